@@ -1,0 +1,154 @@
+#!/usr/bin/env bash
+# benches/gpu/run.sh [GROUP]...: checks and times the workloads on this host's GPUs, and exits with 1
+# if a check fails or a target is missed. docs/workloads.md says what each group needs.
+# The group_ functions are called by name.
+# shellcheck disable=SC2317,SC2329
+set -uo pipefail
+
+here=$(dirname "$(realpath "$0")")
+workload=${WORKLOAD:-$here/../../target/release/fabricbench-workload}
+# shellcheck source=benches/report.sh
+source "$here/../report.sh"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 XLA_PYTHON_CLIENT_PREALLOCATE=false
+export NVSHMEM_REMOTE_TRANSPORT=none NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1
+gpus=$(nvidia-smi --list-gpus | wc -l)
+SIDES=(256 512 1024)
+
+on_ranks() { timeout --kill-after=10 "${LIMIT:-120}" mpirun -n "$1" --oversubscribe --bind-to none "${@:2}"; }
+
+# launch RANKS ARGUMENT...: leaves the log in $work/log, or shows it and leaves it empty.
+launch() {
+    local share=()
+    (($1 <= gpus)) || share=(--share-gpu)
+    on_ranks "$1" "$workload" "${@:2}" "${share[@]}" >"$work/log" 2>&1 && return
+    tail -n 20 "$work/log" >&2
+    : >"$work/log"
+}
+
+figure() { sed -n -E "s/.*[ :]$1 ([0-9][^ ,;]*).*/\1/p" "$work/log"; }
+
+# right RANKS ARGUMENT...: the error of an FFT.
+right() {
+    local limit=1e-5
+    [[ $* != *double* ]] || limit=1e-12
+    launch "$1" fft --mode test "${@:2}"
+    report "$1 ranks: ${*:2}" "$(figure error)" '' "< $limit"
+}
+
+refused() {
+    on_ranks "$2" "$workload" "${@:3}" >"$work/log" 2>&1
+    report "$2 ranks, refused with one message and exit 2: ${*:3}" "$(($? == 2 && $(grep -c "error: .*$1" "$work/log") == 1))" '' '== 1'
+}
+
+fft_ms() {
+    launch 1 fft --warmup 5 --cycles 30 "$@"
+    figure time_med
+}
+
+group_check_slab() {
+    local ranks
+    for ranks in 1 2 4; do
+        right "$ranks" --engine slab -n 128x64x256
+        right "$ranks" --engine slab -n 96x64x40 --precision double
+    done
+    right 3 --engine slab -n 50x37x21 --chunks 4 --dist y
+    right 3 --engine slab -n 64x128x64 --precision double --chunks 3
+    right 3 --engine slab -n 7x10x33 --input real --precision double --chunks 4
+    right 3 --engine slab -n 500x301 --input real --no-graph
+    right 2 --engine slab -n 4000x6000 --dist y
+    right 1 --engine slab -n 30x20x1 --input real --force-exchange
+    refused 'smaller size' 1 fft --engine slab -n 30000
+    refused 'share a GPU' $((gpus + 1)) fft --engine slab
+}
+
+group_check_cufftmp() {
+    local ranks
+    for ranks in 1 2 4; do
+        right "$ranks" --engine cufftmp -n 128x64x256
+        right "$ranks" --engine cufftmp -n 50x37x21 --precision double --dist y
+    done
+    grep '^# library' "$work/log"
+    right 2 --engine cufftmp -n 51x37x21 --input real --dist y
+    right 2 --engine cufftmp -n 500x301 --input real --precision double
+    refused 'smaller size' 1 fft --engine cufftmp -n 30000
+}
+
+group_check_cufftmp_nccl() {
+    right 2 --engine cufftmp --backend nccl -n 128x64x256
+    right 2 --engine cufftmp --backend nccl -n 51x37x21 --precision double --input real
+    grep '^# library' "$work/log"
+}
+
+group_time_slab() {
+    local side copy cufft ours by_cufft eager compiled flags
+    nvcc -O2 -arch=native "$here/fft_baselines.cu" -lcufft -o "$work/cufft" || exit 2
+    for side in "${SIDES[@]}"; do
+        read -r copy cufft < <("$work/cufft" "$side")
+        ours=$(fft_ms --engine slab -n "$side")
+        by_cufft=$(fft_ms --engine slab -n "$side" --kernels cufft)
+        report "$side^3: a device copy" "$copy" ms
+        report "  cuFFT's 3D plan" "$cufft" ms
+        report "  slab, $ours ms or $(ratio "$ours" "$copy") copies, against that" "$(ratio "$ours" "$cufft" 3)" times '<= 1.05'
+        report "  slab --kernels cufft, $by_cufft ms, against that" "$(ratio "$by_cufft" "$cufft" 3)" times '<= 1.05'
+        read -r eager compiled < <(python3 "$here/baselines.py" jax "$side")
+        report "  JAX's two stages, $eager ms, against slab" "$(ratio "$eager" "$ours")" times
+        report "  the same under jit, $compiled ms" "$(ratio "$compiled" "$ours")" times '> 1'
+        report "  slab --force-exchange" "$(fft_ms --engine slab -n "$side" --force-exchange)" ms
+        report "  the same with --kernels cufft" "$(fft_ms --engine slab -n "$side" --force-exchange --kernels cufft)" ms
+    done
+    for flags in '' --no-graph --force-exchange '--force-exchange --no-graph'; do
+        # shellcheck disable=SC2086
+        report "64^3: slab $flags" "$(fft_ms --engine slab -n 64 $flags)" ms
+    done
+}
+
+group_time_cufftmp() {
+    local side plain ours
+    nvcc -O2 -arch=native -DWITH_MP -I"${CUFFTMP_HOME:?name the folder that has include and lib}/include" \
+        -ccbin mpicxx "$here/fft_baselines.cu" -Xlinker "$(echo "$CUFFTMP_HOME"/lib/libcufftMp.so.??)" \
+        -Xlinker --allow-shlib-undefined -o "$work/cufftmp" || exit 2
+    for side in "${SIDES[@]}"; do
+        plain=$(on_ranks 1 "$work/cufftmp" "$side")
+        ours=$(fft_ms --engine cufftmp -n "$side")
+        report "$side^3: cufftmp, $ours ms, against a C++ loop's $plain" "$(ratio "$ours" "$plain" 3)" times '<= 1.03'
+    done
+}
+
+group_llm() {
+    local options precision ours theirs at
+    for options in '--mode tp' '--mode sp --precision float32' '--mode sp' '--mode ulysses' '--tp 1'; do
+        # shellcheck disable=SC2086
+        launch 2 llm -s 256 -d 512 --layers 2 --iterations 2 --bucket 3e6 $options
+        report "2 ranks: llm $options, wrong elements" "$(figure elements:)" '' '== 0'
+    done
+    for precision in bfloat16 float32; do
+        launch 1 llm --precision "$precision" -s 4608 -d 9216 --layers 2
+        mapfile -t ours < <(figure tflops)
+        read -r -a theirs < <(python3 "$here/baselines.py" torch "$precision" 4608 9216 2)
+        for at in 0 1 2 3; do
+            report "llm $precision, product $at: ${ours[at]-} TFlop/s against PyTorch" "$(ratio "${ours[at]-}" "${theirs[at]-}" 3)" times '>= 0.95'
+        done
+    done
+}
+
+group_gray_scott() {
+    local layout ours change theirs their_change
+    for layout in '1 1' '2 1' '2 2' '4 4' '4 2'; do
+        launch "${layout% *}" gray-scott -n 30x25x18 --time-ranks "${layout#* }" --steps 2 --dt 1 --verify
+        report "${layout% *} ranks, ${layout#* } in time: gray-scott against one CPU" "$(figure l2_error)" '' '< 1e-12'
+    done
+    launch 2 gray-scott -n 60x45 --precision single --time-ranks 2 --steps 2 --verify
+    report "2 ranks, 2 in time: the same in 2D and single precision" "$(figure l2_error)" '' '< 1e-5'
+    launch 1 gray-scott -n 256
+    ours=$(ratio "$(figure time)" 1000) change=$(figure change)
+    read -r theirs their_change < <(python3 "$here/baselines.py" cupy 256 15)
+    report "256^3: CuPy's step, $theirs ms, against gray-scott's $ours" "$(ratio "$theirs" "$ours")" times '> 1'
+    report "  the difference of their results" "$(awk "BEGIN { print sqrt(($change / $their_change - 1) ^ 2) }")" '' '< 1e-9'
+}
+
+(($# > 0)) || set -- check_slab check_cufftmp check_cufftmp_nccl time_slab time_cufftmp llm gray_scott
+nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
+for name; do "group_$name" || missed=1; done
+exit $missed

@@ -1,0 +1,49 @@
+# Writes nccl-tests logs with made-up figures. mode=many: 1,000 files of 5 kB under logs/.
+# mode=sides: as many, under old/ and new/, of `tests` different tests.
+# mode=debug: one log of 1 GB on standard output, with mpirun's tags and NCCL's INFO lines.
+
+function put(text) {
+    if (mode != "debug") print text >file
+    else print "[1,0]<stdout>:" text
+}
+
+function place(size,    time) {
+    time = (30 + size / 250000) * (1 + rand() / 50)
+    return sprintf("  %7.1f  %6.2f  %6.2f  %6d", time, size / time / 1000, size / time / 1000 * 1.875, 0)
+}
+
+function debug_lines(count,    line, rank) {
+    for (line = 0; line < count; line++) {
+        rank = line % 16
+        printf "[1,%d]<stdout>:gpu-%d:%d:%d [%d] NCCL INFO ", rank, rank / 8, 4100 + rank, 4200 + rank, rank % 8
+        if (line % 3 == 0) printf "Channel %02d/0 : %d[%d] -> %d[%d] [send] via NET/Libfabric/%d/GDRDMA\n", line % 32, rank, rank % 8, (rank + 8) % 16, rank % 8, rank % 8
+        else if (line % 3 == 1) printf "AllReduce: opCount %x sendbuff 0x7f3a40000000 recvbuff 0x7f3840000000 count %d datatype 7 op 0 root 0\n", line, line
+        else printf "NET/OFI NIC group %d device #%d 0000:4f:00.0\n", rank % 8, line % 4
+    }
+}
+
+function write_log(debug_lines_per_row,    rank, size) {
+    put("# nThread 1 nGpus 1 minBytes 8 maxBytes 8589934592 step: 2(factor) warmup iters: 5 iters: " iterations " agg iters: 1 validation: 1 graph: 0")
+    put("# Using devices")
+    for (rank = 0; rank < 16; rank++)
+        put(sprintf("#  Rank %2d Group  0 Pid   %d on gpu-%d device  %d [0x53] NVIDIA H100 80GB HBM3", rank, 4100 + rank, rank / 8, rank % 8))
+    put("#       size         count      type   redop    root     time   algbw   busbw  #wrong     time   algbw   busbw  #wrong")
+    put("#        (B)    (elements)                               (us)  (GB/s)  (GB/s)             (us)  (GB/s)  (GB/s)")
+    for (size = 8; size <= 8589934592; size *= 2) {
+        debug_lines(debug_lines_per_row)
+        put(sprintf("%12.0f  %12.0f     float     sum      -1", size, size / 4) place(size) place(size))
+    }
+    put("# Out of bounds values : 0 OK")
+    put("# Avg bus bandwidth    : 120.5")
+}
+
+BEGIN {
+    iterations = 20
+    if (mode == "debug") write_log(270000)
+    else for (number = 0; number < 1000; number++) {
+        file = (mode == "many" ? "logs/" : number < 500 ? "old/" : "new/") number ".log"
+        if (mode == "sides") iterations = 20 + number % tests
+        write_log(0)
+        close(file)
+    }
+}

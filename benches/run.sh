@@ -1,0 +1,150 @@
+#!/usr/bin/env bash
+# benches/run.sh [render|squash|parse|compare|plan|slurm]...: measures the release build against its
+# targets, and exits with 1 if one is missed. docs/performance.md has the method.
+# The bench_ functions are called by name.
+# shellcheck disable=SC2317,SC2329
+set -euo pipefail
+
+project=$(dirname "$(dirname "$(realpath "$0")")")
+fabricbench=${CARGO_TARGET_DIR:-$project/target}/release/fabricbench
+work=$(mktemp -d /tmp/fbXXXXXX)
+slurm_up=$project/tests/cluster/scripts/slurm-up.sh
+trap '"$slurm_up" down "$work/slurm"; rm -rf "$work"' EXIT
+chmod 755 "$work"
+cd "$work"
+# shellcheck source=benches/report.sh
+source "$project/benches/report.sh"
+
+# milliseconds RUNS COMMAND...: the median wall time.
+milliseconds() {
+    local run start
+    for ((run = 0; run < $1; run++)); do
+        rm -rf out
+        start=${EPOCHREALTIME/./}
+        "${@:2}" >/dev/null 2>stderr || { cat stderr >&2; return 1; }
+        echo $((${EPOCHREALTIME/./} - start))
+    done | sort -n | awk '{ times[NR] = $1 } END { printf "%.1f", times[int((NR + 1) / 2)] / 1000 }'
+}
+
+# The peak resident memory of the command itself, without that of the programs that it starts.
+megabytes() {
+    local peak=0 now
+    rm -rf out
+    "$@" >/dev/null 2>&1 &
+    while now=$(awk '/^VmHWM/ { print $2 }' "/proc/$!/status" 2>/dev/null) && [[ -n $now ]]; do
+        peak=$now
+        sleep 0.01
+    done
+    wait $!
+    echo $((peak * 1024 / 1000000))
+}
+
+bench_render() {
+    report "render efa-2025-03" "$(milliseconds 51 "$fabricbench" render efa-2025-03)" ms '< 10'
+}
+
+# The steps of `enroot import dockerd://`, with these options for mksquashfs.
+unpack_then_pack() {
+    local container
+    container=$(docker create "$1" none)
+    mkdir -p out/tree
+    docker export "$container" | tar -C out/tree -px --anchored --exclude='dev/*'
+    mksquashfs out/tree out/image.sqsh -all-root -no-progress "${@:2}"
+    rm -rf out/tree
+    docker rm "$container"
+}
+
+bench_squash() {
+    local image=fabricbench-test-bench ours default same
+    "$project/tests/cluster/scripts/base-image.sh"
+    printf 'extends: cpu\nbase: fabricbench-test-base\nversions: {rust: base}\npackages: [gcc]\n' >image.yaml
+    local build=("$fabricbench" build image.yaml --network host --tag "$image")
+    "${build[@]}" >/dev/null 2>stderr || { cat stderr >&2; return 1; }
+    report "build, when nothing has changed" "$(milliseconds 5 "${build[@]}")" ms '< 1000'
+    report "the image to convert, on $(docker info --format '{{.Driver}}')" $(($(docker image inspect --format '{{.Size}}' "$image") / 1000000)) MB
+    ours=$(milliseconds 3 "$fabricbench" squash "$image" -o out/image.sqsh)
+    default=$(milliseconds 3 unpack_then_pack "$image" -comp lzo -noD -exit-on-error)
+    same=$(milliseconds 3 unpack_then_pack "$image" -comp zstd -Xcompression-level 1)
+    report "squash" "$ours" ms
+    report "  speed-up over unpack-then-pack, enroot's defaults" "$(ratio "$default" "$ours")" times '>= 2.5'
+    report "  speed-up over unpack-then-pack, same compressor" "$(ratio "$same" "$ours")" times
+    report "  our own memory" "$(megabytes "$fabricbench" squash "$image" -o out/image.sqsh)" MB '< 100'
+}
+
+bench_parse() {
+    local format bytes
+    mkdir logs
+    awk -v mode=many -f "$project/benches/nccl-logs.awk"
+    for format in '--summary' '--format csv'; do
+        # shellcheck disable=SC2086
+        report "parse $format, 1,000 nccl-tests logs ($(($(cat logs/* | wc -c) / 1000)) kB)" \
+            "$(milliseconds 21 "$fabricbench" parse logs $format)" ms '< 50'
+    done
+    report "parse, with all 1,000 tables drawn" "$(milliseconds 5 "$fabricbench" parse logs)" ms
+    awk -v mode=debug -f "$project/benches/nccl-logs.awk" >debug.log
+    bytes=$(wc -c <debug.log)
+    "$fabricbench" parse debug.log --summary | grep -q ' ok '
+    report "parse a $((bytes / 1000000)) MB debug log" "$(ratio $((bytes / 1000)) "$(milliseconds 3 "$fabricbench" parse debug.log)")" MB/s '>= 300'
+    report "  memory" "$(megabytes "$fabricbench" parse debug.log)" MB '< 50'
+    rm debug.log
+}
+
+# 1,000 logs: as 100 tests with five runs a side, and as one test with 500.
+bench_compare() {
+    local tests
+    for tests in 100 1; do
+        rm -rf old new
+        mkdir old new
+        awk -v mode=sides -v tests="$tests" -f "$project/benches/nccl-logs.awk"
+        report "compare and write the page, 1,000 logs, tests: $tests" \
+            "$(milliseconds 11 "$fabricbench" compare old new --html out)" ms '< 1000'
+        [[ $(grep -c -F "<summary>$tests unchanged" out) == 1 ]]
+        ((tests == 100)) || continue
+        report "  the page" $(($(wc -c <out) / 1000)) kB
+    done
+}
+
+# A sweep of 10 tests, 2 images, 2 node counts, 5 repeats and $1 values of a variable.
+write_sweep() {
+    cat >sweep.yaml <<SWEEP
+cluster: { instance: p5.48xlarge }
+images: [efa-2025-08, efa-2026-05]
+repeats: 5
+benchmarks:
+  - { run: nccl/*, nodes: [2, 4], env: { NCCL_NSOCKS_PERTHREAD: [$(seq -s , "$1")] } }
+SWEEP
+}
+
+bench_plan() {
+    write_sweep 5
+    report "plan 1,000 steps" "$(milliseconds 11 "$fabricbench" plan sweep.yaml -o out)" ms '< 100'
+    write_sweep 500
+    report "plan 100,000 steps" "$(milliseconds 3 "$fabricbench" plan sweep.yaml -o out)" ms '< 5000'
+    report "  memory" "$(megabytes "$fabricbench" plan sweep.yaml -o out)" MB '< 300'
+}
+
+by_hand() {
+    mkdir out
+    # shellcheck disable=SC2016
+    sbatch --nodes=2 --exclusive --output=out/job.log --wrap 'for step in $(seq 200); do
+        srun --mpi=pmix --cpu-bind=none --nodes=2 --ntasks-per-node=1 true >out/$step.log 2>&1
+    done; touch out/done'
+    # Not `sbatch --wait`, which looks only every few seconds and would flatter us.
+    until [[ -e out/done ]]; do sleep 0.05; done
+}
+
+bench_slurm() {
+    local ours theirs
+    "$slurm_up" up "$work/slurm" 2 >/dev/null
+    # shellcheck disable=SC1091
+    source slurm/env
+    echo 'benchmarks: [{ run: custom, command: "true", nodes: 2, repeats: 200, timeout: 1m }]' >sweep.yaml
+    theirs=$(milliseconds 3 by_hand)
+    ours=$(milliseconds 3 "$fabricbench" run sweep.yaml -o out)
+    report "run 200 steps on Slurm" "$ours" ms
+    report "  against a hand-written srun loop" "$(ratio "$ours" "$theirs")" times '<= 1.2'
+}
+
+(($# > 0)) || set -- render parse compare plan slurm squash
+for name; do "bench_$name"; done
+exit $missed

@@ -1,0 +1,21 @@
+# The aws-ofi-nccl that each EFA installer brings.
+
+- { efa: 1.38.0, plugin: 1.13.2, source: &log AWS's EFA installer release notes }
+- { efa: 1.38.1, plugin: 1.13.2, source: *log }
+- { efa: 1.39.0, plugin: 1.14.1, source: *log }
+- { efa: 1.40.0, plugin: 1.14.2, source: *log }
+- { efa: 1.41.0, plugin: 1.14.2, source: *log }
+- { efa: 1.42.0, plugin: 1.15.0, source: *log }
+- { efa: 1.43.0, plugin: 1.16.1, source: *log }
+- { efa: 1.43.1, plugin: 1.16.2, source: *log }
+- { efa: 1.43.2, plugin: 1.16.3, source: *log }
+- { efa: 1.43.3, plugin: 1.16.3, source: *log }
+- { efa: 1.44.0, plugin: 1.17.1, source: *log }
+- { efa: 1.45.0, plugin: 1.17.2, source: *log }
+- { efa: 1.45.1, plugin: 1.17.2, source: *log }
+- { efa: 1.46.0, plugin: 1.17.2, source: *log }
+- { efa: 1.47.0, plugin: 1.18.0, source: *log }
+- { efa: 1.48.0, plugin: 1.19.0, source: third parties' build files }
+- { efa: 1.49.0, plugin: 1.20.0, source: *log }
+- { efa: 1.50.0, plugin: 1.21.1, source: *log }
+- { efa: 1.51.0, plugin: 1.22.0, source: *log }

@@ -1,0 +1,84 @@
+# The environment that steps get. A sweep's own `env` wins over it, and an earlier entry over a later.
+#
+# suite:    the suite that it is for, and so for any workload that uses that library
+# when:     all of efa, no-efa, one-node, several-nodes, container, bootstrap-NAME that must hold
+# versions: ranges that the image's versions must be known to be in
+
+- suite: nvshmem
+  when: [efa]
+  set: { NVSHMEM_REMOTE_TRANSPORT: libfabric, NVSHMEM_LIBFABRIC_PROVIDER: efa, FI_EFA_ENABLE_SHM_TRANSFER: "0" }
+  source: NVSHMEM 3.3.24's release notes; the defaults are for InfiniBand and Slingshot
+
+- suite: nvshmem
+  when: [efa, several-nodes]
+  set: { NVSHMEM_DEBUG: INFO, NVSHMEM_DEBUG_SUBSYS: INIT }
+  source: so that the log names libfabric's provider
+
+- suite: nvshmem
+  when: [no-efa, one-node]
+  set: { NVSHMEM_REMOTE_TRANSPORT: none }
+  source: docs.nvidia.com/nvshmem/api/gen/env.html
+
+- suite: nvshmem
+  when: [bootstrap-pmix]
+  set: { NVSHMEM_BOOTSTRAP: PMI, NVSHMEM_BOOTSTRAP_PMI: PMIX }
+  source: docs.nvidia.com/nvshmem/api/gen/env.html
+
+- suite: nvshmem
+  when: [bootstrap-pmi2]
+  set: { NVSHMEM_BOOTSTRAP: PMI, NVSHMEM_BOOTSTRAP_PMI: PMI-2 }
+  source: docs.nvidia.com/nvshmem/api/gen/env.html
+
+- suite: nvshmem
+  when: [bootstrap-mpi]
+  set: { NVSHMEM_BOOTSTRAP: MPI, NVSHMEMTEST_USE_MPI_LAUNCHER: "1" }
+  source: NVSHMEM's perftest/common/utils.cu
+
+- suite: nvshmem
+  set: { NVSHMEM_VERSION: "1" }
+  source: so that the log names the library that was loaded
+
+- suite: nccl
+  set: { NCCL_DEBUG: INFO, NCCL_DEBUG_SUBSYS: "INIT,ENV" }
+  source: so that the log names the network; these subsystems are silent while a test is timed
+
+- suite: nccl
+  when: [efa]
+  set: { FI_PROVIDER: efa }
+  source: aws/aws-ofi-nccl, doc/efa-env-var.md; it keeps libfabric from choosing TCP
+
+- suite: nccl
+  when: [efa]
+  versions: { aws-ofi-nccl: "<1.7" }
+  set: { FI_EFA_FORK_SAFE: "1", FI_EFA_USE_DEVICE_RDMA: "1" }
+  source: aws/aws-ofi-nccl, doc/efa-env-var.md
+
+- suite: nccl
+  when: [efa]
+  versions: { aws-ofi-nccl: "<1.6" }
+  set: { NCCL_PROTO: simple }
+  source: aws/aws-ofi-nccl, doc/efa-env-var.md
+
+- suite: nccl
+  when: [efa]
+  versions: { aws-ofi-nccl: ">=1.9, <1.16" }
+  set: { NCCL_BUFFSIZE: "8388608", NCCL_P2P_NET_CHUNKSIZE: "524288" }
+  source: awslabs/awsome-distributed-ai#1077; from 1.16 the plugin sets these itself
+
+- suite: nccl
+  when: [efa]
+  versions: { aws-ofi-nccl: ">=1.13, <1.16", nccl: ">=2.22" }
+  set: { NCCL_TUNER_PLUGIN: libnccl-ofi-tuner.so }
+  source: "aws/aws-ofi-nccl#472 and #982; with older releases the tuner fails or ignores NCCL_PROTO"
+
+- suite: ucx
+  set: { UCX_LOG_LEVEL: info }
+  source: so that the log names each endpoint's transports
+
+- suite: realm
+  set: { REALM_UCP_BOOTSTRAP_PLUGIN: realm_ucp_bootstrap_mpi.so, GASNET_OFI_SPAWNER: mpi }
+  source: StanfordLegion/realm, src/realm/ucx/bootstrap; GASNet's ofi-conduit README (not confirmed by a run)
+
+- when: [container]
+  set: { PMIX_MCA_gds: hash }
+  source: apptainer/singularity#5195; Slurm's PMIx keeps its shared store outside the container

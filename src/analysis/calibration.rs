@@ -1,0 +1,243 @@
+//! The verdicts' error rates, on real repeats of the same commands. `make error-rates` prints them.
+
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+use rayon::prelude::*;
+
+use super::trend::History;
+use super::{Comparison, Side, USUAL_THRESHOLD, Verdict, compare};
+use crate::measurement::{Bytes, Run, Unit, Value};
+use crate::suites::log::{self, Hints};
+
+const KIB: u64 = 1024;
+
+pub(super) static PUT_BW: LazyLock<Vec<Run>> = LazyLock::new(|| repeats("shmem_put_bw.ctas32"));
+static HALF_BLOCKS: LazyLock<Vec<Run>> = LazyLock::new(|| repeats("shmem_put_bw.ctas16"));
+pub(super) static PUT_LATENCY: LazyLock<Vec<Run>> = LazyLock::new(|| repeats("shmem_put_latency"));
+pub(super) static ALLTOALL: LazyLock<Vec<Run>> = LazyLock::new(|| repeats("alltoall_on_stream"));
+
+/// `REPEATS` names another folder of the same layout.
+fn repeats(name: &str) -> Vec<Run> {
+    let usual = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("samples/h200/repeats");
+    let folder = std::env::var_os("REPEATS").map_or_else(usual, PathBuf::from).join(name);
+    let mut paths: Vec<_> =
+        fs_err::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    let read = |path| log::read(name, fs_err::File::open(path).unwrap(), Hints::default()).unwrap();
+    paths.iter().flat_map(read).collect()
+}
+
+/// Runs at random, none of them twice.
+fn draw(random: &mut TestRng, runs: &[Run], count: usize) -> Vec<Run> {
+    let mut shuffled = Vec::from_iter(runs);
+    shuffled.sort_by_cached_key(|_| random.next_u64());
+    shuffled[..count].iter().copied().cloned().collect()
+}
+
+fn two_sides(random: &mut TestRng, folders: &[&[Run]], counts: [usize; 2]) -> [Vec<Run>; 2] {
+    let mut sides = [Vec::new(), Vec::new()];
+    for runs in folders {
+        let mut drawn = draw(random, runs, counts[0] + counts[1]);
+        sides[1].extend(drawn.split_off(counts[0]));
+        sides[0].extend(drawn);
+    }
+    sides
+}
+
+/// Multiplies the time, at the sizes for which `applies(place, count, size)` holds.
+fn slow_down(runs: &mut [Run], factor: f64, applies: impl Fn(usize, usize, u64) -> bool) {
+    for series in runs.iter_mut().flat_map(|run| &mut run.series) {
+        let count = series.rows.len();
+        let factor =
+            if series.metrics[0].unit == Unit::Microseconds { factor } else { 1.0 / factor };
+        for (at, row) in series.rows.iter_mut().enumerate() {
+            if let Some(value) =
+                row.values[0].as_mut().filter(|_| applies(at, count, row.size.unwrap().0))
+            {
+                *value = Value::parse(&format!("{:.6}", value.number() * factor)).unwrap();
+            }
+        }
+    }
+}
+
+fn largest_third(at: usize, count: usize, _: u64) -> bool {
+    at >= count - count / 3
+}
+
+/// The percentage of draws in which `holds`. `DRAWS` sets their number.
+fn rate(what: &str, holds: impl Fn(&mut TestRng) -> bool + Sync) -> f64 {
+    rate_of_share(1, what, holds)
+}
+
+/// The same with only one in `share` of the draws, for those that take long.
+pub(super) fn rate_of_share(
+    share: u64,
+    what: &str,
+    holds: impl Fn(&mut TestRng) -> bool + Sync,
+) -> f64 {
+    let draws = std::env::var("DRAWS").map_or(400, |draws| draws.parse().unwrap()) / share;
+    let is_hit = |seed: &u64| {
+        let seed: Vec<_> = seed.to_le_bytes().into_iter().cycle().take(32).collect();
+        holds(&mut TestRng::from_seed(RngAlgorithm::ChaCha, &seed))
+    };
+    let percent = 100.0 * (0..draws).into_par_iter().filter(is_hit).count() as f64 / draws as f64;
+    println!("{percent:5.1}%  {what}");
+    percent
+}
+
+fn judged(sides: &[Vec<Run>; 2], holds: impl Fn(&Comparison) -> bool) -> bool {
+    let [base, new] = sides.each_ref().map(|runs| Side::new(String::new(), None, runs));
+    holds(&compare(&base, &[&new], USUAL_THRESHOLD)[0])
+}
+
+fn regresses(comparison: &Comparison) -> bool {
+    comparison.has(Verdict::Regressed)
+}
+
+/// The verdict on each size of the first curve.
+fn by_size(comparison: &Comparison) -> Vec<(u64, Verdict)> {
+    let curve = &comparison.tests[0].curves[0];
+    let verdicts =
+        curve.ranges.iter().flat_map(|range| range.places.clone().map(|_| range.verdict));
+    curve.points.iter().map(|(size, _)| size.unwrap().0).zip(verdicts).collect()
+}
+
+fn every_series() -> [(&'static str, Vec<&'static [Run]>); 4] {
+    [
+        ("put_bw", vec![&PUT_BW]),
+        ("put_latency", vec![&PUT_LATENCY]),
+        ("alltoall", vec![&ALLTOALL]),
+        ("all in one report", vec![&PUT_BW, &PUT_LATENCY, &ALLTOALL]),
+    ]
+}
+
+#[test]
+fn noise_alone_is_seldom_called_a_regression() {
+    for (name, folders) in every_series() {
+        let alarm = |random: &mut _| judged(&two_sides(random, &folders, [5, 5]), regresses);
+        assert!(rate(&format!("false alarms, 5 a side: {name}"), alarm) <= 2.0);
+    }
+}
+
+#[test]
+fn fewer_launches_raise_few_false_alarms() {
+    let all = &every_series()[3].1;
+    let rates = [[1, 1], [2, 2], [3, 3], [4, 4], [9, 1], [1, 9], [8, 2], [7, 3]].map(|counts| {
+        let alarm = |random: &mut _| judged(&two_sides(random, all, counts), regresses);
+        rate(
+            &format!("false alarms, {} against {}: all in one report", counts[1], counts[0]),
+            alarm,
+        )
+    });
+    assert!(rates.iter().all(|rate| *rate <= 2.0), "{rates:?}");
+}
+
+#[test]
+fn looking_again_as_repeats_are_added_raises_few_false_alarms() {
+    let alarm = |random: &mut _| {
+        let drawn = [&*PUT_BW, &*ALLTOALL].map(|runs| two_sides(random, &[runs], [7, 7]));
+        [3, 5, 7].into_iter().any(|count| {
+            let side = |at: usize| {
+                Side::new(String::new(), None, drawn.iter().flat_map(|sides| &sides[at][..count]))
+            };
+            regresses(&compare(&Side { looks: 3, ..side(0) }, &[&side(1)], USUAL_THRESHOLD)[0])
+        })
+    };
+    assert!(rate("false alarms at any of three looks: put_bw and alltoall", alarm) <= 2.0);
+}
+
+#[test]
+fn ten_percent_on_the_largest_third_is_caught() {
+    for (name, folders) in &every_series()[..2] {
+        let caught = |random: &mut _| {
+            let mut sides = two_sides(random, folders, [5, 5]);
+            slow_down(&mut sides[1], 1.1, largest_third);
+            judged(&sides, regresses)
+        };
+        assert!(rate(&format!("caught, 10% on the largest third: {name}"), caught) >= 95.0);
+    }
+}
+
+#[test]
+fn a_cliff_at_one_size_is_caught_there() {
+    let caught = |random: &mut TestRng| {
+        let (mut sides, cliff) =
+            (two_sides(random, &[&PUT_BW], [5, 5]), KIB << (random.next_u32() % 15));
+        slow_down(&mut sides[1], 2.0, |_, _, size| size == cliff);
+        judged(&sides, |found| by_size(found).contains(&(cliff, Verdict::Regressed)))
+    };
+    assert!(rate("caught, twice as slow at one size: put_bw", caught) >= 90.0);
+}
+
+#[test]
+fn twenty_percent_shows_through_spikes_and_shifted_launches() {
+    let with = |factor, applies: fn(usize, usize, u64) -> bool, holds: fn(&Comparison) -> bool| {
+        move |random: &mut TestRng| {
+            let mut sides = two_sides(random, &[&ALLTOALL], [5, 5]);
+            slow_down(&mut sides[1], factor, applies);
+            judged(&sides, holds)
+        }
+    };
+    assert!(
+        rate("caught, 20% on the largest third: alltoall", with(1.2, largest_third, regresses))
+            >= 70.0
+    );
+    let hides = |found: &Comparison| {
+        let largest = by_size(found).into_iter().rev().take(6);
+        largest.filter(|(_, verdict)| *verdict == Verdict::Unchanged).count() >= 3
+    };
+    assert!(rate("called unchanged, the same", with(1.2, largest_third, hides)) <= 5.0);
+    // Against the other sizes, this looks just the same.
+    let mirror = with(1.0 / 1.2, |at, count, size| !largest_third(at, count, size), regresses);
+    assert!(rate("false alarms, 20% faster on all other sizes: alltoall", mirror) <= 10.0);
+}
+
+#[test]
+fn half_the_thread_blocks_is_always_caught_at_the_large_sizes() {
+    let placed = |random: &mut _| {
+        judged(&[draw(random, &PUT_BW, 5), draw(random, &HALF_BLOCKS, 5)], |found| {
+            by_size(found).into_iter().all(|(size, verdict)| match verdict {
+                Verdict::Regressed => size >= 64 * KIB,
+                _ => size < 2048 * KIB,
+            })
+        })
+    };
+    assert_eq!(rate("caught from 2 MiB and not below 64 KiB: ctas16", placed), 100.0);
+}
+
+#[test]
+fn steady_curves_are_called_unchanged() {
+    let settled = |random: &mut _| {
+        judged(&two_sides(random, &[&PUT_LATENCY], [5, 5]), |found| {
+            let curves = &found.tests[0].curves;
+            curves.iter().any(|curve| {
+                curve.base.series.contains("warp") && curve.verdict() == Verdict::Unchanged
+            })
+        })
+    };
+    assert!(rate("called unchanged at every size: put_latency's warps", settled) >= 80.0);
+}
+
+#[test]
+fn a_step_among_single_launches_is_placed_at_its_version() {
+    let steps = |random: &mut _, factor| {
+        let mut runs = draw(random, &PUT_BW, 12);
+        slow_down(&mut runs[7..], factor, largest_third);
+        let versions: Vec<_> =
+            runs.iter().map(|run| Side::new(String::new(), None, [run])).collect();
+        let history = History::new(&versions, USUAL_THRESHOLD);
+        let is_large = |range: &super::JudgedRange| range.last >= Some(Bytes(4096 * KIB));
+        let steps = history.trends[0].steps.iter();
+        steps.map(|step| (step.version, step.ranges.iter().any(is_large))).collect::<Vec<_>>()
+    };
+    assert!(
+        rate("placed, 20% at version 8 of 12: put_bw", |random| steps(random, 1.2) == [(7, true)])
+            >= 90.0
+    );
+    assert!(
+        rate("false steps, 12 versions: put_bw", |random| !steps(random, 1.0).is_empty()) <= 2.0
+    );
+}

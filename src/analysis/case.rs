@@ -1,0 +1,203 @@
+//! Runs, grouped into the launches of each test.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use super::Curve;
+use crate::config::text;
+use crate::measurement::{Placement, Run};
+
+/// What was measured, apart from the software. None stands for what a log doesn't tell.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Subject {
+    pub benchmark: String,
+    pub nodes: Option<u32>,
+    pub ranks: Option<u32>,
+    pub placement: Option<Placement>,
+    /// Known only for a step of a sweep.
+    pub variant: Option<String>,
+    /// As a log that is not of a sweep printed them.
+    pub arguments: BTreeMap<String, String>,
+}
+
+pub struct Case<'a> {
+    pub subject: Subject,
+    /// Its name, with as much as tells it from the side's other tests.
+    pub title: String,
+    /// A sweep's variant, or else the logged arguments that tell it from those tests.
+    pub variant: String,
+    pub usable: Vec<&'a Run>,
+    pub failed: Vec<&'a Run>,
+    /// Steps that have not run to their end, which says nothing of the benchmark.
+    pub pending: Vec<&'a Run>,
+    pub curves: Vec<Curve>,
+}
+
+impl Subject {
+    fn of(run: &Run) -> Self {
+        let is_loose = run.setting.is_none();
+        Self {
+            benchmark: run.benchmark(),
+            nodes: run.nodes(),
+            ranks: run.ranks(),
+            placement: run.placement(),
+            variant: run.setting.as_ref().map(|setting| setting.variant.clone()),
+            arguments: if is_loose { run.facts.arguments.clone() } else { BTreeMap::new() },
+        }
+    }
+
+    /// Whether nothing that both know differs, but perhaps for the arguments.
+    pub(super) fn has_layout_of(&self, other: &Self) -> bool {
+        self.has_nodes_of(other)
+            && agree(self.ranks, other.ranks)
+            && agree(self.placement, other.placement)
+    }
+
+    pub(super) fn has_nodes_of(&self, other: &Self) -> bool {
+        self.benchmark == other.benchmark && agree(self.nodes, other.nodes)
+    }
+
+    fn knowledge(&self) -> usize {
+        let known = [self.nodes.is_some(), self.ranks.is_some(), self.placement.is_some()];
+        known.into_iter().filter(|known| *known).count() + self.arguments.len()
+    }
+}
+
+fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+    a.zip(b).is_none_or(|(a, b)| a == b)
+}
+
+pub(super) fn arguments_agree(a: &BTreeMap<String, String>, b: &BTreeMap<String, String>) -> bool {
+    a.iter().all(|(name, value)| agree(Some(value), b.get(name)))
+}
+
+impl<'a> Case<'a> {
+    pub(super) fn all_of(runs: &[&'a Run]) -> Vec<Self> {
+        let mut groups: IndexMap<Subject, Vec<&Run>> = IndexMap::new();
+        for run in runs {
+            groups.entry(Subject::of(run)).or_default().push(run);
+        }
+        absorb_excerpts(&mut groups);
+        absorb_early_crashes(&mut groups);
+        let names = names(&Vec::from_iter(groups.keys()));
+        let case = |((subject, runs), (title, variant)): ((_, Vec<&'a Run>), _)| {
+            let (usable, others): (Vec<_>, Vec<_>) =
+                runs.into_iter().partition(|run| run.status().is_usable());
+            let (pending, failed) = others.into_iter().partition(|run| run.is_pending());
+            Self {
+                subject,
+                title,
+                variant,
+                curves: Curve::all_of(&usable),
+                usable,
+                failed,
+                pending,
+            }
+        };
+        Vec::from_iter(groups).into_par_iter().zip(names).map(case).collect()
+    }
+
+    pub fn any_run(&self) -> &'a Run {
+        let mut runs = self.usable.iter().chain(&self.failed).chain(&self.pending);
+        runs.next().expect("a case is made from a run")
+    }
+
+    /// Whether it could be the same test, going by all that is known of both.
+    pub(super) fn could_be(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|case| &case.any_run().facts.arguments);
+        self.subject.has_layout_of(&other.subject)
+            && match (&self.subject.variant, &other.subject.variant) {
+                (Some(own), Some(others)) => own == others,
+                _ => arguments_agree(own, others),
+            }
+    }
+
+    pub fn judged_curves(&self) -> impl Iterator<Item = &Curve> {
+        self.curves.iter().filter(|curve| curve.is_judged && curve.is_higher_better().is_some())
+    }
+
+    pub fn curve(&self, series: &str, metric: &str) -> Option<&Curve> {
+        self.curves.iter().find(|curve| curve.series == series && curve.metric.name == metric)
+    }
+
+    /// The curve in whose metric a judged one's changes are told. nccl-tests' times have the most
+    /// digits, but its users think in bus bandwidth, which is their inverse.
+    pub fn told_in<'c>(&'c self, judged: &'c Curve) -> &'c Curve {
+        let busbw = self.curve(&judged.series, "busbw").filter(|_| judged.metric.name == "time");
+        busbw.unwrap_or(judged)
+    }
+
+    /// The rate that says the most about a series: for a collective, its bus bandwidth.
+    pub fn rate(&self, series: &str) -> Option<&Curve> {
+        let is_rate =
+            |curve: &&Curve| curve.series == series && curve.is_higher_better() == Some(true);
+        self.curve(series, "busbw").or_else(|| self.curves.iter().find(is_rate))
+    }
+}
+
+/// A cut or failed log tells less of itself than a whole one. It joins the one test that it fits.
+fn absorb_excerpts(groups: &mut IndexMap<Subject, Vec<&Run>>) {
+    let mut loose: Vec<_> = groups.keys().filter(|key| key.variant.is_none()).cloned().collect();
+    loose.sort_by_key(|subject| std::cmp::Reverse(subject.knowledge()));
+    let mut kept: Vec<Subject> = Vec::new();
+    for subject in loose {
+        let fits = |other: &&Subject| {
+            subject.has_layout_of(other) && arguments_agree(&subject.arguments, &other.arguments)
+        };
+        match Vec::from_iter(kept.iter().filter(fits))[..] {
+            [only] if !groups[&subject].iter().any(|run| run.is_whole()) => {
+                let runs = groups.shift_remove(&subject).unwrap_or_default();
+                groups[only].extend(runs);
+            }
+            _ => kept.push(subject),
+        }
+    }
+}
+
+/// A launch that died before naming its benchmark is of the side's test, if it has only one.
+fn absorb_early_crashes(groups: &mut IndexMap<Subject, Vec<&Run>>) {
+    let is_nameless = |run: &&Run| run.test.is_empty() && run.series.is_empty();
+    let (nameless, named): (Vec<_>, Vec<_>) =
+        groups.keys().cloned().partition(|subject| groups[subject].iter().all(is_nameless));
+    let [only] = &named[..] else { return };
+    for subject in nameless {
+        let runs = groups.shift_remove(&subject).unwrap_or_default();
+        groups[only].extend(runs);
+    }
+}
+
+/// Each one's title and variant.
+fn names(subjects: &[&Subject]) -> Vec<(String, String)> {
+    let stem = |subject: &Subject| {
+        let is_network = subject.placement == Some(Placement::NetworkOnly);
+        (subject.benchmark.clone(), subject.nodes, is_network, subject.variant.clone())
+    };
+    let mut namesakes: IndexMap<_, Vec<&Subject>> = IndexMap::new();
+    subjects.iter().for_each(|each| namesakes.entry(stem(each)).or_default().push(each));
+    let names = |subject: &&Subject| {
+        let others = &namesakes[&stem(subject)];
+        let arguments = subject.arguments.iter().filter(|(name, value)| {
+            others.iter().any(|other| other.arguments.get(*name) != Some(*value))
+        });
+        let arguments: Vec<_> = arguments.map(|(name, value)| format!("{name}={value}")).collect();
+        let variant = subject.variant.clone().unwrap_or_else(|| arguments.join(" "));
+        let has_own_ranks = others.iter().any(|other| other.ranks != subject.ranks);
+        let parts = [
+            Some(subject.benchmark.clone()),
+            subject.nodes.map(|nodes| text::count(nodes as usize, "node")),
+            subject
+                .ranks
+                .filter(|_| has_own_ranks)
+                .map(|ranks| text::count(ranks as usize, "rank")),
+            subject
+                .placement
+                .filter(|own| *own == Placement::NetworkOnly)
+                .map(|own| own.name().to_owned()),
+            Some(variant.clone()).filter(|variant| !variant.is_empty()),
+        ];
+        (Vec::from_iter(parts.into_iter().flatten()).join(", "), variant)
+    };
+    subjects.iter().map(names).collect()
+}

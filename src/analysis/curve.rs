@@ -1,0 +1,147 @@
+//! One metric of one series over all the launches of a test: a row a launch, a column a size.
+
+use indexmap::IndexMap;
+
+use super::statistics::{extremes, median};
+use crate::measurement::{Bytes, Metric, Run, Series, Unit};
+
+#[derive(Clone, Debug)]
+pub struct Curve {
+    pub series: String,
+    pub metric: Metric,
+    /// Whether verdicts rest on it. A series' other metrics follow from its first.
+    pub is_judged: bool,
+    /// Rising.
+    pub sizes: Vec<Option<Bytes>>,
+    pub launches: Vec<Launch>,
+    /// For each size, the last printed digit as a share of the value.
+    pub(super) rounding: Vec<f64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub source: String,
+    /// The sweep's repeat, by which interleaved launches are paired.
+    pub repeat: Option<u32>,
+    /// NaN where it has no usable value.
+    pub values: Vec<f64>,
+}
+
+/// The launches' values at one size.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    pub median: f64,
+    pub least: f64,
+    pub most: f64,
+}
+
+/// A series of a run, and which of its metrics.
+type Column<'a> = (&'a Run, &'a Series, usize);
+
+impl Curve {
+    /// A curve for each headline metric of each series.
+    pub(super) fn all_of(runs: &[&Run]) -> Vec<Self> {
+        let mut columns: IndexMap<_, Vec<Column>> = IndexMap::new();
+        for run in runs {
+            for series in &run.series {
+                for (at, metric) in series.metrics.iter().enumerate().filter(|m| m.1.headline) {
+                    let key = (&series.label, &metric.name, metric.unit.symbol());
+                    columns.entry(key).or_default().push((run, series, at));
+                }
+            }
+        }
+        columns.values().map(|columns| Self::of(columns)).filter(|c| !c.sizes.is_empty()).collect()
+    }
+
+    fn of(columns: &[Column]) -> Self {
+        let mut sizes = Vec::new();
+        for (size, _) in columns.iter().flat_map(|column| usable(*column)) {
+            if sizes.last() < Some(&size) {
+                sizes.push(size);
+            } else if let Err(at) = sizes.binary_search(&size) {
+                sizes.insert(at, size);
+            }
+        }
+        let (_, series, at) = columns[0];
+        let (is_judged, mut rounding) = (at == 0, vec![f64::INFINITY; sizes.len()]);
+        let launch = |column: &Column| {
+            let mut cells = Vec::new();
+            for (size, value) in usable(*column) {
+                let at = sizes.partition_point(|smaller| *smaller < size);
+                if is_judged {
+                    rounding[at] = rounding[at].min(value.resolution() / value.number());
+                }
+                cells.push((at, value.number()));
+            }
+            // A launch that measures a size several times is still one sample.
+            cells.sort_by_key(|(at, _)| *at);
+            let mut values = vec![f64::NAN; sizes.len()];
+            for same in cells.chunk_by(|a, b| a.0 == b.0) {
+                values[same[0].0] = match same {
+                    [(_, only)] => *only,
+                    _ => median(same.iter().map(|(_, value)| *value)),
+                };
+            }
+            let repeat = column.0.setting.as_ref().map(|setting| setting.repeat);
+            Launch { source: column.0.source.clone(), repeat, values }
+        };
+        let launches = columns.iter().map(launch).collect();
+        let (series, metric) = (series.label.clone(), series.metrics[at].clone());
+        Self { series, metric, is_judged, sizes, launches, rounding }
+    }
+
+    /// The launches of several curves of one kind, as one.
+    pub(super) fn pooled(curves: &[&Self]) -> Self {
+        let mut sizes: Vec<_> = curves.iter().flat_map(|curve| &curve.sizes).copied().collect();
+        sizes.sort();
+        sizes.dedup();
+        let (mut launches, mut rounding) = (Vec::new(), vec![f64::INFINITY; sizes.len()]);
+        for curve in curves {
+            let places: Vec<_> = sizes.iter().map(|size| curve.position(*size)).collect();
+            for (finest, at) in rounding.iter_mut().zip(&places) {
+                *finest = at.map_or(*finest, |at| finest.min(curve.rounding[at]));
+            }
+            launches.extend(curve.launches.iter().map(|launch| Launch {
+                source: launch.source.clone(),
+                repeat: None,
+                values: Vec::from_iter(
+                    places.iter().map(|at| at.map_or(f64::NAN, |at| launch.values[at])),
+                ),
+            }));
+        }
+        let Self { series, metric, is_judged, .. } = curves[0];
+        let (series, metric) = (series.clone(), metric.clone());
+        Self { series, metric, is_judged: *is_judged, sizes, launches, rounding }
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.series == other.series && self.metric == other.metric
+    }
+
+    pub fn position(&self, size: Option<Bytes>) -> Option<usize> {
+        self.sizes.binary_search(&size).ok()
+    }
+
+    pub fn spread(&self, at: usize) -> Spread {
+        let values = self.launches.iter().map(|launch| launch.values[at]);
+        let (least, most) = extremes(values.clone());
+        Spread { median: median(values), least, most }
+    }
+
+    /// None for a unit that doesn't tell, as a custom benchmark's may not.
+    pub fn is_higher_better(&self) -> Option<bool> {
+        match self.metric.unit {
+            Unit::Microseconds => Some(false),
+            Unit::Percent | Unit::None => None,
+            _ => Some(true),
+        }
+    }
+}
+
+fn usable<'a>(
+    (_, series, at): Column<'a>,
+) -> impl Iterator<Item = (Option<Bytes>, &'a crate::measurement::Value)> {
+    let values =
+        series.rows.iter().filter_map(move |row| Some((row.size, row.values[at].as_ref()?)));
+    values.filter(|(_, value)| value.defect.is_none() && value.number() > 0.0)
+}

@@ -1,0 +1,121 @@
+//! From launches to one number for each, and from those to how slow each pair is for its distance.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{Survey, Trial};
+use crate::analysis::statistics::median;
+use crate::measurement::{Run, Unit};
+
+/// Turns a median absolute deviation into a standard one.
+const MAD_TO_DEVIATION: f64 = 1.4826;
+/// Of this many pairs, most can have a slow node, so those far behind the fastest are not what is usual.
+const FEW_PAIRS: usize = 12;
+/// How many standard errors a slowdown must be.
+pub const SURE: f64 = 3.0;
+
+/// Each usable run's median, over all of its judged values, of the logarithm of its time against that
+/// of the `typical` runs. NaN if it has no such value.
+pub fn costs(runs: &[&Run], typical: &[&Run]) -> Vec<f64> {
+    fn cells(run: &Run) -> impl Iterator<Item = ((&str, &str, Option<u64>), f64)> {
+        let judged = run.values().filter(|(series, _, metric, value)| {
+            series.metrics[0] == **metric && value.defect.is_none()
+        });
+        judged.filter_map(|(series, size, metric, value)| {
+            let sign = match metric.unit {
+                Unit::Percent | Unit::None => return None,
+                Unit::Microseconds => 1.0,
+                _ => -1.0,
+            };
+            Some((
+                (&*series.label, &*metric.name, size.map(|size| size.0)),
+                sign * value.number().ln(),
+            ))
+        })
+    }
+    let mut all: HashMap<_, Vec<f64>> = HashMap::new();
+    typical
+        .iter()
+        .flat_map(|run| cells(run))
+        .for_each(|(cell, cost)| all.entry(cell).or_default().push(cost));
+    let usual: HashMap<_, _> = all.into_iter().map(|(cell, costs)| (cell, median(costs))).collect();
+    runs.iter()
+        .map(|run| median(cells(run).filter_map(|(cell, cost)| Some(cost - usual.get(&cell)?))))
+        .collect()
+}
+
+pub struct Scores {
+    /// For each trial, against the usual pair of its distance. Infinite if most of its launches failed.
+    pub excess: Vec<f64>,
+    /// The usual cost at each distance.
+    pub usual: BTreeMap<usize, f64>,
+    /// The standard deviation of a healthy pair's excess.
+    pub noise: f64,
+    /// For each node, its trials with the partner in each.
+    pub of_node: Vec<Vec<(usize, usize)>>,
+}
+
+impl Trial {
+    /// The lower quartile. One real launch in five can be as slow as a bad node, but few are too fast.
+    fn cost(&self) -> f64 {
+        if self.costs.len() <= self.failures.len() {
+            return f64::INFINITY;
+        }
+        *self.costs.clone().select_nth_unstable_by(self.costs.len() / 4, f64::total_cmp).1
+    }
+}
+
+impl Scores {
+    pub fn of(survey: &Survey) -> Self {
+        // Later rounds are of suspects, and say nothing of what is usual.
+        let screening = || {
+            survey
+                .trials
+                .iter()
+                .filter(|trial| trial.round <= survey.screenings() && trial.cost().is_finite())
+        };
+        let mut by_distance: BTreeMap<_, Vec<f64>> = BTreeMap::new();
+        screening().for_each(|trial| {
+            by_distance.entry(survey.distance(trial.pair)).or_default().push(trial.cost())
+        });
+        // Between launches of one pair, since faults can be half of a small cluster's pairs.
+        let steps =
+            screening().flat_map(|trial| trial.costs.windows(2).map(|two| (two[0] - two[1]).abs()));
+        let launches = median(screening().map(|trial| trial.costs.len() as f64));
+        let noise = (MAD_TO_DEVIATION * median(steps) / (2.0 * launches).sqrt()).max(0.0);
+        let lower_median = |(distance, mut costs): (usize, Vec<f64>)| {
+            costs.sort_by(f64::total_cmp);
+            if costs.len() <= FEW_PAIRS {
+                let slowest = costs[0] + survey.limit() + SURE * noise;
+                costs.retain(|cost| *cost <= slowest);
+            }
+            (distance, costs[(costs.len() - 1) / 2])
+        };
+        let mut usual: BTreeMap<_, _> = by_distance.into_iter().map(lower_median).collect();
+        // Nearer pairs are never slower than farther ones, unless they are few and faulty.
+        let mut least = f64::INFINITY;
+        for cost in usual.values_mut().rev() {
+            least = least.min(*cost);
+            *cost = least;
+        }
+        let excess_of = |trial: &Trial| {
+            // A pair that is farther apart than any so far must not be cleared for that.
+            let nearest =
+                usual.range(survey.distance(trial.pair)..).next().or(usual.last_key_value());
+            trial.cost() - nearest.map_or(0.0, |(_, usual)| *usual)
+        };
+        let mut of_node = vec![Vec::new(); survey.nodes.len()];
+        for (at, Trial { pair: [a, b], .. }) in survey.trials.iter().enumerate() {
+            of_node[*a].push((at, *b));
+            of_node[*b].push((at, *a));
+        }
+        Self { excess: survey.trials.iter().map(excess_of).collect(), noise, usual, of_node }
+    }
+
+    /// Its best trial's, since one good pair clears a node.
+    pub fn least_excess(&self, node: usize) -> f64 {
+        self.of_node[node]
+            .iter()
+            .map(|(trial, _)| self.excess[*trial])
+            .fold(f64::INFINITY, f64::min)
+    }
+}

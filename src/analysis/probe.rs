@@ -1,0 +1,121 @@
+//! Whether a stack shows one regression that is already known.
+//!
+//! The test, curve and sizes are fixed beforehand, so a single test needs no correction.
+
+use super::case::Subject;
+use super::launches::Launches;
+use super::remarks::FAILURES_LEVEL;
+use super::statistics::chance_of_failures;
+use super::{Case, Comparison, Verdict};
+use crate::measurement::Bytes;
+
+/// The chance with which noise may pass for the regression in one stack.
+const LEVEL: f64 = 0.01;
+
+pub struct Symptom {
+    /// In the plan in which it was found.
+    pub configuration: usize,
+    subject: Subject,
+    /// None where the test fails instead of slowing down.
+    slowdown: Option<Slowdown>,
+    threshold: f64,
+}
+
+struct Slowdown {
+    series: String,
+    metric: String,
+    sizes: [Option<Bytes>; 2],
+    /// The logarithm of its ratio.
+    size: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reading {
+    Absent,
+    Present,
+    /// Noise leaves it open.
+    Unclear,
+    /// The stack fails in a way of its own.
+    Untestable,
+}
+
+impl Symptom {
+    /// The comparison's worst regression.
+    pub fn of(comparison: &Comparison) -> Option<Self> {
+        let test = comparison.tests.first().filter(|test| test.verdict() == Verdict::Regressed)?;
+        let fails = test.new.is_some_and(|new| !new.failed.is_empty())
+            && test.remarks.iter().any(|remark| remark.0 == Verdict::Regressed);
+        let slowdown = test.curves.first().filter(|_| !fails).map(|curve| {
+            let ends = [curve.points[0].0, curve.points[curve.points.len() - 1].0];
+            Slowdown {
+                series: curve.base.series.clone(),
+                metric: curve.base.metric.name.to_string(),
+                sizes: curve.worst_range().map_or(ends, |range| [range.first, range.last]),
+                size: curve.worst_range().map_or(0.0, |range| (range.change / 100.0).ln_1p().abs()),
+            }
+        });
+        let configuration = test.base.any_run().setting.as_ref()?.configuration;
+        Some(Self {
+            configuration,
+            subject: test.base.subject.clone(),
+            slowdown,
+            threshold: (comparison.threshold_percent / 100.0).ln_1p(),
+        })
+    }
+
+    pub fn is_of(&self, case: &Case) -> bool {
+        case.subject == self.subject
+    }
+
+    /// From interleaved launches of the good stack and another; with how much longer that one takes, in percent.
+    pub fn read(&self, good: &Case, other: &Case) -> (Reading, Option<f64>) {
+        let tally = |case: &Case| (case.failed.len(), case.failed.len() + case.usable.len());
+        let Some(Slowdown { series, metric, sizes: [first, last], size }) = &self.slowdown else {
+            return (by_failures([good, other].map(tally)), None);
+        };
+        let Some((good, other)) = good.curve(series, metric).zip(other.curve(series, metric))
+        else {
+            return (Reading::Untestable, None);
+        };
+        let launches = Launches::new(good, other, true);
+        let places = launches.sizes.partition_point(|size| size < first)
+            ..launches.sizes.partition_point(|size| size <= last);
+        let Some((estimate, margin)) = launches.sharpest(&launches.over(places)) else {
+            return (Reading::Unclear, None);
+        };
+        let reading = match estimate.change {
+            change if change > self.threshold && estimate.chance() < LEVEL => Reading::Present,
+            // Far less than the whole regression is none of it, even if noise could hide a small one.
+            change if change + margin < self.threshold.max(size / 2.0) => Reading::Absent,
+            _ => Reading::Unclear,
+        };
+        (reading, Some(100.0 * estimate.change.exp_m1()))
+    }
+}
+
+/// Each side is its failures and its launches.
+fn by_failures([good, other]: [(usize, usize); 2]) -> Reading {
+    let only_other_fails = good.0 == 0 && other.0 == other.1;
+    match other.0 {
+        0 => Reading::Absent,
+        _ if only_other_fails || chance_of_failures(good, other) < FAILURES_LEVEL => {
+            Reading::Present
+        }
+        _ => Reading::Unclear,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_flaky_launch_is_not_the_regression() {
+        let readings =
+            [(0, 5), (1, 5), (4, 5), (3, 3)].map(|other| by_failures([(0, other.1), other]));
+        assert_eq!(
+            readings,
+            [Reading::Absent, Reading::Unclear, Reading::Present, Reading::Present]
+        );
+    }
+}

@@ -1,0 +1,148 @@
+//! How a test's rate holds up as it gets more ranks.
+
+use indexmap::IndexMap;
+
+use super::curve::Spread;
+use super::{Case, Curve, Side};
+use crate::measurement::{Bytes, Metric, Placement, Unit};
+
+/// A weak series can't always keep a rank's share exact, as a grid's sides are whole numbers.
+const SAME_SHARE: f64 = 1.15;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// The whole problem stays the same.
+    Strong,
+    /// Each rank's share stays the same.
+    Weak,
+}
+
+/// One benchmark on one side, at two or more rank counts.
+pub struct Scaling<'a> {
+    pub kind: Kind,
+    pub side: usize,
+    pub benchmark: &'a str,
+    /// The benchmark, with the settings that make it a rival of its namesakes.
+    pub name: String,
+    /// The settings that its points share, the size among them.
+    pub label: String,
+    pub metric: &'a Metric,
+    pub points: Vec<Point>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Point {
+    pub ranks: u32,
+    pub size: Bytes,
+    pub rate: Spread,
+    /// A rank's rate in percent of that at the fewest ranks.
+    pub efficiency: f64,
+}
+
+/// A rate of one case.
+type Measured<'a> = (&'a Case<'a>, u32, &'a Curve);
+
+pub fn all_of<'a>(sides: &[&'a Side<'a>]) -> Vec<Scaling<'a>> {
+    let mut found = Vec::new();
+    for (side, cases) in sides.iter().map(|side| &side.cases).enumerate() {
+        let mut families: IndexMap<_, Vec<Measured>> = IndexMap::new();
+        for case in cases {
+            let (Some(ranks), subject) = (case.subject.ranks, &case.subject) else { continue };
+            let rates = case.judged_curves().filter_map(|curve| case.rate(&curve.series));
+            for rate in rates.filter(|rate| rate.metric.unit != Unit::TeraflopsPerSecond) {
+                let is_network = subject.placement == Some(Placement::NetworkOnly);
+                let words = [case.variant.as_str(), &rate.series];
+                let words = words.into_iter().flat_map(str::split_whitespace);
+                let (mut name, mut words): (Vec<_>, Vec<_>) =
+                    words.filter(|word| !is_size(word)).partition(|word| is_rival(word));
+                name.insert(0, &subject.benchmark);
+                words.extend(is_network.then_some("network-only"));
+                words.dedup();
+                let key = (&subject.benchmark, name.join(" "), words.join(" "), &rate.metric.name);
+                families.entry(key).or_default().push((case, ranks, rate));
+            }
+        }
+        for ((benchmark, name, label, ..), mut family) in families {
+            family.sort_by_key(|(_, ranks, _)| *ranks);
+            let metric = &family[0].2.metric;
+            let lines = match metric.unit.is_of_problem() {
+                true => of_problems(&family),
+                false => Vec::from_iter(of_messages(&family)),
+            };
+            for (kind, size, mut points) in lines {
+                points.dedup_by_key(|point| point.ranks);
+                let per_rank = |point: &Point| match metric.unit.is_of_problem() {
+                    true => point.rate.median / f64::from(point.ranks),
+                    false => point.rate.median,
+                };
+                let first = per_rank(&points[0]);
+                points
+                    .iter_mut()
+                    .for_each(|point| point.efficiency = 100.0 * per_rank(point) / first);
+                let label = [size, label.clone()].join(" ").trim_end().to_owned();
+                found.extend((points.len() > 1).then_some(Scaling {
+                    kind,
+                    side,
+                    benchmark,
+                    name: name.clone(),
+                    label,
+                    metric,
+                    points,
+                }));
+            }
+        }
+    }
+    found
+}
+
+/// The settings that say how large a problem is, which vary along a weak series.
+fn is_size(word: &str) -> bool {
+    ["size=", "shape=", "scaling="].iter().any(|name| word.starts_with(name))
+}
+
+/// The settings that choose between ways of doing the same work.
+fn is_rival(word: &str) -> bool {
+    ["backend=", "engine=", "kernels=", "chunks=", "time_ranks="]
+        .iter()
+        .any(|name| word.starts_with(name))
+}
+
+fn point(ranks: u32, curve: &Curve, size: Bytes) -> Option<Point> {
+    Some(Point { ranks, size, rate: curve.spread(curve.position(Some(size))?), efficiency: 100.0 })
+}
+
+type Line = (Kind, String, Vec<Point>);
+
+/// Each rank of a collective has a message of the full size, so its scaling is weak. It is taken
+/// at the largest size that every rank count has.
+fn of_messages(family: &[Measured]) -> Option<Line> {
+    let at_size = |size: &Bytes| {
+        let points = family.iter().map(|(_, ranks, curve)| point(*ranks, curve, *size));
+        Some((Kind::Weak, format!("{} a rank", size.rounded()), points.collect::<Option<_>>()?))
+    };
+    family[0].2.sizes.iter().rev().flatten().find_map(at_size)
+}
+
+/// A workload's size is that of its whole problem.
+fn of_problems(family: &[Measured]) -> Vec<Line> {
+    let mut strong: IndexMap<_, Vec<Point>> = IndexMap::new();
+    let mut weak: Vec<(f64, Vec<Point>)> = Vec::new();
+    for (_, ranks, curve) in family {
+        for point in curve.sizes.iter().flatten().filter_map(|size| point(*ranks, curve, *size)) {
+            let shape = curve.series.split(' ').find(|word| is_size(word));
+            strong
+                .entry(shape.map_or(point.size.rounded(), str::to_owned))
+                .or_default()
+                .push(point);
+            let share = point.size.0 as f64 / f64::from(point.ranks);
+            match weak.iter_mut().find(|(own, _)| (share / own).max(own / share) < SAME_SHARE) {
+                Some((_, points)) => points.push(point),
+                None => weak.push((share, vec![point])),
+            }
+        }
+    }
+    let weak = weak.into_iter().map(|(share, points)| {
+        (Kind::Weak, format!("{} a rank", Bytes(share as u64).rounded()), points)
+    });
+    strong.into_iter().map(|(shape, points)| (Kind::Strong, shape, points)).chain(weak).collect()
+}

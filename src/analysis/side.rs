@@ -1,0 +1,76 @@
+//! One version of the stack, with all that was measured of it.
+
+use std::collections::HashSet;
+
+use super::Case;
+use crate::config::text;
+use crate::measurement::Run;
+use crate::stack::Instance;
+use crate::store::RunFolder;
+use crate::sweep::{Configuration, Image};
+
+/// With fewer values than this, two real launches can print the same.
+const UNIQUE_FROM: usize = 4;
+
+pub struct Side<'a> {
+    pub name: String,
+    /// The run folder and the image in it, if all its runs come from one.
+    pub origin: Option<(&'a RunFolder, &'a Image)>,
+    pub cases: Vec<Case<'a>>,
+    pub warnings: Vec<String>,
+    /// How often its verdict may have been taken on the way, each time with a chance of a false alarm.
+    pub(super) looks: usize,
+}
+
+impl<'a> Side<'a> {
+    pub fn new(
+        name: String,
+        origin: Option<(&'a RunFolder, &'a Image)>,
+        runs: impl IntoIterator<Item = &'a Run>,
+    ) -> Self {
+        let mut seen = HashSet::new();
+        let is_copy = |run: &&'a Run| {
+            let has_figures = run.setting.is_none() && run.printed_rows >= UNIQUE_FROM;
+            let figures =
+                || Vec::from_iter(run.values().map(|(.., value)| value.number().to_bits()));
+            has_figures && !seen.insert((&run.test, run.status().is_usable(), figures()))
+        };
+        let (copies, runs): (Vec<_>, Vec<_>) = runs.into_iter().partition(is_copy);
+        let looks = origin.map_or(1, |(folder, _)| folder.plan.looks.len().max(1));
+        let mut side =
+            Self { name, origin, cases: Case::all_of(&runs), warnings: Vec::new(), looks };
+        side.warn(&copies, "with the very figures of another, left out as a copy");
+        let cut = side.cases.iter().flat_map(|case| &case.usable).filter(|run| !run.is_whole());
+        side.warn(&Vec::from_iter(cut.copied()), "with parts missing, whose whole rows were used");
+        let failed = side.cases.iter().flat_map(|case| &case.failed);
+        side.warn(&Vec::from_iter(failed.copied()), "failed or invalid, and not counted");
+        let pending = side.cases.iter().flat_map(|case| &case.pending);
+        side.warn(&Vec::from_iter(pending.copied()), "still to finish");
+        side
+    }
+
+    fn warn(&mut self, runs: &[&Run], what: &str) {
+        let Some(first) = runs.first() else { return };
+        let such_as = if runs.len() > 1 { "such as " } else { "" };
+        let count = text::count(runs.len(), "run");
+        self.warnings.push(format!("{} has {count} {what} ({such_as}{})", self.name, first.source));
+    }
+
+    pub fn usable_runs(&self) -> impl Iterator<Item = &'a Run> {
+        self.cases.iter().flat_map(|case| case.usable.iter().copied())
+    }
+
+    pub fn configuration(&self, case: &Case) -> Option<&'a Configuration> {
+        let at = case.any_run().setting.as_ref()?.configuration;
+        self.origin?.0.plan.configurations.get(at)
+    }
+
+    pub fn instance(&self) -> Option<&'a Instance> {
+        self.origin?.0.plan.cluster.instance.as_ref()
+    }
+
+    /// Whether the two took turns on the same nodes.
+    pub(super) fn is_interleaved_with(&self, other: &Self) -> bool {
+        self.origin.zip(other.origin).is_some_and(|(own, others)| own.0.id == others.0.id)
+    }
+}

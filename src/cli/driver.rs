@@ -1,0 +1,111 @@
+//! Running run folders and building images, with their progress on stderr.
+
+use std::path::Path;
+
+use indicatif::{HumanDuration, ProgressBar};
+
+use super::{build, plan, ui};
+use crate::config::{Result, files, interrupt, text};
+use crate::image::BuildOptions;
+use crate::investigate::Driver;
+use crate::launch::{self, Ending, Event, Follower, JobProgress};
+use crate::report;
+use crate::stack::Stack;
+use crate::store::RunFolder;
+use crate::sweep::Launcher;
+
+#[derive(Default)]
+pub struct Terminal {
+    /// Whether to return once the jobs are submitted.
+    pub detach: bool,
+    pub retry_failed: bool,
+    pub options: BuildOptions,
+}
+
+impl Driver for Terminal {
+    fn run(&mut self, mut folder: RunFolder) -> Result<(RunFolder, Ending)> {
+        ui::say(format!("{}; in {}", plan::describe(&folder.plan), ui::path(folder.root())));
+        if Follower::new(&folder, std::mem::take(&mut self.retry_failed))?.missing_steps() == 0 {
+            return Ok((folder, Ending::Finished));
+        }
+        folder = launch::check_images(folder)?;
+        let is_local = folder.plan.cluster.launcher == Launcher::Local;
+        let mut display = Display { line: ui::live_line(), last_state: String::new(), is_local };
+        let mut ending =
+            Follower::new(&folder, false)?.follow(self.detach, &mut |event| display.show(event))?;
+        if is_local && interrupt::requested() {
+            launch::cancel(&folder)?;
+            ending = Ending::Cancelled;
+        }
+        Ok((folder, ending))
+    }
+
+    fn build(&mut self, stack: &Stack, file: &Path) -> Result<()> {
+        build::build(stack, files::shown(file), &self.options)
+    }
+
+    fn say(&mut self, message: String) {
+        ui::say(message);
+    }
+}
+
+struct Display {
+    line: ProgressBar,
+    /// Without a terminal, a line is printed whenever this changes.
+    last_state: String,
+    is_local: bool,
+}
+
+impl Display {
+    fn show(&mut self, event: Event) {
+        match event {
+            Event::Submitted { .. } if self.is_local => {}
+            Event::Submitted { job, id } => {
+                self.line.suspend(|| ui::say(format!("submitted {} as job {id}", job.name)))
+            }
+            Event::Warning(warning) => self.line.suspend(|| ui::warn(warning)),
+            Event::StepFinished(run) => {
+                if let Some(finding) = run.findings.first().filter(|_| !run.status().is_usable()) {
+                    self.line.suspend(|| {
+                        ui::say(format!(
+                            "{}: {}: {}",
+                            run.status().name(),
+                            report::title(run),
+                            finding.cause
+                        ))
+                    });
+                }
+            }
+            Event::Progress { jobs, time_left } => {
+                let sum = |count: fn(&JobProgress) -> usize| jobs.iter().map(count).sum::<usize>();
+                let (finished, total) = (sum(|job| job.finished), sum(|job| job.job.steps.len()));
+                let left = time_left
+                    .map(|left| format!(", about {} left", HumanDuration(left)))
+                    .unwrap_or_default();
+                let queue = if self.is_local { String::new() } else { describe_queue(jobs) };
+                let message = format!(
+                    "{finished} of {total} steps, {} failed{left}{queue}",
+                    sum(|job| job.failed)
+                );
+                let state = format!("{} {queue}", finished * 10 / total.max(1));
+                if !ui::is_live() && state != self.last_state && (finished > 0 || !self.is_local) {
+                    ui::say(&message);
+                }
+                self.last_state = state;
+                self.line.set_message(message);
+            }
+        }
+    }
+}
+
+fn describe_queue(jobs: &[JobProgress]) -> String {
+    let active: Vec<_> =
+        jobs.iter().filter(|job| job.is_active()).filter_map(|job| job.queued.as_ref()).collect();
+    let waiting: Vec<_> = active.iter().filter(|job| job.state == "PENDING").collect();
+    let reason = waiting
+        .iter()
+        .map(|job| job.reason.as_str())
+        .find(|reason| !matches!(*reason, "" | "None"));
+    let reason = reason.map(|reason| format!(" ({})", text::printable(reason))).unwrap_or_default();
+    format!("; jobs: {} running, {} queued{reason}", active.len() - waiting.len(), waiting.len())
+}

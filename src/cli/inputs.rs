@@ -1,0 +1,179 @@
+//! The paths that `parse`, `compare` and `report` take: logs, folders of logs and run folders.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::ui;
+use crate::config::{Error, Result, WithContext, text};
+use crate::investigate::nodes;
+use crate::measurement::Run;
+use crate::store::RunFolder;
+use crate::suites;
+use crate::suites::log::{self, Hints};
+
+/// What lies beside logs in people's folders, and is passed over there.
+const NOT_LOGS: [&str; 22] = [
+    "md",
+    "tsv",
+    "csv",
+    "yaml",
+    "yml",
+    "toml",
+    "lock",
+    "sh",
+    "sbatch",
+    "slurm",
+    "py",
+    "ipynb",
+    "png",
+    "jpg",
+    "svg",
+    "pdf",
+    "html",
+    "xlsx",
+    "sqsh",
+    "zip",
+    "xml",
+    "dockerfile",
+];
+
+#[derive(clap::Args, Default)]
+pub struct LogArguments {
+    /// The benchmark, where a log leaves that open
+    #[arg(long, value_name = "NAME")]
+    test: Option<String>,
+    /// Count a run over TCP sockets as invalid, even if its log shows no attempt at EFA
+    #[arg(long)]
+    expect_efa: bool,
+}
+
+/// A log or a run folder, read.
+pub struct Source {
+    pub path: PathBuf,
+    pub folder: Option<RunFolder>,
+    pub runs: Vec<Run>,
+    /// The folder's steps that have had no attempt.
+    pub unstarted: Vec<Run>,
+}
+
+enum Input {
+    Log(PathBuf),
+    Stdin,
+    RunFolder(PathBuf),
+    Unreadable(Error),
+}
+
+impl LogArguments {
+    /// What each path holds, and the errors of what could not be read, which stop nothing else.
+    pub fn read(&self, paths: &[PathBuf]) -> Result<(Vec<Vec<Source>>, Vec<Error>)> {
+        let benchmark =
+            self.test.as_deref().map(suites::select_one).transpose().context("--test")?;
+        let hints = Hints {
+            benchmark: benchmark.map(|benchmark| benchmark.name.as_str()),
+            expects_efa: self.expect_efa,
+            ..Hints::default()
+        };
+        let inputs = paths.iter().enumerate();
+        let inputs: Vec<_> = inputs
+            .flat_map(|(at, path)| inputs_in(path).into_iter().map(move |input| (at, input)))
+            .collect();
+        let (mut sources, mut errors) =
+            (Vec::from_iter(paths.iter().map(|_| Vec::new())), Vec::new());
+        let results = inputs.into_par_iter().map(|(at, input)| (at, read(input, hints)));
+        for (at, result) in results.collect::<Vec<_>>() {
+            result
+                .map(|source| sources[at].push(source))
+                .unwrap_or_else(|error| errors.push(error));
+        }
+        Ok((sources, errors))
+    }
+}
+
+fn inputs_in(path: &Path) -> Vec<Input> {
+    if path == Path::new("-") {
+        return vec![Input::Stdin];
+    }
+    if !path.is_dir() {
+        return vec![Input::Log(path.to_owned())];
+    }
+    let (mut inputs, mut passed_over) = (Vec::new(), Vec::new());
+    let is_shown = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
+    };
+    let mut entries = walkdir::WalkDir::new(path)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_shown);
+    while let Some(entry) = entries.next() {
+        match entry {
+            Err(error) => inputs.push(Input::Unreadable(Error::new(error))),
+            Ok(entry) if entry.file_type().is_dir() && RunFolder::is_at(entry.path()) => {
+                inputs.push(Input::RunFolder(entry.into_path()));
+                entries.skip_current_dir();
+            }
+            // Its rounds are of other pairs of nodes, and would pass for versions.
+            Ok(entry)
+                if entry.depth() > 0
+                    && entry.file_type().is_dir()
+                    && nodes::is_at(entry.path()) =>
+            {
+                ui::say(format!("passed over {}, a survey of nodes", entry.path().display()));
+                entries.skip_current_dir();
+            }
+            Ok(entry) if entry.file_type().is_file() && entry.file_name() != nodes::FILE => {
+                let extension = entry.path().extension().unwrap_or_default();
+                let is_record = extension == "json"
+                    && entry.path().ancestors().nth(3).is_some_and(RunFolder::is_at);
+                match is_record
+                    || extension == "retry"
+                    || NOT_LOGS.iter().any(|other| extension.eq_ignore_ascii_case(other))
+                {
+                    true => passed_over.push(entry.into_path()),
+                    false => inputs.push(Input::Log(entry.into_path())),
+                }
+            }
+            Ok(_) => {}
+        }
+    }
+    if let Some(first) = passed_over.first() {
+        ui::say(format!(
+            "passed over {} named as no log is, such as {}",
+            text::count(passed_over.len(), "file"),
+            first.display()
+        ));
+    }
+    if inputs.is_empty() {
+        inputs.push(Input::Unreadable(
+            Error::new(format!("{} holds no logs", path.display())).hint("check the path"),
+        ));
+    }
+    inputs
+}
+
+fn read(input: Input, hints: Hints) -> Result<Source> {
+    let of_log = |path, runs| Source { path, folder: None, runs, unstarted: Vec::new() };
+    match input {
+        Input::Stdin => {
+            let runs = log::read("stdin", io::stdin().lock(), hints).context("standard input")?;
+            Ok(of_log("stdin".into(), runs))
+        }
+        Input::Log(path) => {
+            let runs = log::read(&path.to_string_lossy(), fs_err::File::open(&path)?, hints);
+            let runs = runs.context(path.display())?;
+            Ok(of_log(path, runs))
+        }
+        Input::Unreadable(error) => Err(error),
+        Input::RunFolder(path) => {
+            let folder = RunFolder::open(&path)?;
+            let (runs, unstarted) = folder.results(&path)?;
+            if runs.is_empty() {
+                return Err(Error::new(format!("no step of {} has run yet", path.display()))
+                    .hint(format!("start it with `fabricbench run {}`", ui::path(&path))));
+            }
+            Ok(Source { path, folder: Some(folder), runs, unstarted })
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Matching the names that users type against the ones we know.
+
+use super::Error;
+
+/// More names than this are no help in a hint.
+const MOST_LISTED: usize = 24;
+
+/// Case, and the choice between `-`, `_` and a space, never tell two names apart.
+pub fn same(a: &str, b: &str) -> bool {
+    a.trim().chars().map(fold).eq(b.trim().chars().map(fold))
+}
+
+fn fold(c: char) -> char {
+    if matches!(c, '-' | ' ') { '_' } else { c.to_ascii_lowercase() }
+}
+
+/// The known spelling of `typed`, or an error that suggests one. `kind` says what it names.
+pub fn resolve<'a>(kind: &str, typed: &str, known: &[&'a str]) -> Result<&'a str, Error> {
+    known.iter().copied().find(|name| same(name, typed)).ok_or_else(|| unknown(kind, typed, known))
+}
+
+/// The value that goes with the name `typed`.
+pub fn choose<T: Copy>(kind: &str, typed: &str, choices: &[(&str, T)]) -> Result<T, Error> {
+    let found = choices.iter().find(|(name, _)| same(name, typed)).map(|(_, value)| *value);
+    found.ok_or_else(|| unknown(kind, typed, &choices.iter().map(|c| c.0).collect::<Vec<_>>()))
+}
+
+pub fn unknown(kind: &str, typed: &str, known: &[&str]) -> Error {
+    let error = Error::new(format!("unknown {kind} `{typed}`"));
+    match closest(typed, known) {
+        Some(name) => error.hint(format!("did you mean `{name}`?")),
+        None if known.is_empty() => error.hint("remove it"),
+        None if known.len() <= MOST_LISTED => {
+            error.hint(format!("choose from: {}", known.join(", ")))
+        }
+        None => error.hint("`fabricbench list` shows what is built in"),
+    }
+}
+
+pub fn closest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
+    let folded = |name: &str| name.chars().take(200).map(fold).collect::<String>();
+    let typed = folded(typed);
+    let likeness = |name: &str| {
+        let name = folded(name);
+        let by_edits = strsim::normalized_damerau_levenshtein(&typed, &name);
+        let is_part = typed.len() > 1 && (name.starts_with(&typed) || name.ends_with(&typed));
+        if is_part { 0.7 + by_edits / 4.0 } else { by_edits }
+    };
+    let scored = known.iter().rev().map(|name| (likeness(name), *name));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|best| best.0 >= 0.6).map(|best| best.1)
+}
+
+/// The name of an environment variable, as shells accept it.
+pub fn check_variable(name: &str) -> Result<(), Error> {
+    let valid = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if valid {
+        return Ok(());
+    }
+    Err(Error::new(format!("`{name}` can't be the name of an environment variable"))
+        .hint("use letters, digits and `_`, and don't start with a digit"))
+}
+
+/// Values are never expanded, so `PATH: /x:$PATH` would lose the rest of the path.
+pub fn check_value(name: &str, value: &str) -> Result<String, Error> {
+    let mut uses = value.split('$').skip(1).map(|rest| rest.trim_start_matches('{'));
+    if uses.any(|rest| {
+        rest.strip_prefix(name).is_some_and(|after| {
+            !after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+        })
+    }) {
+        return Err(Error::new(format!("${name} would not be expanded here: values are taken literally"))
+            .hint(format!("write the whole value, or extend it with `ENV {name}=...:${name}` in a profile's `fragment`")));
+    }
+    Ok(value.to_owned())
+}
+
+/// `text` as a part of a file name, image tag or job name.
+pub fn slug(text: &str) -> String {
+    let words = text.split(|c: char| !(c.is_ascii_alphanumeric() || matches!(c, '.' | '_')));
+    let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    joined.trim_matches(['.', '-']).chars().take(80).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suggests_for_typos_and_parts_but_not_for_anything() {
+        let known = ["versions", "instance", "p5.48xlarge", "p5en.48xlarge"];
+        assert_eq!(closest("verison", &known), Some("versions"));
+        assert_eq!(closest("p5", &known), Some("p5.48xlarge"));
+        assert_eq!(closest("banana", &known), None);
+    }
+
+    #[test]
+    fn slugs_cannot_leave_their_folder() {
+        assert_eq!(slug("../my run/$(x)"), "my-run-x");
+    }
+}

@@ -1,0 +1,17 @@
+//! From a stack to a Dockerfile, to an image, to a `.sqsh`, with proof of what is inside.
+
+mod build;
+mod context;
+mod dockerfile;
+mod engine;
+mod enroot;
+mod locking;
+mod sqsh;
+mod squash;
+
+pub use self::build::{BuildOptions, Progress, build};
+pub use self::context::Context;
+pub use self::engine::Engine;
+pub use self::locking::lock;
+pub use self::sqsh::{Manifest, Sqsh};
+pub use self::squash::{Converter, check_mksquashfs, squash};

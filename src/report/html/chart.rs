@@ -1,0 +1,90 @@
+//! What the page's script draws: cards of charts of lines.
+
+use serde::Serialize;
+
+use crate::analysis::{Curve, Spread, Verdict};
+use crate::measurement::Metric;
+
+#[derive(Default, Serialize)]
+pub struct Card {
+    /// What the heat map's rows point to.
+    pub id: Option<String>,
+    pub title: String,
+    pub subtitle: String,
+    pub verdict: Option<Verdict>,
+    pub notes: Vec<String>,
+    pub charts: Vec<Chart>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Chart {
+    pub axis: Axis,
+    pub label: String,
+    pub lines: Vec<Line>,
+    /// The names of the places on an axis of `Names`.
+    pub names: Vec<String>,
+    /// Stretches of the axis to shade.
+    pub marks: Vec<(f64, f64, Verdict)>,
+    /// A level to draw across the chart, and its name.
+    pub rule: Option<(f64, String)>,
+    /// From zero and in even steps, where the usual scale is logarithmic.
+    pub is_linear: bool,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Axis {
+    #[default]
+    Bytes,
+    Ranks,
+    Names,
+}
+
+#[derive(Serialize)]
+pub struct Line {
+    pub name: String,
+    /// Picks both its colour and its symbol.
+    pub style: usize,
+    /// The place on the axis, then the median, least and greatest of the launches.
+    pub points: Vec<(f64, f32, f32, f32)>,
+}
+
+impl Chart {
+    pub fn new(metric: &Metric, axis: Axis, lines: Vec<Line>) -> Self {
+        Self { axis, label: crate::report::tables::heading(metric), lines, ..Self::default() }
+    }
+
+    /// Curves over their sizes, or side by side if no curve has more than one.
+    pub fn of_curves(curves: &[(String, usize, &Curve)]) -> Option<Self> {
+        let first = curves.first()?.2;
+        let is_flat =
+            curves.iter().all(|(.., curve)| curve.sizes.len() == 1 && curve.sizes == first.sizes);
+        let line = |(place, (name, style, curve)): (usize, &(String, usize, &Curve))| {
+            let place = |at: usize| {
+                if is_flat {
+                    place as f64
+                } else {
+                    curve.sizes[at].map_or(1.0, |size| size.0 as f64)
+                }
+            };
+            Line::new(
+                name.clone(),
+                *style,
+                (0..curve.sizes.len()).map(|at| (place(at), curve.spread(at))),
+            )
+        };
+        let lines = curves.iter().enumerate().map(line).collect();
+        let names = curves.iter().filter(|_| is_flat).map(|(name, ..)| name.clone()).collect();
+        let axis = if is_flat { Axis::Names } else { Axis::Bytes };
+        Some(Self { names, is_linear: is_flat, ..Self::new(&first.metric, axis, lines) })
+    }
+}
+
+impl Line {
+    pub fn new(name: String, style: usize, points: impl Iterator<Item = (f64, Spread)>) -> Self {
+        let point = |(place, Spread { median, least, most })| {
+            (place, median as f32, least as f32, most as f32)
+        };
+        Self { name, style, points: points.map(point).collect() }
+    }
+}

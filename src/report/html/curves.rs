@@ -1,0 +1,88 @@
+//! A card for each series of each test, with a line for each side.
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+
+use super::chart::{Axis, Card, Chart};
+use crate::analysis::{Case, Curve, JudgedCurve};
+use crate::report::verdict::{Findings, words};
+
+pub fn card_id(comparison: usize, test: usize, curve: usize) -> String {
+    format!("curve-{comparison}-{test}-{curve}")
+}
+
+/// Those that were compared, worst first, and then all others.
+pub fn cards(findings: &Findings) -> Vec<Card> {
+    let (mut cards, mut shown) = (Vec::new(), HashSet::new());
+    for (number, comparison) in findings.comparisons.iter().enumerate() {
+        let style =
+            findings.sides.iter().position(|side| std::ptr::eq(*side, comparison.new)).unwrap_or(1);
+        cards.par_extend(comparison.tests.par_iter().enumerate().flat_map_iter(|(place, test)| {
+            let judged = test
+                .new
+                .into_iter()
+                .flat_map(|new| test.curves.iter().map(move |curve| (new, curve)));
+            judged.enumerate().map(move |(at, (new, judged))| {
+                let cases =
+                    [(&*comparison.base.name, 0, test.base), (&comparison.new.name, style, new)];
+                let id = Some(card_id(number, place, at));
+                with_verdict(Card { id, ..card(&cases, judged.base) }, judged)
+            })
+        }));
+        let judged = comparison.tests.iter().flat_map(|test| &test.curves);
+        shown.extend(judged.flat_map(|curve| [curve.base, curve.new].map(std::ptr::from_ref)));
+    }
+    for (style, side) in findings.sides.iter().enumerate() {
+        for case in &side.cases {
+            let is_left =
+                |curve: &&Curve| curve.is_judged && !shown.contains(&std::ptr::from_ref(*curve));
+            let left = case.curves.iter().filter(is_left);
+            cards.extend(left.map(|curve| card(&[(&side.name, style, case)], curve)));
+        }
+    }
+    cards
+}
+
+/// The series' first metric, and beside it its rate.
+fn card(cases: &[(&str, usize, &Case)], first: &Curve) -> Card {
+    let case = cases[0].2;
+    let has_metrics =
+        case.curves.iter().any(|curve| curve.series == first.series && !curve.is_judged);
+    let rate = case.rate(&first.series).filter(|rate| has_metrics && !rate.is_like(first));
+    let chart = |like: &Curve| {
+        let curves = cases.iter().filter_map(|(name, style, case)| {
+            Some((
+                (*name).to_owned(),
+                *style,
+                case.curves.iter().find(|curve| curve.is_like(like))?,
+            ))
+        });
+        Chart::of_curves(&Vec::from_iter(curves))
+    };
+    Card {
+        title: case.title.clone(),
+        subtitle: first.series.clone(),
+        charts: [first].into_iter().chain(rate).filter_map(chart).collect(),
+        ..Card::default()
+    }
+}
+
+fn with_verdict(mut card: Card, judged: &JudgedCurve) -> Card {
+    let changes = judged.ranges.iter().filter(|range| range.verdict.is_change());
+    let marks = changes
+        .filter_map(|range| Some((range.first?.0 as f64, range.last?.0 as f64, range.verdict)));
+    for chart in card.charts.iter_mut().filter(|chart| matches!(chart.axis, Axis::Bytes)) {
+        chart.marks.extend(marks.clone());
+    }
+    let note = |range| {
+        let needed = Some(words::repeats_needed(range)).filter(|needed| !needed.is_empty());
+        let advice = needed.map(|needed| format!("; needs {needed} repeats")).unwrap_or_default();
+        format!("{}: {}{advice}", range.verdict.name(), words::change(judged.metric, range))
+    };
+    Card {
+        verdict: Some(judged.verdict()),
+        notes: judged.ranges.iter().map(note).collect(),
+        ..card
+    }
+}

@@ -1,0 +1,93 @@
+//! NVLink against EFA: the same test within a node and across nodes.
+
+use indexmap::IndexMap;
+
+use super::chart::{Card, Chart};
+use crate::analysis::{Case, Curve, Side};
+use crate::config::text;
+use crate::measurement::{Placement, Unit};
+use crate::stack::Instance;
+
+/// Their bus bandwidth is what each node sends, so the node's line rate bounds it.
+const RING_COLLECTIVES: [&str; 3] = ["nccl/all_reduce", "nccl/all_gather", "nccl/reduce_scatter"];
+
+pub fn cards(sides: &[&Side]) -> Vec<Card> {
+    let mut cards = Vec::new();
+    for side in sides {
+        let mut families: IndexMap<_, Vec<(&Case, &Curve)>> = IndexMap::new();
+        for case in side.cases.iter().filter(|case| case.subject.placement.is_some()) {
+            for curve in case.judged_curves() {
+                let shown = case.rate(&curve.series).unwrap_or(curve);
+                // A workload's rate is that of its computing; the section on scaling has those.
+                if !shown.metric.unit.is_of_problem()
+                    && shown.metric.unit != Unit::TeraflopsPerSecond
+                {
+                    let key =
+                        (&case.subject.benchmark, &case.variant, &shown.series, &shown.metric.name);
+                    families.entry(key).or_default().push((case, shown));
+                }
+            }
+        }
+        cards.extend(families.values().filter_map(|family| card(side, family)));
+    }
+    cards
+}
+
+fn card(side: &Side, family: &[(&Case, &Curve)]) -> Option<Card> {
+    let is_local =
+        |(case, _): &(&Case, &Curve)| case.subject.placement == Some(Placement::IntraNode);
+    let bounds = family.iter().filter(|(_, curve)| curve.metric.unit == Unit::GigabytesPerSecond);
+    let bounds = bounds.filter_map(|(case, _)| line_rate(side.instance()?, case));
+    let rule = bounds.max_by(|a, b| a.0.total_cmp(&b.0));
+    if family.iter().all(is_local) || rule.is_none() && !family.iter().any(is_local) {
+        return None;
+    }
+    let lines =
+        family.iter().enumerate().map(|(style, (case, curve))| (link(side, case), style, *curve));
+    let (case, curve) = family[0];
+    Some(Card {
+        title: format!("{}: {}", side.name, case.subject.benchmark),
+        subtitle: format!("{} {}", case.variant, curve.series),
+        charts: vec![Chart { rule, ..Chart::of_curves(&Vec::from_iter(lines))? }],
+        ..Card::default()
+    })
+}
+
+/// A link is named only where the instance type tells that it is there.
+fn link(side: &Side, case: &Case) -> String {
+    let subject = &case.subject;
+    let has_nvlink = side.instance().is_some_and(|instance| !instance.lacks_nvlink);
+    let has_efa =
+        side.instance().is_some() || case.any_run().facts.transport.as_deref() == Some("efa");
+    let link = match subject.placement {
+        Some(Placement::IntraNode) if has_nvlink => "NVLink",
+        Some(Placement::IntraNode) => "within a node",
+        _ if side.instance().is_some_and(|instance| instance.nvlink_spans_nodes) => "NVLink or EFA",
+        Some(Placement::NetworkOnly) if has_efa => "EFA only",
+        Some(Placement::NetworkOnly) => "network only",
+        _ if has_efa => "EFA",
+        _ => "across nodes",
+    };
+    let counts = [(subject.nodes, "node"), (subject.ranks, "rank")];
+    let counts = counts
+        .into_iter()
+        .filter_map(|(count, noun)| Some(format!(", {}", text::count(count? as usize, noun))));
+    link.to_owned() + &String::from_iter(counts)
+}
+
+/// The most that the network can carry of this test, in GB/s. Two nodes can exceed a node's line
+/// rate in a collective, and an all-to-all mixes both links, so neither has one.
+fn line_rate(instance: &Instance, case: &Case) -> Option<(f64, String)> {
+    let subject = &case.subject;
+    let (node, nodes) =
+        (f64::from(instance.network_gbps) / 8.0, subject.nodes.filter(|nodes| *nodes > 1)?);
+    let has_one_gpu =
+        subject.placement == Some(Placement::NetworkOnly) || subject.ranks == Some(nodes);
+    let (rate, whose) = match RING_COLLECTIVES.contains(&subject.benchmark.as_str()) {
+        _ if instance.nvlink_spans_nodes || case.variant.contains("bidir=true") => return None,
+        _ if has_one_gpu => (node / f64::from(instance.gpus), "one GPU"),
+        true if nodes > 2 => (node, "one node"),
+        _ => return None,
+    };
+    Some((rate, format!("line rate of {whose} of a {}: {rate} GB/s", instance.name)))
+}

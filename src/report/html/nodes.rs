@@ -1,0 +1,26 @@
+//! The node map: a tile for each node, grouped by switch.
+
+use serde_json::{Value as Json, json};
+
+use crate::analysis::nodes::{Diagnosis, State};
+use crate::report::nodes::{answer, evidence, lines};
+
+pub fn map(diagnosis: &Diagnosis) -> Json {
+    let survey = diagnosis.survey;
+    let tile = |node: &usize| {
+        let state = diagnosis.nodes[*node].state;
+        let tone = match state {
+            State::Healthy => "unchanged",
+            State::Unsettled => "inconclusive",
+            _ => "regressed",
+        };
+        json!({"name": survey.nodes[*node].name, "state": state, "tone": tone, "evidence": evidence(diagnosis, *node)})
+    };
+    let group = |leaf: &Vec<usize>| json!({"switch": survey.nodes[leaf[0]].switches.first(), "tiles": Vec::from_iter(leaf.iter().map(tile))});
+    json!({
+        "answer": answer(diagnosis),
+        "lines": lines(diagnosis),
+        "exclude": diagnosis.named(State::Switch..).join(","),
+        "groups": Vec::from_iter(survey.leaves().iter().map(group)),
+    })
+}

@@ -1,0 +1,67 @@
+//! A card for each curve across the versions, at the sizes that tell the most.
+
+use indexmap::IndexSet;
+
+use super::chart::{Axis, Card, Chart, Line};
+use crate::analysis::trend::{Entry, History, Trend};
+use crate::measurement::Bytes;
+use crate::report::tables::size_cell;
+use crate::report::verdict::words;
+
+const MOST_SIZES: usize = 2;
+
+pub fn cards(history: &History) -> Vec<Card> {
+    history.trends.iter().map(|trend| card(history, trend)).collect()
+}
+
+fn card(history: &History, trend: &Trend) -> Card {
+    let ranges =
+        || trend.steps.iter().flat_map(|step| step.ranges.iter().map(move |range| (step, range)));
+    let all = &trend.entries[trend.entries.len() - 1].curve.sizes;
+    let middle = |first: Option<Bytes>, last| {
+        let inside: Vec<_> = all.iter().filter(|size| (first..=last).contains(size)).collect();
+        inside.get(inside.len() / 2).map_or(first, |size| **size)
+    };
+    let of_steps = ranges().map(|(_, range)| middle(range.first, range.last));
+    let mut sizes: IndexSet<_> = of_steps.chain([all[0], all[all.len() - 1]]).collect();
+    sizes.truncate(MOST_SIZES);
+    sizes.sort();
+    let chart = |size: Option<Bytes>| {
+        // Small sizes print a rate of zero, and are better known by their time.
+        let is_told = trend.told_in.position(size).is_some() && size != all[0];
+        let like = if is_told { trend.told_in } else { trend.entries[0].curve };
+        let point = |entry: &Entry| {
+            let curve = entry.case.curves.iter().find(|curve| curve.is_like(like))?;
+            Some((entry.version as f64, curve.spread(curve.position(size)?)))
+        };
+        let name = size.map_or_else(|| like.metric.name.to_string(), |size| size_cell(Some(size)));
+        let here = ranges().filter(|(_, range)| (range.first..=range.last).contains(&size));
+        Chart {
+            names: (1..)
+                .zip(history.versions)
+                .map(|(at, side)| format!("{at}. {}", side.name))
+                .collect(),
+            marks: here
+                .map(|(step, range)| (step.version as f64, step.version as f64, range.verdict))
+                .collect(),
+            is_linear: true,
+            ..Chart::new(
+                &like.metric,
+                Axis::Names,
+                vec![Line::new(name, 0, trend.entries.iter().filter_map(point))],
+            )
+        }
+    };
+    let note = |(step, range): (&crate::analysis::trend::Step, _)| {
+        let change = words::change(&trend.told_in.metric.name, range);
+        format!("{} at {}: {change}", range.verdict.name(), history.versions[step.version].name)
+    };
+    Card {
+        title: trend.title.to_owned(),
+        subtitle: trend.series.to_owned(),
+        verdict: ranges().map(|(_, range)| range.verdict).max(),
+        notes: ranges().map(note).collect(),
+        charts: sizes.into_iter().map(chart).collect(),
+        ..Card::default()
+    }
+}

@@ -1,0 +1,71 @@
+//! Runs as one JSON document.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::measurement::{Bytes, Facts, Finding, Run, Setting, Status, Unit};
+
+/// Keys may be added within a format; none is removed or changes its meaning.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize)]
+struct RunObject<'a> {
+    source: &'a str,
+    run: usize,
+    suite: Option<&'a str>,
+    test: Option<&'a str>,
+    status: Status,
+    rows: usize,
+    setting: &'a Option<Setting>,
+    facts: &'a Facts,
+    findings: &'a [Finding],
+    values: Vec<ValueObject<'a>>,
+}
+
+#[derive(Serialize)]
+struct ValueObject<'a> {
+    series: &'a str,
+    size_bytes: Option<Bytes>,
+    metric: &'a str,
+    value: f64,
+    unit: Unit,
+    usable: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'a str>,
+}
+
+/// A line for each run, so that the document is written as it goes and still suits `grep`.
+pub fn write(out: &mut dyn Write, runs: &[Run]) -> io::Result<()> {
+    write!(out, "{{\"format\": {FORMAT}, \"runs\": [")?;
+    for (index, run) in runs.iter().enumerate() {
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        out.write_all(&serde_json::to_vec(&object(run))?)?;
+    }
+    writeln!(out, "\n]}}")
+}
+
+fn object(run: &Run) -> RunObject<'_> {
+    let status = run.status();
+    let values = run.values().map(|(series, size, metric, value)| ValueObject {
+        series: &series.label,
+        size_bytes: size,
+        metric: &metric.name,
+        value: value.number(),
+        unit: metric.unit,
+        usable: status.is_usable() && value.defect.is_none(),
+        note: value.defect,
+    });
+    RunObject {
+        source: &run.source,
+        run: run.index,
+        suite: Some(run.suite.as_str()).filter(|name| !name.is_empty()),
+        test: Some(run.test.as_str()).filter(|name| !name.is_empty()),
+        status,
+        rows: run.printed_rows,
+        setting: &run.setting,
+        facts: &run.facts,
+        findings: &run.findings,
+        values: values.collect(),
+    }
+}

@@ -1,0 +1,145 @@
+//! A survey of nodes, in words, as a table and as JSON. The HTML page takes its words from here.
+
+use std::io::{self, Write};
+
+use serde_json::{Value as Json, json};
+
+use super::tables::Page;
+use super::{Format, Sheet};
+use crate::analysis::nodes::{Diagnosis, Fault, State};
+use crate::config::text;
+
+pub fn answer(diagnosis: &Diagnosis) -> String {
+    let count = |state, noun: &str| {
+        Some(diagnosis.named(state..=state).len())
+            .filter(|count| *count > 0)
+            .map(|count| text::count(count, noun))
+    };
+    let switches = diagnosis.switches.len();
+    let parts = [
+        count(State::Failing, "failing node"),
+        count(State::Slow, "slow node"),
+        (switches > 0).then(|| {
+            format!("{switches} faulty {}", if switches == 1 { "switch" } else { "switches" })
+        }),
+        count(State::Unsettled, "unsettled node"),
+    ];
+    let parts = Vec::from_iter(parts.into_iter().flatten());
+    let found =
+        if parts.is_empty() { "No slow or failing node".to_owned() } else { parts.join(", ") };
+    format!("{found} among {}", diagnosis.nodes.len())
+}
+
+fn effect(percent: Option<f64>) -> String {
+    percent.map_or("failed".to_owned(), |percent| format!("{percent:+.0}%"))
+}
+
+/// Of one node: its state, and each of its pairs' time against the usual.
+pub fn evidence(diagnosis: &Diagnosis, node: usize) -> String {
+    let finding = &diagnosis.nodes[node];
+    let pairs = finding
+        .evidence
+        .iter()
+        .map(|each| format!("{} with {}", effect(each.slowdown_percent), each.partner));
+    let failure = finding
+        .evidence
+        .iter()
+        .find_map(|each| each.failure.as_ref())
+        .filter(|_| finding.state != State::Healthy);
+    let failure = failure.map(|failure| format!("; {failure}")).unwrap_or_default();
+    format!(
+        "{} is {}: {}{failure}",
+        diagnosis.survey.nodes[node].name,
+        finding.state.name(),
+        Vec::from_iter(pairs).join(", ")
+    )
+}
+
+/// Failures that no node is blamed for, since both of the pair did well with others.
+fn unexplained_failures(diagnosis: &Diagnosis) -> Option<String> {
+    let survey = diagnosis.survey;
+    let is_healthy = |node: &usize| diagnosis.nodes[*node].state == State::Healthy;
+    let of_healthy = survey.trials.iter().filter(|trial| trial.pair.iter().all(is_healthy));
+    let failed = of_healthy.filter_map(|trial| Some((trial.pair, trial.failures.first()?)));
+    let failed = Vec::from_iter(failed);
+    let (pair, why) = failed.first()?;
+    let [one, other] = pair.map(|node| &survey.nodes[node].name);
+    Some(format!(
+        "launches failed in {} of otherwise healthy nodes, such as {one} with {other}: {why}",
+        text::count(failed.len(), "pair")
+    ))
+}
+
+/// A line for each fault, and for what else the reader should know.
+pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
+    let is_listed =
+        |node: &usize| ![State::Healthy, State::Switch].contains(&diagnosis.nodes[*node].state);
+    let of_switch = |fault: &Fault| match (fault.is_uplink, effect(fault.slowdown_percent)) {
+        (true, effect) => format!(
+            "the uplink of {}: {effect} in pairs that leave it, while those beneath it are fine",
+            fault.switch
+        ),
+        (false, effect) => {
+            format!("the switch {}: {effect} in the pairs of all of its nodes", fault.switch)
+        }
+    };
+    let mut lines = Vec::from_iter(
+        (0..diagnosis.nodes.len()).filter(is_listed).map(|node| evidence(diagnosis, node)),
+    );
+    lines.extend(diagnosis.switches.iter().map(of_switch));
+    lines.extend(unexplained_failures(diagnosis));
+    lines.extend(diagnosis.distance_percent.map(|percent| {
+        format!("pairs across switches usually take {percent:+.0}% in time, which is allowed for")
+    }));
+    lines.extend(diagnosis.survey.left_out.first().map(|(node, state)| {
+        format!(
+            "{} not tested, such as {node} ({state})",
+            text::count(diagnosis.survey.left_out.len(), "node")
+        )
+    }));
+    lines
+}
+
+/// `exclude` is the list of the nodes at fault, as Slurm writes it.
+pub fn write(
+    out: &mut dyn Write,
+    diagnosis: &Diagnosis,
+    exclude: &str,
+    format: Format,
+) -> io::Result<()> {
+    let nodes = diagnosis.survey.nodes.iter().zip(&diagnosis.nodes);
+    if format == Format::Json {
+        let node = |(node, finding): (&crate::analysis::nodes::Node, _)| {
+            let mut object = json!(finding);
+            (object["name"], object["switches"]) = (json!(node.name), json!(node.switches));
+            object
+        };
+        let nodes: Vec<Json> = nodes.map(node).collect();
+        let left_out = &diagnosis.survey.left_out;
+        return writeln!(
+            out,
+            "{}",
+            json!({"format": 1, "exclude": exclude, "nodes": nodes, "switches": diagnosis.switches, "left_out": left_out})
+        );
+    }
+    if format == Format::Csv {
+        let mut sheet = Sheet::new(&["node", "switch", "state", "time_ratio", "evidence"]);
+        for (at, (node, finding)) in nodes.enumerate() {
+            let ratio = finding
+                .slowdown_percent
+                .map(|percent| format!("{:.3}", 1.0 + percent / 100.0))
+                .unwrap_or_default();
+            let switch = node.switches.first().map_or("", String::as_str);
+            sheet.add([&node.name, switch, finding.state.name(), &ratio, &evidence(diagnosis, at)]);
+        }
+        return sheet.write(out, format);
+    }
+    let mut page = Page { out, format };
+    page.heading(&answer(diagnosis))?;
+    page.notes(lines(diagnosis))?;
+    match (exclude, format) {
+        ("", _) => Ok(()),
+        (_, Format::Markdown) => writeln!(out, "`--exclude={exclude}`"),
+        _ => writeln!(out, "--exclude={exclude}"),
+    }
+}

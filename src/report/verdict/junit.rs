@@ -1,0 +1,131 @@
+//! Verdicts as JUnit XML: a test case for each test.
+
+use std::io::{self, Write};
+
+use super::{Findings, words};
+use crate::analysis::{Case, Comparison, JudgedTest, Side, Verdict, tally};
+use crate::config::text::printable;
+
+pub struct Suite {
+    pub name: String,
+    pub cases: Vec<TestCase>,
+}
+
+pub struct TestCase {
+    pub class: String,
+    pub name: String,
+    pub ending: Ending,
+    pub message: String,
+    pub details: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Passed,
+    Skipped,
+    Failed,
+}
+
+impl Ending {
+    pub fn inconclusive(is_strict: bool) -> Self {
+        if is_strict { Self::Failed } else { Self::Skipped }
+    }
+}
+
+pub fn write_findings(out: &mut dyn Write, findings: &Findings, is_strict: bool) -> io::Result<()> {
+    let suite = |comparison: &Comparison| Suite {
+        name: format!("{} against {}", comparison.new.name, comparison.base.name),
+        cases: comparison.tests.iter().map(|test| test_case(test, is_strict)).collect(),
+    };
+    let of_runs = |side: &Side| Suite {
+        name: format!("runs of {}", side.name),
+        cases: side.cases.iter().map(runs_case).collect(),
+    };
+    let suites = findings.comparisons.iter().map(suite).chain(findings.gated.iter().map(of_runs));
+    write(out, &Vec::from_iter(suites))
+}
+
+fn runs_case(case: &Case) -> TestCase {
+    let (ending, message) = match (&case.failed[..], &case.usable[..]) {
+        ([], []) => (Ending::Skipped, "it has yet to run".to_owned()),
+        ([], _) => (Ending::Passed, String::new()),
+        _ => (Ending::Failed, tally(case)),
+    };
+    let details = case.failed.iter().map(|run| run.source.clone()).collect();
+    TestCase {
+        class: case.subject.benchmark.clone(),
+        name: case.title.clone(),
+        ending,
+        message,
+        details,
+    }
+}
+
+fn test_case(test: &JudgedTest, is_strict: bool) -> TestCase {
+    let (verdict, ending) = match test.verdict() {
+        Verdict::Regressed => (Verdict::Regressed, Ending::Failed),
+        _ if test.has(Verdict::Inconclusive) => {
+            (Verdict::Inconclusive, Ending::inconclusive(is_strict))
+        }
+        other => (other, Ending::Passed),
+    };
+    let mut details: Vec<_> = test
+        .remarks
+        .iter()
+        .map(|(verdict, remark)| format!("{}: {remark}", verdict.name()))
+        .collect();
+    for curve in &test.curves {
+        details.extend(curve.ranges.iter().map(|range| {
+            let change = words::change(curve.metric, range);
+            format!("{}: {change} {}", range.verdict.name(), curve.base.series)
+        }));
+    }
+    TestCase {
+        class: test.base.subject.benchmark.clone(),
+        name: test.base.title.clone(),
+        ending,
+        message: format!("{}: {}", verdict.name(), words::line(test, verdict)),
+        details,
+    }
+}
+
+pub fn write(out: &mut dyn Write, suites: &[Suite]) -> io::Result<()> {
+    writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>")?;
+    let all: Vec<_> = suites.iter().flat_map(|suite| &suite.cases).collect();
+    writeln!(out, "<testsuites name=\"fabricbench\" {}>", counts(&all))?;
+    for Suite { name, cases } in suites {
+        writeln!(
+            out,
+            "  <testsuite name=\"{}\" {}>",
+            escaped(name),
+            counts(&Vec::from_iter(cases))
+        )?;
+        for case in cases {
+            let [class, name, message] =
+                [&case.class, &case.name, &case.message].map(|text| escaped(text));
+            let details = Vec::from_iter(case.details.iter().map(|line| escaped(line))).join("\n");
+            let body = match case.ending {
+                Ending::Failed => format!("<failure message=\"{message}\">{details}</failure>"),
+                Ending::Skipped => {
+                    format!("<skipped message=\"{message}\"/><system-out>{details}</system-out>")
+                }
+                Ending::Passed => format!("<system-out>{details}</system-out>"),
+            };
+            writeln!(out, "    <testcase classname=\"{class}\" name=\"{name}\">{body}</testcase>")?;
+        }
+        writeln!(out, "  </testsuite>")?;
+    }
+    writeln!(out, "</testsuites>")
+}
+
+fn counts(cases: &[&TestCase]) -> String {
+    let [failures, skipped] = [Ending::Failed, Ending::Skipped]
+        .map(|ending| cases.iter().filter(|case| case.ending == ending).count());
+    format!("tests=\"{}\" failures=\"{failures}\" errors=\"0\" skipped=\"{skipped}\"", cases.len())
+}
+
+/// XML has no way to write a control character, or the last two code points of a plane.
+fn escaped(text: &str) -> String {
+    let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}

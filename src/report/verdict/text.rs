@@ -1,0 +1,140 @@
+//! Verdicts for the terminal and for a pull request: the answer first.
+
+use std::io::{self, Write};
+
+use super::{Findings, words};
+use crate::analysis::trend::History;
+use crate::analysis::{Comparison, Verdict};
+use crate::config::text;
+use crate::report::tables::Page;
+use crate::report::{Format, Sheet};
+
+/// Lines of one group, without `--detail`.
+const MOST_CHANGES: usize = 20;
+const MOST_INCONCLUSIVE: usize = 5;
+
+pub fn write(
+    out: &mut dyn Write,
+    findings: &Findings,
+    format: Format,
+    has_detail: bool,
+) -> io::Result<()> {
+    let mut page = Page { out, format };
+    if findings.comparisons.is_empty() {
+        page.heading(words::no_verdict(findings))?;
+    }
+    let mut worst_first = Vec::from_iter(&findings.comparisons);
+    worst_first.sort_by_key(|comparison| std::cmp::Reverse(comparison.verdict()));
+    for (at, comparison) in worst_first.into_iter().enumerate() {
+        if at > 0 {
+            page.gap()?;
+        }
+        write_comparison(&mut page, comparison, has_detail)?;
+    }
+    findings
+        .history
+        .iter()
+        .try_for_each(|history| write_history(&mut page, history, has_detail))?;
+    let warnings = findings.warnings();
+    if !warnings.is_empty() {
+        page.gap()?;
+    }
+    warnings.iter().try_for_each(|warning| page.paragraph(&format!("warning: {warning}")))
+}
+
+fn write_comparison(page: &mut Page, comparison: &Comparison, has_detail: bool) -> io::Result<()> {
+    let summary = words::summary(comparison);
+    page.heading(&format!("{}: {}", summary.answer, summary.sides))?;
+    for group in &summary.groups {
+        if group.verdict != Verdict::Regressed {
+            page.paragraph(&group.heading)?;
+        }
+        match group.verdict {
+            Verdict::Unchanged => {}
+            Verdict::Inconclusive => {
+                write_lines(page, &group.lines, MOST_INCONCLUSIVE, has_detail)?
+            }
+            _ => write_lines(page, &group.lines, MOST_CHANGES, has_detail)?,
+        }
+    }
+    summary.caveat.iter().try_for_each(|caveat| page.paragraph(caveat))?;
+    if !comparison.differences.is_empty() {
+        let mut sheet = Sheet::new(&["what differs", "base", "new"]);
+        comparison
+            .differences
+            .iter()
+            .for_each(|each| sheet.add([&each.name, &each.base, &each.new]));
+        page.gap()?;
+        page.sheet(sheet)?;
+    }
+    if has_detail {
+        page.gap()?;
+        page.sheet(every_range(comparison))?;
+    }
+    Ok(())
+}
+
+fn write_lines(page: &mut Page, lines: &[String], most: usize, has_detail: bool) -> io::Result<()> {
+    let shown = if has_detail { lines.len() } else { lines.len().min(most) };
+    let rest =
+        (shown < lines.len()).then(|| format!("and {} more; see --detail", lines.len() - shown));
+    page.notes(lines[..shown].iter().cloned().chain(rest))
+}
+
+fn every_range(comparison: &Comparison) -> Sheet {
+    let mut sheet = Sheet::new(&[
+        "test",
+        "series",
+        "runs",
+        "sizes",
+        "metric",
+        "change [95%]",
+        "verdict",
+        "repeats\nneeded",
+    ]);
+    for test in &comparison.tests {
+        let title = test.base.title.as_str();
+        for (verdict, remark) in &test.remarks {
+            sheet.add([title, "", "", "", "", &text::shorten(remark, 60), verdict.name(), ""]);
+        }
+        for curve in &test.curves {
+            let runs = format!("{}, {}", curve.base.launches.len(), curve.new.launches.len());
+            let series = words::own_series(test, curve);
+            for range in &curve.ranges {
+                let [sizes, effect, needed] =
+                    [words::sizes, words::effect, words::repeats_needed].map(|cell| cell(range));
+                sheet.add([
+                    title,
+                    &series,
+                    &runs,
+                    &sizes,
+                    curve.metric,
+                    &effect,
+                    range.verdict.name(),
+                    &needed,
+                ]);
+            }
+        }
+    }
+    sheet
+}
+
+fn write_history(page: &mut Page, history: &History, has_detail: bool) -> io::Result<()> {
+    let steps = words::steps(history);
+    let found = if steps.is_empty() {
+        "no step found".to_owned()
+    } else {
+        text::count(steps.len(), "step")
+    };
+    page.gap()?;
+    page.heading(&format!(
+        "Across {} versions and {}: {found}",
+        history.versions.len(),
+        text::count(history.trends.len(), "curve")
+    ))?;
+    for group in steps {
+        page.paragraph(&group.heading)?;
+        write_lines(page, &group.lines, MOST_CHANGES, has_detail)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,218 @@
+//! Verdicts in words, the same for the terminal, Markdown and the HTML page.
+
+use serde::Serialize;
+
+use super::Findings;
+use crate::analysis::trend::{History, Step, Trend};
+use crate::analysis::{
+    Basis, Comparison, Difference, JudgedCurve, JudgedRange, JudgedTest, LARGE_PERCENT,
+    MOST_REPEATS, Verdict,
+};
+use crate::config::text;
+use crate::report::tables::size_cell;
+
+/// Of one curve, in its test's line.
+const MOST_RANGES: usize = 3;
+/// A size that changed this many times as much as its range is named.
+const PEAK: f64 = 1.25;
+
+/// The answer, and a group of lines for each verdict that any test has.
+#[derive(Serialize)]
+pub struct Summary {
+    pub verdict: Verdict,
+    pub answer: String,
+    pub sides: String,
+    pub groups: Vec<Group>,
+    pub caveat: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Group {
+    pub verdict: Verdict,
+    pub heading: String,
+    /// One for each test, worst first.
+    pub lines: Vec<String>,
+}
+
+pub fn summary(comparison: &Comparison) -> Summary {
+    let with = |verdict| comparison.tests.iter().filter(move |test| test.verdict() == verdict);
+    let ranges = || comparison.tests.iter().flat_map(|test| &test.curves).flat_map(|c| &c.ranges);
+    let unmeasured = ranges().filter(|range| range.basis == Basis::NoiseUnknown).count();
+    let threshold = comparison.threshold_percent;
+    let group = |verdict| {
+        let count = with(verdict).count();
+        let heading = match verdict {
+            Verdict::Regressed => text::count(count, "regression"),
+            Verdict::Improved => text::count(count, "improvement"),
+            Verdict::Inconclusive => format!("{count} inconclusive{}", advice(with(verdict))),
+            Verdict::Unchanged => format!("{count} unchanged, within {threshold}%"),
+        };
+        let lines = with(verdict).map(|test| line(test, verdict)).collect();
+        (count > 0).then_some(Group { verdict, heading, lines })
+    };
+    let groups: Vec<_> = Verdict::WORST_FIRST.into_iter().filter_map(group).collect();
+    let answer = match comparison.verdict() {
+        Verdict::Regressed => groups[0].heading.clone(),
+        _ if ranges().any(|range| range.is_suspect) => {
+            "A possible regression, not confirmed".to_owned()
+        }
+        _ if unmeasured > 0 => "No large regression".to_owned(),
+        _ if comparison.has(Verdict::Inconclusive) => "No regression found".to_owned(),
+        _ => "No regression".to_owned(),
+    };
+    let curves = comparison.tests.iter().flat_map(|test| &test.curves);
+    let has_lone_launch =
+        curves.flat_map(|curve| [curve.base, curve.new]).any(|side| side.launches.len() == 1);
+    let caveat = (unmeasured > 0 || has_lone_launch).then(|| {
+        let why = match unmeasured {
+            0 => "Where a side has one run, its noise was not measured",
+            _ if unmeasured == ranges().count() => "With one run a side, noise was not measured",
+            _ => "Where there is one run a side, noise was not measured",
+        };
+        format!(
+            "{why}: only large changes are flagged ({LARGE_PERCENT}% in time, at three sizes in a row)"
+        )
+    });
+    let sides = format!("{} against {}", comparison.new.name, comparison.base.name);
+    Summary { verdict: comparison.verdict(), answer, sides, groups, caveat }
+}
+
+/// The repeats that would settle all that can be settled, or else most of it.
+fn advice<'a>(tests: impl Iterator<Item = &'a JudgedTest<'a>>) -> String {
+    let ranges = tests.flat_map(|test| &test.curves).flat_map(|curve| &curve.ranges);
+    let open = ranges.filter(|range| range.verdict == Verdict::Inconclusive);
+    let mut needs: Vec<_> = open.map(|range| range.repeats_needed.unwrap_or(u32::MAX)).collect();
+    needs.sort();
+    let (Some(middle), Some(most)) = (needs.get(needs.len() / 2), needs.last()) else {
+        return String::new();
+    };
+    match (*middle, *most) {
+        (u32::MAX, _) => {
+            format!("; it would take over {MOST_REPEATS} repeats, or a larger threshold")
+        }
+        (middle, most) if most <= 2 * middle => format!("; about {most} repeats would settle it"),
+        (middle, _) => format!("; about {middle} repeats would settle most of it"),
+    }
+}
+
+/// `nccl/all_reduce, 8 nodes, 64 MiB-1 GiB, busbw -12% [-14, -10]`, of the worst curve.
+pub fn line(test: &JudgedTest, verdict: Verdict) -> String {
+    let title = &test.base.title;
+    if let Some((_, remark)) = test.remarks.iter().find(|remark| remark.0 == verdict) {
+        return format!("{title}: {remark}");
+    }
+    let has_it = |curve: &&JudgedCurve| curve.ranges.iter().any(|range| range.verdict == verdict);
+    let curves: Vec<_> = test.curves.iter().filter(has_it).collect();
+    let Some(curve) = curves.first() else { return title.clone() };
+    let mut ranges: Vec<_> = curve.ranges.iter().filter(|range| range.verdict == verdict).collect();
+    ranges.sort_by(|a, b| {
+        b.is_suspect.cmp(&a.is_suspect).then(b.change.abs().total_cmp(&a.change.abs()))
+    });
+    let shown = if verdict.is_change() { MOST_RANGES } else { 1 };
+    let parts: Vec<_> =
+        ranges.iter().take(shown).map(|range| change(curve.metric, range)).collect();
+    let asides = [
+        Some(own_series(test, curve)).filter(|series| !series.is_empty()),
+        peak(curve, ranges[0]),
+        (ranges.len() > shown).then(|| text::count(ranges.len() - shown, "more range")),
+        (curves.len() > 1).then(|| text::count(curves.len() - 1, "more curve")),
+    ];
+    let asides = Vec::from_iter(asides.into_iter().flatten()).join("; ");
+    let asides = if asides.is_empty() { asides } else { format!(" ({asides})") };
+    format!("{title}, {}{asides}", parts.join("; "))
+}
+
+/// A range's effect is its median size's, which can be far from its worst.
+fn peak(curve: &JudgedCurve, range: &JudgedRange) -> Option<String> {
+    let times = |(_, change): &&(_, f64)| (change / 100.0).ln_1p() / (range.change / 100.0).ln_1p();
+    let points = curve.points[range.places.clone()].iter();
+    let (size, change) =
+        points.filter(|point| times(point) > PEAK).max_by(|a, b| times(a).total_cmp(&times(b)))?;
+    let is_told =
+        range.verdict.is_change() && range.basis != Basis::Relative && range.places.len() > 1;
+    is_told.then(|| format!("{change:+.0}% at {}", size_cell(*size)))
+}
+
+/// The words of a curve's series that its test's other curves don't all have.
+pub fn own_series(test: &JudgedTest, curve: &JudgedCurve) -> String {
+    let is_shared = |word: &&str| {
+        test.curves.iter().all(|other| other.base.series.split(' ').any(|own| own == *word))
+    };
+    Vec::from_iter(curve.base.series.split(' ').filter(|word| !is_shared(word))).join(" ")
+}
+
+/// `64 MiB-1 GiB, busbw -12% [-14, -10]`
+pub fn change(metric: &str, range: &JudgedRange) -> String {
+    let sizes = Some(sizes(range)).filter(|sizes| !sizes.is_empty()).map(|sizes| sizes + ", ");
+    format!("{}{metric} {}", sizes.unwrap_or_default(), effect(range))
+}
+
+pub fn sizes(range: &JudgedRange) -> String {
+    match range.first == range.last {
+        true => size_cell(range.first),
+        false => format!("{}-{}", size_cell(range.first), size_cell(range.last)),
+    }
+}
+
+pub fn effect(range: &JudgedRange) -> String {
+    let decimals = usize::from(range.change.abs() < 9.95);
+    let interval =
+        range.interval.map(|[low, high]| format!(" [{low:+.decimals$}, {high:+.decimals$}]"));
+    let against = if range.basis == Basis::Relative { " against its other sizes" } else { "" };
+    format!("{:+.decimals$}%{}{against}", range.change, interval.unwrap_or_default())
+}
+
+pub fn repeats_needed(range: &JudgedRange) -> String {
+    match range.repeats_needed {
+        Some(repeats) => repeats.to_string(),
+        None if range.verdict == Verdict::Inconclusive => format!("over {MOST_REPEATS}"),
+        None => String::new(),
+    }
+}
+
+/// The versions at which anything took a step, each with what changed there and a line a test.
+pub fn steps(history: &History) -> Vec<Group> {
+    let at_version = |(version, side): (usize, &crate::analysis::Side)| {
+        let of_trend = |trend| Some((trend, step_of(trend, version)?));
+        let found: Vec<_> = history.trends.iter().filter_map(of_trend).collect();
+        let ranges = found.iter().flat_map(|(_, step)| &step.ranges);
+        let verdict = ranges.map(|range| range.verdict).max()?;
+        let changes: Vec<_> = history.differences[version].iter().map(transition).collect();
+        let cause =
+            if changes.is_empty() { "no known pin changed".to_owned() } else { changes.join(", ") };
+        let lines = found.iter().map(|(trend, step)| step_line(history, trend, step)).collect();
+        Some(Group { verdict, heading: format!("Step at {}: {cause}", side.name), lines })
+    };
+    history.versions.iter().enumerate().filter_map(at_version).collect()
+}
+
+fn transition(difference: &Difference) -> String {
+    format!("{} {} to {}", difference.name, difference.base, difference.new)
+}
+
+fn step_of<'a>(trend: &'a Trend, version: usize) -> Option<&'a Step> {
+    trend.steps.iter().find(|step| step.version == version)
+}
+
+fn step_line(history: &History, trend: &Trend, step: &Step) -> String {
+    let told =
+        |range| format!("{} ({})", change(&trend.told_in.metric.name, range), range.verdict.name());
+    let ranges: Vec<_> = step.ranges.iter().take(MOST_RANGES).map(told).collect();
+    let gap = (step.after + 1 < step.version)
+        .then(|| format!("; last measured at {}", history.versions[step.after].name));
+    let own =
+        step.differences.iter().filter(|own| !history.differences[step.version].contains(own));
+    let own = String::from_iter(own.map(|own| format!("; {}", transition(own))));
+    let parts = [trend.title, trend.series, &ranges.join("; ")];
+    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(", ")
+        + &gap.unwrap_or_default()
+        + &own
+}
+
+/// The answer of a report that has no comparison.
+pub fn no_verdict(findings: &Findings) -> &'static str {
+    match findings.sides.len() > 1 || findings.history.is_some() {
+        true => "No verdict: the versions have no usable curve in common",
+        false => "No verdict: there is only one version",
+    }
+}

@@ -1,0 +1,244 @@
+//! Completing a profile into a stack: exact versions, downloads, the base image, and the checks.
+
+use super::catalogue::{Component, Origin, Releases, components};
+use super::profile::{Profile, Wish};
+use super::{Arch, Download, Pin, Stack, rules};
+use crate::config::{Error, Result, Version};
+
+const DEFAULT_UBUNTU: &str = "22.04";
+
+pub fn resolve(mut profile: Profile) -> Result<Stack> {
+    let mut stack = Stack {
+        name: std::mem::take(&mut profile.name),
+        description: std::mem::take(&mut profile.description),
+        base: String::new(),
+        base_digest: None,
+        base_id: None,
+        arch: arch_of(&profile)?,
+        warnings: profile.instance.iter().filter_map(|instance| instance.caveat()).collect(),
+        instance: profile.instance.take(),
+        pins: Vec::new(),
+        additions: std::mem::take(&mut profile.additions),
+        mirror: std::mem::take(&mut profile.mirror),
+        lock_path: std::mem::take(&mut profile.lock_path),
+        conflicts: Vec::new(),
+        has_overrides: profile.has_overrides,
+    };
+    let releases = Releases::load()?;
+    for component in components()? {
+        if let Some(wish) = profile.pins.get(&component.name) {
+            let locate = |error| wish.node.iter().fold(error, |error, node| node.locate(error));
+            let pin = pin(component, wish, &mut stack, &releases).map_err(locate)?;
+            stack.pins.push(pin);
+        }
+    }
+    let ubuntu = profile.ubuntu.as_deref().or(profile.base.is_none().then_some(DEFAULT_UBUNTU));
+    let cuda = stack
+        .pin("cuda")
+        .filter(|pin| pin.origin == Origin::Base)
+        .and_then(|pin| pin.version.as_ref());
+    stack.base = match (profile.base.clone(), cuda, ubuntu.unwrap_or(DEFAULT_UBUNTU)) {
+        (Some(base), ..) => base,
+        (None, Some(cuda), ubuntu) => format!("nvcr.io/nvidia/cuda:{cuda}-devel-ubuntu{ubuntu}"),
+        (None, None, ubuntu) => format!("ubuntu:{ubuntu}"),
+    };
+    check_companions(&mut stack);
+    check_cuda_base(&mut stack);
+    let host = [("driver", profile.driver), ("ubuntu", ubuntu.map(str::parse).transpose()?)];
+    rules::apply(&mut stack, host)?;
+    Ok(stack)
+}
+
+fn arch_of(profile: &Profile) -> Result<Arch> {
+    match (&profile.instance, profile.arch) {
+        (Some(instance), Some(arch)) if instance.arch != arch => {
+            let message = format!(
+                "{} has {} CPUs, but `arch` is {}",
+                instance.name,
+                instance.arch.name(),
+                arch.name()
+            );
+            Err(Error::new(message).hint("remove `arch`: the instance sets it"))
+        }
+        (Some(instance), _) => Ok(instance.arch),
+        (None, arch) => Ok(arch.unwrap_or_else(Arch::of_this_host)),
+    }
+}
+
+/// `stack` holds the components that are built before this one.
+fn pin(
+    component: &'static Component,
+    wish: &Wish,
+    stack: &mut Stack,
+    releases: &Releases,
+) -> Result<Pin> {
+    let name = &component.name;
+    let origin = wish.origin.or(component.origins.keys().next().copied()).unwrap_or(Origin::Source);
+    check_needs(component, origin, stack)?;
+    let mut version = wish
+        .version
+        .as_ref()
+        .map(|version| complete(component, origin, version, stack))
+        .transpose()?;
+    if origin == Origin::Bundled {
+        version = bundled(component, version, stack, releases);
+    }
+    let is_newer = |version: &&Version| {
+        version.compare(&component.newest).is_gt()
+            && !version.numbers().starts_with(component.newest.numbers())
+    };
+    if let Some(version) = version.as_ref().filter(is_newer) {
+        let newest = &component.newest;
+        stack.warnings.push(format!("{name} {version} is newer than the catalogue's newest, {newest}, so its recipe and rules are unconfirmed"));
+    }
+    let lacks_version = || {
+        Error::new(format!("{name} needs a version"))
+            .hint(format!("write `{name}: {}`", component.newest))
+    };
+    if !origin.is_downloaded() {
+        if wish.url.is_some() || wish.sha256.is_some() {
+            return Err(Error::new(format!(
+                "{name} is not downloaded when it is from {}",
+                origin.name()
+            ))
+            .hint("remove `url` and `sha256`"));
+        }
+        if version.is_none() && component.origins.keys().next() == Some(&origin) {
+            return Err(lacks_version());
+        }
+        return Ok(Pin { component, version, origin, download: None });
+    }
+
+    let version = version.ok_or_else(lacks_version)?;
+    let cuda =
+        stack.pin("cuda").and_then(|pin| pin.version.as_ref()).unwrap_or(&version).leading(1);
+    let usual = releases.location(name, origin, &version).map(|location| {
+        location
+            .replace("{version}", &version.to_string())
+            .replace("{number}", &version.with_suffix(None).to_string())
+            .replace("{cuda}", &cuda)
+            .replace("{arch}", stack.arch.name())
+            .replace("{platform}", stack.arch.nvidia_platform())
+    });
+    let unknown =
+        || Error::new(format!("no download is known for {name} {version}")).hint("give it a `url`");
+    let location = wish.url.clone().or(usual).ok_or_else(unknown)?;
+    let sha256 = wish.sha256.clone().or(releases.checksum(&location, stack.arch)?);
+    Ok(Pin {
+        component,
+        version: Some(version),
+        origin,
+        download: Some(Download { location, sha256 }),
+    })
+}
+
+fn check_needs(component: &Component, origin: Origin, stack: &Stack) -> Result<()> {
+    let subject = format!("{} from {}", component.name, origin.name());
+    for need in &component.origins[&origin] {
+        let (name, from) = need
+            .split_once(" from ")
+            .map_or((need.as_str(), None), |(name, from)| (name, Some(from)));
+        let is_met =
+            stack.pin(name).is_some_and(|pin| from.is_none_or(|from| from == pin.origin.name()));
+        if !is_met {
+            let hint =
+                format!("add {need} under `versions`, or write `{}: none` there", component.name);
+            return Err(Error::new(format!("{subject} needs {need}")).hint(hint));
+        }
+        if from.is_some() && origin == Origin::Source && stack.instance.is_none() {
+            let message =
+                format!("{subject} is compiled for one kind of GPU, and the profile names none");
+            return Err(
+                Error::new(message).hint("add the instance type, as in `instance: p5.48xlarge`")
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The version as its release is named: all of its numbers, and a suffix only on source releases.
+fn complete(
+    component: &Component,
+    origin: Origin,
+    version: &Version,
+    stack: &mut Stack,
+) -> Result<Version> {
+    let Component { name, numbers, newest, .. } = component;
+    let missing = numbers.saturating_sub(version.numbers().len());
+    if missing > 0 && component.exact {
+        return Err(Error::new(format!("{name} {version} is not one release"))
+            .hint(format!("give all {numbers} numbers, as in {newest}")));
+    }
+    // GDRCopy's 2.5.0 is tagged v2.5.
+    let kept = if version.numbers().get(*numbers..) == Some(&[0]) { *numbers } else { usize::MAX };
+    let whole: Version = format!("{}{}", version.leading(kept), ".0".repeat(missing)).parse()?;
+    if missing > 0 {
+        stack.warnings.push(format!("{name} {version} is taken as {whole}"));
+    }
+    let suffix =
+        version.suffix().or(component.usual_suffix(&whole)).filter(|_| origin == Origin::Source);
+    Ok(whole.with_suffix(suffix))
+}
+
+fn bundled(
+    component: &Component,
+    expected: Option<Version>,
+    stack: &mut Stack,
+    releases: &Releases,
+) -> Option<Version> {
+    let efa = stack.pin("efa")?.version.clone()?;
+    let known = releases.bundled_plugin(&efa);
+    if let (Some(expected), Some(known)) = (&expected, known)
+        && expected.compare(known).is_ne()
+    {
+        let name = &component.name;
+        let conflict = Error::new(format!("efa {efa} bundles {name} {known}, not {expected}"));
+        stack.conflicts.push(
+            conflict
+                .hint(format!("set {name} to `bundled`, or build {expected} with `from: source`")),
+        );
+    }
+    expected.or(known.cloned())
+}
+
+/// NVIDIA's image names say which CUDA they hold, and whether they can compile.
+fn check_cuda_base(stack: &mut Stack) {
+    let cuda = stack
+        .pin("cuda")
+        .filter(|pin| pin.origin == Origin::Base)
+        .and_then(|pin| pin.version.clone());
+    let tag = stack.base.split_once("nvidia/cuda:").map(|(_, tag)| tag);
+    let (Some(pinned), Some(tag), base) = (cuda, tag, &stack.base) else { return };
+    if tag
+        .split('-')
+        .next()
+        .and_then(|number| number.parse::<Version>().ok())
+        .is_some_and(|own| own.leading(2) != pinned.leading(2))
+    {
+        stack.conflicts.push(
+            Error::new(format!("the base image {base} doesn't hold cuda {pinned}"))
+                .hint("set cuda to the base image's version"),
+        );
+    }
+    if tag.contains("-runtime") || tag.contains("-base") {
+        stack.conflicts.push(
+            Error::new(format!("the base image {base} has no compiler or headers"))
+                .hint("use its -devel- image"),
+        );
+    }
+}
+
+/// Components that build alone, but don't use EFA without another.
+fn check_companions(stack: &mut Stack) {
+    let has = |name| stack.pin(name).is_some();
+    let (lacks_gdrcopy, lacks_plugin) =
+        (has("nvshmem") && !has("gdrcopy"), has("nccl") && !has("aws-ofi-nccl"));
+    if has("efa") && lacks_gdrcopy {
+        stack
+            .conflicts
+            .push(Error::new("nvshmem needs gdrcopy to work on efa").hint("set gdrcopy to 2.5.2"));
+    }
+    if stack.pin("efa").is_some() && lacks_plugin {
+        stack.warnings.push("without aws-ofi-nccl, NCCL uses TCP sockets and not EFA".to_owned());
+    }
+}

@@ -1,0 +1,114 @@
+//! The compatibility rules, applied to a stack.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::{Arch, Origin, Stack, components};
+use crate::config::{Error, Result, Version, VersionRange, builtin, names};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rule {
+    #[serde(default)]
+    when: IndexMap<String, VersionRange>,
+    #[serde(default)]
+    from: IndexMap<String, Vec<Origin>>,
+    #[serde(default)]
+    instances: Vec<String>,
+    arch: Option<Arch>,
+    needs: IndexMap<String, VersionRange>,
+    fix: String,
+    level: Level,
+    why: String,
+    source: String,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Error,
+    Warning,
+}
+
+/// Adds a conflict or a warning for each rule that the stack breaks. `host` has the versions that
+/// are not components.
+pub fn apply(stack: &mut Stack, host: [(&str, Option<Version>); 2]) -> Result<()> {
+    let mut subjects: Vec<_> =
+        components()?.iter().map(|component| component.name.as_str()).collect();
+    subjects.extend(host.iter().map(|(name, _)| *name).chain(["sm"]));
+    let sm = stack.instance.as_ref().map(|instance| instance.sm.to_string().parse()).transpose()?;
+    let pins = stack.pins.iter().map(|pin| (pin.component.name.as_str(), pin.version.clone()));
+    let known =
+        pins.chain(host).chain([("sm", sm)]).filter_map(|(name, version)| Some((name, version?)));
+    let versions: BTreeMap<_, _> = known.collect();
+
+    // Several rules can ask the same of one pin; the first one says enough.
+    let mut reported = Vec::new();
+    for rule in builtin::catalogue::<Rule>("rules.yaml")? {
+        if let Some(stray) = rule
+            .when
+            .keys()
+            .chain(rule.needs.keys())
+            .find(|name| !subjects.contains(&name.as_str()))
+        {
+            return Err(names::unknown("component", stray, &subjects).context("rules.yaml"));
+        }
+        let Some(reasons) = rule.reasons(stack, &versions) else { continue };
+        for (name, range) in &rule.needs {
+            let Some(version) =
+                versions.get(name.as_str()).filter(|version| !range.contains(version))
+            else {
+                continue;
+            };
+            let subject =
+                if reasons.is_empty() { "the image".to_owned() } else { reasons.join(" with ") };
+            let Rule { why, fix, source, .. } = &rule;
+            if rule.level == Level::Warning {
+                stack.warnings.push(format!(
+                    "{subject} is safer with {name} {fix} than {version}: {why} ({source})"
+                ));
+            } else if !reported.contains(&(name.clone(), fix.clone())) {
+                reported.push((name.clone(), fix.clone()));
+                let conflict = Error::new(format!(
+                    "{subject} needs {name} {range}, not {version}: {why} ({source})"
+                ));
+                stack.conflicts.push(conflict.hint(format!("set {name} to {fix}")));
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Rule {
+    /// What in the stack makes this rule apply, if it does.
+    fn reasons(&self, stack: &Stack, versions: &BTreeMap<&str, Version>) -> Option<Vec<String>> {
+        let instance = stack.instance.as_ref().map(|instance| &instance.name);
+        let mut reasons = Vec::new();
+        for (name, range) in &self.when {
+            let version = versions.get(name.as_str()).filter(|version| range.contains(version))?;
+            if name == "sm" {
+                reasons.push(format!("{} (sm_{version})", instance?));
+            } else if !self.needs.contains_key(name) && !self.from.contains_key(name) {
+                reasons.push(format!("{name} {version}"));
+            }
+        }
+        for (name, origins) in &self.from {
+            let pin = stack.pin(name).filter(|pin| origins.contains(&pin.origin))?;
+            let version = pin.version.as_ref().filter(|_| !self.needs.contains_key(name));
+            let version = version.map(|version| format!(" {version}")).unwrap_or_default();
+            reasons.push(format!("{name}{version} from {}", pin.origin.name()));
+        }
+        if !self.instances.is_empty() {
+            reasons.push(instance.filter(|name| self.instances.contains(name))?.clone());
+        }
+        if let Some(arch) = self.arch {
+            reasons.push(
+                (arch == stack.arch)
+                    .then(|| instance.map_or(arch.name(), String::as_str).to_owned())?,
+            );
+        }
+        Some(reasons)
+    }
+}

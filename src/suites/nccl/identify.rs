@@ -1,0 +1,63 @@
+//! Which collective a table is of. Logs from before 2025 never say.
+
+use super::layout::Entry;
+
+/// What the rows show of the operation.
+#[derive(Default)]
+pub struct Traits {
+    has_rows: bool,
+    reduces: bool,
+    has_root: bool,
+    has_root_column: bool,
+    whole_buffer: Option<bool>,
+    /// Whether the in-place half is checked, if the other half is.
+    checks_in_place: Option<bool>,
+    /// busbw / algbw, from the fastest row, where rounding matters least; and that algbw.
+    bus_factor: Option<(f64, f64)>,
+}
+
+impl Traits {
+    pub fn observe(&mut self, entry: &Entry) {
+        let [first, in_place] = &entry.places;
+        self.has_rows = true;
+        self.reduces |= entry.redop.is_some();
+        self.has_root |= entry.root.is_some();
+        self.has_root_column = entry.has_root_column;
+        self.whole_buffer = entry.counts_whole_buffer().or(self.whole_buffer);
+        self.checks_in_place =
+            first.is_checked.then_some(in_place.is_checked).or(self.checks_in_place);
+        if let [_, Some(algbw), Some(busbw), ..] = &first.values[..]
+            && algbw.number() > self.bus_factor.map_or(1.0, |(_, fastest)| fastest)
+        {
+            self.bus_factor = Some((busbw.number() / algbw.number(), algbw.number()));
+        }
+    }
+
+    /// Every collective that prints rows like these.
+    pub fn candidates(&self) -> Vec<&'static str> {
+        let factor = self.bus_factor.map(|(factor, _)| factor);
+        let factor_is_one = factor.is_none_or(|factor| (factor - 1.0).abs() < 0.02);
+        // With one rank, a rank's share is the whole buffer, and busbw is 0.
+        let is_alone = factor == Some(0.0);
+        let whole = self.whole_buffer != Some(false);
+        let shared = self.whole_buffer != Some(true) || is_alone;
+        let (checks, skips) =
+            (self.checks_in_place != Some(false), self.checks_in_place != Some(true));
+        let (reduces, rooted) = (self.reduces, self.has_root);
+        let fits = [
+            ("all_reduce", reduces && !rooted && whole && checks),
+            ("reduce_scatter", reduces && !rooted && shared),
+            ("reduce", reduces && rooted),
+            ("broadcast", !reduces && rooted && whole && factor_is_one),
+            ("gather", !reduces && rooted && shared),
+            ("scatter", !reduces && rooted && shared),
+            ("all_gather", !reduces && !rooted && shared && checks),
+            ("alltoall", !reduces && !rooted && shared && skips),
+            (
+                "sendrecv",
+                reduces == self.has_root_column && !rooted && whole && skips && factor_is_one,
+            ),
+        ];
+        fits.into_iter().filter(|(_, fits)| *fits || !self.has_rows).map(|(name, _)| name).collect()
+    }
+}

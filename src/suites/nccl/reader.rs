@@ -1,0 +1,385 @@
+//! Collects one run of nccl-tests from its text output, and judges it.
+
+use std::collections::BTreeSet;
+
+use super::NAME;
+use super::identify::Traits;
+use super::layout::{self, Entry, Layout};
+use crate::config::text;
+use crate::measurement::{Bytes, Facts, Finding, Metric, Row, Run, Series, Status, Unit};
+use crate::suites::log::{self, Claim, Clues, Line, Misfit, Reader, is_integer, word_after};
+
+/// Types times operations times roots; more than this is not nccl-tests' doing.
+const MAX_TABLES: usize = 4096;
+/// Our names for the parameters that are not sizes, and their labels.
+const ARGUMENTS: [(&str, &str); 7] = [
+    ("threads", "nThread "),
+    ("gpus", "nGpus "),
+    ("warmup iters", "warmup iters:"),
+    ("iters", "iters:"),
+    ("agg iters", "agg iters:"),
+    ("validation", "validation:"),
+    ("graph", "graph:"),
+];
+
+#[derive(Default)]
+pub struct RunReader {
+    pub test: Option<String>,
+    pub facts: Facts,
+    pub findings: Vec<Finding>,
+    pub has_footer: bool,
+    has_version: bool,
+    /// Lines of parameters: one for each copy of the program.
+    headers: usize,
+    layout: Option<Layout>,
+    /// Lines of column names: one for each copy that got as far as its table.
+    column_lines: usize,
+    /// The ranks of the first group; `NCCL_TESTS_SPLIT` makes several.
+    group_ranks: BTreeSet<u32>,
+    ranks: BTreeSet<u32>,
+    tables: Vec<Table>,
+    rows: usize,
+    traits: Traits,
+    /// The first line at which a size fell to something other than its table's first.
+    disorder: Option<u64>,
+}
+
+/// The rows of one type, operation and root.
+struct Table {
+    key: (String, Option<String>, Option<u32>),
+    places: [Series; 2],
+    /// The rows in one pass over the sizes, once they have started again, as with `-N`.
+    pass_length: usize,
+}
+
+impl Reader for RunReader {
+    fn read(&mut self, line: Line) -> Claim {
+        let text = line.text.trim_start_matches(['#', ' ', '|']);
+        if text.starts_with(|c: char| c.is_ascii_digit()) {
+            return self.read_row(text, line);
+        }
+        if line.is_pieced {
+            return Claim::Ignored;
+        }
+        let has_table = self.layout.is_some() || self.has_footer;
+        if let Some(rest) = text.strip_prefix("nccl-tests version ") {
+            if has_table || self.headers > 0 && !self.has_version {
+                return Claim::NextRun;
+            }
+            self.read_versions(rest, line);
+        } else if let Some(name) = text.strip_prefix("Collective test starting: ") {
+            if has_table {
+                return Claim::NextRun;
+            }
+            self.test = test_of_program(name).filter(|_| !line.is_cut);
+        } else if text.starts_with("nThread ") {
+            if has_table {
+                return Claim::NextRun;
+            }
+            self.headers += 1;
+            let labels = ARGUMENTS.iter().filter(|_| !line.is_cut);
+            self.facts.arguments.extend(labels.filter_map(|(name, label)| {
+                // `iters` ends two other labels, and follows the first of them.
+                let from =
+                    if *name == "iters" { text.split_once("warmup iters:")?.1 } else { text };
+                Some(((*name).to_owned(), text::shorten(word_after(from, label)?, 40)))
+            }));
+        } else if text.starts_with("Rank ") {
+            return self.read_rank(text, line);
+        } else if text.starts_with("Reducing maxBytes") {
+            let cause = "the largest sizes were left out, for lack of GPU memory";
+            self.note(Finding::new("sizes-dropped", Status::Ok, cause).at(line.number, line.text));
+        } else if text.starts_with("Out of bounds values") {
+            self.read_check(text, line);
+        } else if text.starts_with("Avg bus bandwidth") && has_table {
+            if text.ends_with("FAILED") {
+                self.note(below_minimum().at(line.number, line.text));
+            }
+        } else {
+            return self.read_header(text);
+        }
+        Claim::Taken
+    }
+
+    fn has_ended(&self) -> bool {
+        self.has_footer
+    }
+
+    fn finish(mut self: Box<Self>, run: &mut Run, clues: &Clues) {
+        run.suite = NAME.to_owned();
+        run.test = self.test.take().unwrap_or_else(|| self.identify(clues));
+        self.judge(run);
+        let is_interleaved = self.disorder.is_some();
+        run.printed_rows = self.rows;
+        run.series = self.tables.into_iter().flat_map(|table| table.places).collect();
+        run.findings.append(&mut self.findings);
+        let count = |count: usize| u32::try_from(count).ok().filter(|count| *count > 0);
+        run.facts.ranks = self.facts.ranks.or(count(self.ranks.len()));
+        run.facts.group_ranks =
+            count(self.group_ranks.len()).filter(|group| Some(*group) != run.facts.ranks);
+        run.facts.nodes = count(self.facts.hosts.len());
+        run.facts.hosts = self.facts.hosts;
+        run.facts.gpu = self.facts.gpu;
+        run.facts.versions.append(&mut self.facts.versions);
+        run.facts.arguments.append(&mut self.facts.arguments);
+        run.mark("the size was rounded down to nothing", |_, size, _| size == Some(Bytes(0)));
+        if is_interleaved {
+            run.mark("rows of several processes are mixed", |_, _, _| true);
+        }
+    }
+}
+
+impl RunReader {
+    /// Keeps the first finding of each kind.
+    pub fn note(&mut self, finding: Finding) {
+        if !self.findings.iter().any(|known| known.id == finding.id) {
+            self.findings.push(finding);
+        }
+    }
+
+    fn read_versions(&mut self, text: &str, line: Line) {
+        self.has_version = true;
+        if line.is_cut {
+            return;
+        }
+        let tests = text.split(' ').next().map(|version| text::shorten(version, 40));
+        self.facts.versions.extend(tests.map(|version| ("nccl-tests".to_owned(), version)));
+        let library = word_after(text, "nccl-library=").and_then(|code| code.parse().ok());
+        self.facts.versions.extend(library.map(|code| ("nccl".to_owned(), nccl_version(code))));
+    }
+
+    fn read_rank(&mut self, text: &str, line: Line) -> Claim {
+        let mut space = [""; 32];
+        let words = log::cells(text, &mut space).unwrap_or_default();
+        let after = |label| words.windows(2).find(|pair| pair[0] == label).map(|pair| pair[1]);
+        let rank = after("Rank").and_then(|rank| rank.parse().ok());
+        let (Some(rank), Some(host), Some(_)) = (rank, after("on"), after("device")) else {
+            return Claim::Ignored;
+        };
+        if self.has_footer {
+            return Claim::NextRun;
+        }
+        self.ranks.insert(rank);
+        self.group_ranks.extend((after("Group") == Some("0")).then_some(rank));
+        if !self.facts.hosts.contains(host) {
+            self.facts.hosts.insert(host.to_owned());
+        }
+        if self.facts.gpu.is_none() && !line.is_cut {
+            self.facts.gpu = text.split_once("] ").map(|(_, name)| text::shorten(name.trim(), 80));
+        }
+        Claim::Taken
+    }
+
+    fn read_check(&mut self, text: &str, line: Line) {
+        let count = word_after(text, ":");
+        if text.ends_with("FAILED") || count.is_some_and(|count| count != "0") {
+            self.note(wrong_values().at(line.number, line.text));
+        }
+        self.has_footer |= text.ends_with("OK") || text.ends_with("FAILED");
+    }
+
+    fn read_header(&mut self, text: &str) -> Claim {
+        if !(text.starts_with("size ") || text.starts_with("bytes ") || text.starts_with("(B)")) {
+            return Claim::Ignored;
+        }
+        let mut space = [""; 32];
+        let cells = log::cells(text, &mut space).unwrap_or_default();
+        if let (["(B)", "(elements)", unit, ..], Some(layout)) = (cells, &mut self.layout)
+            && let Some((Unit::Microseconds, factor)) = Unit::convert(unit.trim_matches(['(', ')']))
+        {
+            layout.time_factor = factor;
+            return Claim::Taken;
+        }
+        let Some(layout) = Layout::from_header(cells) else { return Claim::Ignored };
+        if self.has_footer || self.rows > 0 && self.headers < 2 {
+            return Claim::NextRun;
+        }
+        self.column_lines += 1;
+        if self.rows == 0 {
+            self.layout = Some(layout);
+        }
+        Claim::Taken
+    }
+
+    fn read_row(&mut self, text: &str, line: Line) -> Claim {
+        let mut space = [""; 32];
+        let cells = log::cells(text, &mut space).unwrap_or_default();
+        let in_table = self.layout.is_some() && !self.has_footer;
+        if !layout::starts_row(cells) {
+            let is_figure = |cell: &&str| *cell == "N/A" || cell.parse::<f64>().is_ok();
+            let has_new_type = self.column_lines > 0
+                && cells.len() > 8
+                && cells[..2].iter().all(|cell| is_integer(cell));
+            match cells {
+                _ if !in_table => return Claim::Ignored,
+                _ if has_new_type => {}
+                [_] | [_, _] | [_, _, _]
+                    if line.is_cut && cells.iter().take(2).all(|cell| is_integer(cell)) =>
+                {
+                    return Claim::PartialRow;
+                }
+                [_, _, _, ..]
+                    if cells.iter().filter(|cell| is_figure(cell)).count() * 2 > cells.len() =>
+                {
+                    return Claim::BrokenRow;
+                }
+                _ => return Claim::Ignored,
+            }
+        }
+        if self.has_footer && self.headers < 2 {
+            return Claim::NextRun;
+        }
+        let inferred = if self.layout.is_none() { Layout::from_row(cells) } else { None };
+        let Some(layout) = self.layout.as_ref().or(inferred.as_ref()) else {
+            // NVSHMEM's rows begin alike, but have six decimals.
+            let is_others = cells
+                .iter()
+                .any(|cell| cell.split_once('.').is_some_and(|(_, decimals)| decimals.len() > 3));
+            return if is_others { Claim::Ignored } else { Claim::PartialRow };
+        };
+        let is_doubtful = line.is_pieced && layout.metrics[0] == layout::TIME || inferred.is_some();
+        let entry = match layout.read(cells) {
+            Ok(entry) if !is_doubtful || entry.adds_up() => entry,
+            Err(Misfit::TooShort) => return Claim::PartialRow,
+            _ if line.is_cut && !line.is_pieced => return Claim::PartialRow,
+            _ if inferred.is_some() => return Claim::Ignored,
+            _ => return Claim::BrokenRow,
+        };
+        let layout = self.layout.take().or(inferred).expect("one of the two was there");
+        let claim = self.add(entry, &layout.metrics, Some(line));
+        self.layout = Some(layout);
+        claim
+    }
+
+    pub fn add(&mut self, entry: Entry, metrics: &[Metric], line: Option<Line>) -> Claim {
+        let has_key = |table: &Table| {
+            (table.key.0.as_str(), table.key.1.as_deref(), table.key.2)
+                == (entry.datatype, entry.redop, entry.root)
+        };
+        let at = self.tables.iter().rposition(has_key).unwrap_or(self.tables.len());
+        if at == MAX_TABLES {
+            return Claim::BrokenRow;
+        }
+        if at == self.tables.len() {
+            self.tables.push(Table::new(&entry, metrics));
+        }
+        if entry.places.iter().any(|place| place.is_wrong) {
+            self.note(
+                line.iter()
+                    .fold(wrong_values(), |finding, line| finding.at(line.number, line.text)),
+            );
+        }
+        self.traits.observe(&entry);
+        self.rows += 1;
+        let table = &mut self.tables[at];
+        if table.breaks_order(entry.size) {
+            self.disorder = self.disorder.or(line.map(|line| line.number));
+        }
+        for (series, place) in table.places.iter_mut().zip(entry.places) {
+            series.rows.push(Row { size: Some(entry.size), values: place.values });
+        }
+        Claim::Taken
+    }
+
+    fn identify(&mut self, clues: &Clues) -> String {
+        let candidates = self.traits.candidates();
+        let settled =
+            if let [only] = candidates[..] { Some(only) } else { clues.settle(NAME, &candidates) };
+        // hypercube prints the rows of an all_gather.
+        let named = clues.named(NAME).filter(|name| *name == "hypercube");
+        if settled.is_none() && self.rows > 0 {
+            let cause = format!(
+                "the log doesn't name its collective; it could be {}",
+                candidates.join(" or ")
+            );
+            self.note(Finding::new("ambiguous-test", Status::Ok, cause).remedy("pass --test"));
+        }
+        named.or(settled).unwrap_or_default().to_owned()
+    }
+
+    fn judge(&mut self, run: &Run) {
+        let copies = "build nccl-tests with MPI=1 and start it with `srun --mpi=pmix`";
+        if self.headers > 1 && (self.column_lines > 1 || self.disorder.is_some()) {
+            let cause = format!(
+                "{} independent copies ran, and not one job of that many ranks",
+                self.headers
+            );
+            self.note(Finding::new("wrong-ranks", Status::Invalid, cause).remedy(copies));
+        } else if let Some(line) = self.disorder {
+            let cause = "sizes are out of order: the tables of several processes are mixed";
+            self.note(Finding {
+                line: Some(line),
+                ..Finding::new("interleaved", Status::Incomplete, cause).remedy(copies)
+            });
+        }
+        if self.has_footer && self.rows == 0 && self.column_lines > 0 {
+            self.note(
+                Finding::new("no-rows", Status::Failed, "the table has no rows")
+                    .remedy("check the range of sizes"),
+            );
+        }
+        if !self.has_footer && run.status() < Status::Failed {
+            let cause = "the footer is missing: the log was cut, or the run never ended";
+            self.note(Finding::new("cut-short", Status::Incomplete, cause));
+        } else if self.rows > 0 && self.column_lines == 0 && self.layout.is_some() {
+            self.note(Finding::new(
+                "cut-short",
+                Status::Incomplete,
+                "the log starts in the middle of its table",
+            ));
+        }
+        if self.ranks.len() == 1 && self.rows > 0 && self.headers == 1 {
+            self.note(Finding::single_rank());
+        }
+    }
+}
+
+impl Table {
+    fn new(entry: &Entry, metrics: &[Metric]) -> Self {
+        let redop = entry.redop.map(|redop| format!(" redop={redop}")).unwrap_or_default();
+        let root = entry.root.map(|root| format!(" root={root}")).unwrap_or_default();
+        let series = |place| Series {
+            label: format!("place={place} type={}{redop}{root}", entry.datatype),
+            metrics: metrics.to_vec(),
+            rows: Vec::new(),
+        };
+        Self {
+            key: (entry.datatype.to_owned(), entry.redop.map(str::to_owned), entry.root),
+            places: ["out-of-place", "in-place"].map(series),
+            pass_length: 0,
+        }
+    }
+
+    /// Sizes may start again from the first, but must then take the same course.
+    fn breaks_order(&mut self, size: Bytes) -> bool {
+        let rows = &self.places[0].rows;
+        if self.pass_length == 0 && rows.last().is_some_and(|last| last.size > Some(size)) {
+            self.pass_length = rows.len();
+        }
+        self.pass_length > 0 && rows[rows.len() - self.pass_length].size != Some(size)
+    }
+}
+
+pub fn below_minimum() -> Finding {
+    Finding::new("below-minimum", Status::Failed, "the mean bandwidth is below NCCL_TESTS_MIN_BW")
+        .remedy("find what is slow, or lower that variable")
+}
+
+pub fn wrong_values() -> Finding {
+    Finding::new("wrong-values", Status::Invalid, "the collective computed wrong values")
+        .remedy("don't use this stack; try NCCL_PROTO=Simple and other nodes to narrow it down")
+}
+
+/// `all_reduce` for `/path/all_reduce_perf_mpi`.
+pub fn test_of_program(path: &str) -> Option<String> {
+    let name = path.trim().rsplit('/').next()?.split_once("_perf")?.0;
+    name.bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        .then(|| text::shorten(name, 40))
+}
+
+/// NCCL's version code gave the minor number one digit until 2.9.
+pub fn nccl_version(code: u64) -> String {
+    let major = if code < 10_000 { 1000 } else { 10_000 };
+    format!("{}.{}.{}", code / major, code % major / 100, code % 100)
+}

@@ -1,0 +1,218 @@
+//! Reads ucx_perftest's table, in its forms with and without a stage, with final rows only, and as CSV.
+
+use super::{NAME, Ucx};
+use crate::config::text::shorten;
+use crate::measurement::{Bytes, Finding, Metric, Row, Run, Series, Status, Unit, Value};
+use crate::suites::Suite;
+use crate::suites::log::{Claim, Clues, Line, Reader, word_after};
+
+/// Its MB is 2^20 bytes.
+const GB_PER_MB: f64 = 1_048_576.0 / 1e9;
+
+#[derive(Default)]
+pub struct RunReader {
+    expects_efa: bool,
+    /// From our own first line, or the server's box.
+    test: String,
+    memory: Option<String>,
+    version: Option<String>,
+    planned_sizes: Option<usize>,
+    size: Option<Bytes>,
+    has_table: bool,
+    is_latency: bool,
+    /// Whether rows say that they are final. Otherwise a test's last row is.
+    has_stages: bool,
+    /// The latest row of the test that is under way.
+    latest: Option<Figures>,
+    finished: Vec<(Option<Bytes>, Figures)>,
+    rows: usize,
+    /// Whether any lane is TCP, and whether any is another network.
+    lanes: (bool, bool),
+}
+
+/// The overall time in us, MB/s and messages a second.
+type Figures = [Value; 3];
+
+impl RunReader {
+    pub fn new(expects_efa: bool) -> Self {
+        Self { expects_efa, ..Self::default() }
+    }
+
+    /// `TEST, memory KIND, N sizes, version V`
+    fn read_our_line(&mut self, text: &str) {
+        let fields: Vec<_> = text.split(", ").collect();
+        self.test = shorten(fields[0], 40);
+        self.memory =
+            word_after(text, "memory ").map(|word| shorten(word.trim_end_matches(','), 40));
+        self.planned_sizes =
+            fields.iter().find_map(|field| field.strip_suffix(" sizes")?.parse().ok());
+        self.version = word_after(text, "version ").map(|word| shorten(word, 40));
+    }
+
+    fn read_box(&mut self, name: &str, value: &str) {
+        let titled = |benchmark: &&crate::suites::Benchmark| {
+            benchmark.titles.iter().any(|title| title == value)
+        };
+        match name {
+            "Test" => {
+                self.test = Ucx
+                    .benchmarks()
+                    .unwrap_or_default()
+                    .iter()
+                    .find(titled)
+                    .map_or("", |own| own.test())
+                    .to_owned()
+            }
+            "Send memory" => self.memory = Some(shorten(value, 40)),
+            _ => self.size = value.parse().ok().map(Bytes),
+        }
+    }
+
+    fn end_test(&mut self) {
+        self.finished.extend(self.latest.take().map(|figures| (self.size, figures)));
+    }
+
+    fn read_row(&mut self, line: Line) -> Claim {
+        // A progress row has lost its `[thread 0]` as if that were a launcher's prefix.
+        let (is_final, after_stage) = match line.text.strip_prefix("Final:") {
+            Some(rest) => (true, rest),
+            None if line.text.starts_with(|c: char| c.is_ascii_digit()) => (false, line.text),
+            None => return Claim::Ignored,
+        };
+        // A comma between digits parts CSV's cells, and elsewhere thousands.
+        let cells = after_stage.replace(',', if after_stage.contains(' ') { "" } else { " " });
+        let Some(numbers) = cells.split_whitespace().map(Value::parse).collect::<Option<Vec<_>>>()
+        else {
+            return if is_final { Claim::BrokenRow } else { Claim::Ignored };
+        };
+        let places = match numbers.len() {
+            _ if line.is_cut => return Claim::PartialRow,
+            8 => [3, 5, 7],
+            // The sum over several threads.
+            4 if is_final => [1, 2, 3],
+            ..8 => return Claim::PartialRow,
+            _ => return Claim::BrokenRow,
+        };
+        self.rows += 1;
+        self.latest = Some(places.map(|at| numbers[at].clone()));
+        if is_final {
+            self.end_test();
+        }
+        Claim::Taken
+    }
+
+    /// With UCX_LOG_LEVEL=info, an endpoint lists its lanes as `tag(tcp/eth0 cma/memory)`.
+    fn read_lanes(&mut self, text: &str) {
+        for lane in text.split(['(', ')', ' ']).filter(|word| word.contains('/')) {
+            self.lanes.0 |= lane.starts_with("tcp/");
+            self.lanes.1 |= !["tcp/", "cuda_copy/", "gdr_copy/", "self/"]
+                .iter()
+                .any(|own| lane.starts_with(own));
+        }
+    }
+
+    fn series(&self) -> Series {
+        let time = Metric::headline(
+            if self.is_latency { "latency" } else { "overhead" },
+            Unit::Microseconds,
+        );
+        let mut columns = [
+            (time, 0, 1.0),
+            (Metric::headline("bandwidth", Unit::GigabytesPerSecond), 1, GB_PER_MB),
+            (Metric::detail("message_rate", Unit::MegamessagesPerSecond), 2, 1e-6),
+        ];
+        if !self.is_latency {
+            columns.swap(0, 1);
+        }
+        let row = |(size, figures): &(Option<Bytes>, Figures)| Row {
+            size: *size,
+            values: columns
+                .iter()
+                .map(|(_, at, factor)| figures[*at].clone().scaled(*factor))
+                .collect(),
+        };
+        Series {
+            label: self.memory.iter().map(|memory| format!("memory={memory}")).collect(),
+            rows: self.finished.iter().map(row).collect(),
+            metrics: columns.iter().map(|column| column.0.clone()).collect(),
+        }
+    }
+}
+
+impl Reader for RunReader {
+    fn read(&mut self, line: Line) -> Claim {
+        let text = line.text;
+        if text.starts_with('|') && text.contains(" (usec) ")
+            || text.starts_with("iterations,") && text.contains(",overall_bw,")
+        {
+            if self.has_table {
+                return Claim::NextRun;
+            }
+            (self.has_table, self.is_latency) = (true, !text.contains("overhead"));
+        } else if let Some(rest) = text.strip_prefix("# ucx_perftest ") {
+            if self.has_table {
+                return Claim::NextRun;
+            }
+            self.read_our_line(rest);
+        } else if let Some((name @ ("Test" | "Send memory" | "Message size"), value)) =
+            text.strip_prefix("| ").and_then(|text| text.split_once(':'))
+        {
+            if self.has_table {
+                return Claim::NextRun;
+            }
+            self.read_box(name, value.trim_matches([' ', '|']));
+        } else if !self.has_table && self.test.is_empty() {
+            return Claim::Ignored;
+        } else if let Some((_, lanes)) = text.split_once(" INFO ").filter(|_| text.contains("cfg"))
+        {
+            // A process's endpoint to itself says nothing of the way to the other.
+            if !lanes.contains("self cfg") {
+                self.read_lanes(lanes);
+            }
+        } else if text.starts_with('|') && text.contains("# iterations") {
+            self.has_stages = text.contains("Stage");
+        } else if let Some(name) =
+            text.strip_prefix('+').filter(|name| !name.starts_with('-') && name.contains("-+"))
+        {
+            self.end_test();
+            self.size = name.split(['-', '+']).next().and_then(|name| name.parse().ok());
+        } else {
+            return if self.has_table { self.read_row(line) } else { Claim::Ignored };
+        }
+        Claim::Taken
+    }
+
+    fn finish(mut self: Box<Self>, run: &mut Run, clues: &Clues) {
+        let lacks_sizes = self.planned_sizes.is_some_and(|sizes| self.finished.len() < sizes);
+        if self.has_stages && self.latest.is_some() || lacks_sizes {
+            run.findings.push(Finding::new(
+                "cut-short",
+                Status::Incomplete,
+                "its last `Final:` row is missing",
+            ));
+        }
+        self.end_test();
+        (run.suite, run.printed_rows) = (NAME.to_owned(), self.rows);
+        run.series.extend(Some(self.series()).filter(|series| !series.rows.is_empty()));
+        run.facts.versions.extend(self.version.take().map(|version| (NAME.to_owned(), version)));
+        let tests: Vec<_> =
+            Ucx.benchmarks().unwrap_or_default().iter().map(|own| own.test()).collect();
+        run.test = if self.test.is_empty() {
+            clues.settle(NAME, &tests).unwrap_or_default().to_owned()
+        } else {
+            self.test
+        };
+        if self.lanes == (true, false) {
+            run.facts.transport = Some("socket".to_owned());
+            let status = if self.expects_efa { Status::Invalid } else { Status::Ok };
+            let finding = Finding::new(
+                "socket-fallback",
+                status,
+                "UCX used only TCP sockets, so these figures are not EFA's",
+            );
+            run.findings.push(finding.remedy(
+                "use a UCX that lists `srd` in `ucx_info -d`, or set `efa: false` to measure TCP",
+            ));
+        }
+    }
+}

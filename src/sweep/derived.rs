@@ -1,0 +1,66 @@
+//! Plans and jobs that are made from a plan: more repeats of some tests, or the tests on chosen nodes.
+
+use super::expand::Case;
+use super::{Configuration, Job, Plan, pack};
+use crate::config::{Result, files};
+
+impl Configuration {
+    /// Whether they differ at most in their image.
+    pub fn is_same_test(&self, other: &Self) -> bool {
+        (&self.benchmark, self.layout, &self.variant)
+            == (&other.benchmark, other.layout, &other.variant)
+    }
+}
+
+impl Plan {
+    /// For each configuration, how many it has planned.
+    fn repeats(&self) -> Vec<u32> {
+        let mut repeats = vec![0; self.configurations.len()];
+        self.steps().for_each(|step| {
+            repeats[step.configuration] = step.repeat.max(repeats[step.configuration])
+        });
+        repeats
+    }
+
+    /// Jobs that take the tests of these configurations, on every image, to their next look.
+    pub fn jobs_for_next_look(&self, open: &[usize]) -> Result<Vec<Job>> {
+        let (repeats, mut cases, mut end) = (self.repeats(), Vec::new(), 0);
+        for images in self.configurations.chunk_by(|a, b| a.is_same_test(b) && a.image < b.image) {
+            let configurations = end..end + images.len();
+            let so_far = repeats[end];
+            end = configurations.end;
+            let next = self.looks.iter().find(|look| **look > so_far);
+            if let Some(next) = next.filter(|_| open.iter().any(|at| configurations.contains(at))) {
+                cases.push(Case { configurations, repeats: so_far..*next });
+            }
+        }
+        let mut jobs = pack::pack(&self.configurations, &cases, &self.cluster)?;
+        for (number, job) in (self.jobs.len() + 1..).zip(&mut jobs) {
+            job.name = format!("{}-more-{number}", job.name);
+        }
+        Ok(jobs)
+    }
+
+    /// The same steps once for each pair of nodes, in a job of its own. The configurations of pair n
+    /// are the nth copy of this plan's.
+    pub fn on_pairs(&self, pairs: &[[&str; 2]]) -> Self {
+        let mut plan = Self { configurations: Vec::new(), jobs: Vec::new(), ..self.clone() };
+        plan.cluster.sbatch_flags.retain(|flag| !flag.starts_with("--nodelist="));
+        plan.cluster.max_jobs.get_or_insert((pairs.len() * self.jobs.len()) as u32);
+        for (number, pair) in pairs.iter().enumerate() {
+            let (first, names) = (plan.configurations.len(), pair.join(","));
+            plan.configurations.extend(self.configurations.iter().map(|own| Configuration {
+                id: format!("{}.{}", own.id, &files::sha256(&names)[..8]),
+                variant: format!("{} pair={names}", own.variant).trim_start().to_owned(),
+                ..own.clone()
+            }));
+            for mut job in self.jobs.iter().cloned() {
+                job.name = format!("pair-{}-{}", number + 1, job.name);
+                job.nodelist = pair.map(String::from).to_vec();
+                job.steps.iter_mut().for_each(|step| step.configuration += first);
+                plan.jobs.push(job);
+            }
+        }
+        plan
+    }
+}

@@ -1,0 +1,68 @@
+//! What tells one configuration from the others: its id, and its variant.
+
+use indexmap::IndexMap;
+
+use super::expand::Expansion;
+use super::{Configuration, Image};
+use crate::config::{files, names, text};
+use crate::measurement::Placement;
+use crate::suites::{Benchmark, Layout, SizeRange};
+
+/// A case's sizes and its command, which its variant leaves out unless it must.
+pub type Details = [String; 2];
+
+/// Two entries can differ in nothing that their variants say, and would pass for repeats of one test.
+pub fn tell_namesakes_apart(expansion: &mut Expansion, details: &[Details]) {
+    let Expansion { configurations, cases, .. } = expansion;
+    let mut namesakes: IndexMap<_, Vec<usize>> = IndexMap::new();
+    for (at, case) in cases.iter().enumerate() {
+        let Configuration { benchmark, layout, variant, .. } =
+            &configurations[case.configurations.start];
+        namesakes.entry((benchmark, layout, variant)).or_default().push(at);
+    }
+    for group in Vec::from_iter(namesakes.into_values().filter(|group| group.len() > 1)) {
+        let differs =
+            |kind: &usize| group.iter().any(|at| details[*at][*kind] != details[group[0]][*kind]);
+        for kind in (0..2).filter(differs) {
+            for at in &group {
+                for own in &mut configurations[cases[*at].configurations.clone()] {
+                    let words = format!("{} {}", own.variant, details[*at][kind]);
+                    own.variant = words.trim_start().to_owned();
+                }
+            }
+        }
+    }
+}
+
+/// Readable, and the same whatever else the sweep holds. The hash tells apart what the words drop.
+pub fn id(
+    benchmark: &Benchmark,
+    image: &Image,
+    layout: Layout,
+    variant: &[String],
+    sizes: Option<SizeRange>,
+    command: &[String],
+) -> String {
+    let identity = serde_json::json!([
+        benchmark.name,
+        image.name,
+        layout,
+        variant,
+        sizes.map(|sizes| sizes.to_string()),
+        command
+    ]);
+    let brief = |words: &str, limit| names::slug(&text::shorten(words, limit));
+    let parts = [
+        brief(&format!("{}-{}", benchmark.suite(), benchmark.program()), 48),
+        brief(image.name.as_deref().unwrap_or_default(), 32),
+        format!(
+            "{}x{}{}",
+            layout.nodes,
+            layout.ranks_per_node,
+            if layout.placement == Placement::NetworkOnly { "-net" } else { "" }
+        ),
+        brief(&variant.join(" "), 40),
+        files::sha256(identity.to_string())[..10].to_owned(),
+    ];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
+}

@@ -1,0 +1,169 @@
+//! The two GPU engines.
+
+mod field;
+mod fused;
+mod local;
+pub mod slab;
+
+pub use self::field::FieldKernels;
+pub use super::arguments::SlabArguments;
+use super::arguments::{self, Axis, Backend};
+use super::check::{Domain, Engine};
+use super::reference::Part;
+use super::{Arguments, Direction, Slabs, measure};
+use crate::gpu::cufftmp::{self, Cufftmp, Problem};
+use crate::gpu::nccl::Nccl;
+use crate::gpu::{Gpu, Graph};
+use crate::stopwatch::{Stopwatch, Untimed};
+use crate::{Job, Result};
+
+/// The first releases in which cuFFTMp can use NCCL.
+const CUFFTMP_WITH_NCCL: [i32; 3] = [12, 6, 0];
+const NCCL_FOR_CUFFTMP: [i32; 3] = [2, 30, 7];
+
+pub(super) fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
+    let (gpu, world) = (Gpu::claim(job)?, job.world);
+    let (shape, slabs) = arguments.slabs(world, gpu.memory_share()?)?;
+    let fields = world.agree(FieldKernels::new(&gpu, arguments.precision))?;
+    if arguments.engine == arguments::Engine::Cufftmp {
+        let plan = plan_cufftmp(arguments, job, &gpu, &slabs)?;
+        let engine = Library { plan, fields, is_split_along_y: arguments.dist == Axis::Y };
+        return measure(arguments, job, &shape, &slabs, Box::new(engine));
+    }
+    let transform =
+        slab::Transform::new(job, world, &gpu, slabs.clone(), arguments.precision, arguments.slab)?;
+    gpu.check_room(world, transform.pair_bytes())?;
+    let mut engine = Slab::new(&transform, world.agree(transform.pair())?, &fields);
+    engine.wants_graph = !arguments.slab.no_graph;
+    job.log.setting("graph", engine.wants_graph);
+    measure(arguments, job, &shape, &slabs, Box::new(engine))
+}
+
+fn plan_cufftmp(
+    arguments: &Arguments,
+    job: &mut Job,
+    gpu: &Gpu,
+    slabs: &Slabs,
+) -> Result<cufftmp::Plan> {
+    let (world, is_split_along_y) = (job.world, arguments.dist == Axis::Y);
+    if is_split_along_y && slabs.is_real && slabs.shape.0.len() == 2 {
+        return world
+            .agree(Err("cuFFTMp can't split a real 2D signal along Y; use --dist x".to_owned()));
+    }
+    let library = world.agree(Cufftmp::load())?;
+    job.log.library("cufftmp", library.version());
+    // The slab, and a work area of the same size for each plan.
+    let slab = slabs.lengths().into_iter().max().unwrap_or(0) * arguments.precision.complex_bytes();
+    gpu.check_room(world, slab * (2 + usize::from(slabs.is_real)))?;
+    let backend = arguments.backend.unwrap_or(Backend::Nvshmem);
+    job.log.setting("backend", crate::log::name_of(backend));
+    let peers = match backend {
+        Backend::Nvshmem => {
+            job.log.library("nvshmem", world.agree(cufftmp::nvshmem_version())?);
+            None
+        }
+        Backend::Nccl => {
+            let nccl = Nccl::load(job)?;
+            let is_recent =
+                library.version() >= CUFFTMP_WITH_NCCL && nccl.version() >= NCCL_FOR_CUFFTMP;
+            let too_old = || {
+                "--backend nccl needs cuFFTMp 12.6 and NCCL 2.30.7, or newer; use those, or --backend nvshmem".to_owned()
+            };
+            world.agree(is_recent.then_some(()).ok_or_else(too_old))?;
+            Some(nccl.join(world)?)
+        }
+    };
+    let problem = Problem {
+        sides: &slabs.shape.0,
+        precision: arguments.precision,
+        is_real: slabs.is_real,
+        is_split_along_y,
+    };
+    library.plan(gpu, world, peers.as_ref(), &problem)
+}
+
+/// cuFFTMp, which works in place.
+struct Library {
+    plan: cufftmp::Plan,
+    fields: FieldKernels,
+    is_split_along_y: bool,
+}
+
+impl Engine for Library {
+    fn load(&mut self, signal: &Part) -> Result {
+        self.fields.fill(self.plan.data, signal)
+    }
+
+    fn compare(&mut self, _: Domain, expected: &Part) -> Result<[f64; 2]> {
+        self.fields.compare(self.plan.data, expected)
+    }
+
+    fn transform(&mut self, direction: Direction, _: &mut dyn Stopwatch) -> Result {
+        self.plan.run(direction)
+    }
+
+    fn scale_signal(&mut self, factor: f64) -> Result {
+        self.fields.scale(self.plan.data, factor)
+    }
+
+    fn stopwatch(&self) -> Box<dyn Stopwatch> {
+        self.fields.gpu.stream.stopwatch()
+    }
+
+    fn is_signal_in_y_slab(&self) -> bool {
+        self.is_split_along_y
+    }
+
+    fn close(self: Box<Self>) -> Result {
+        self.plan.close()
+    }
+}
+
+/// Our slab transform, with the grid that it works on.
+pub struct Slab<'a> {
+    transform: &'a slab::Transform,
+    pair: slab::Pair,
+    fields: &'a FieldKernels,
+    wants_graph: bool,
+    graph: Option<Graph>,
+}
+
+impl<'a> Slab<'a> {
+    pub fn new(transform: &'a slab::Transform, pair: slab::Pair, fields: &'a FieldKernels) -> Self {
+        Self { transform, pair, fields, wants_graph: false, graph: None }
+    }
+}
+
+impl Engine for Slab<'_> {
+    fn load(&mut self, signal: &Part) -> Result {
+        self.fields.fill(self.pair.x_slab, signal)
+    }
+
+    fn compare(&mut self, domain: Domain, expected: &Part) -> Result<[f64; 2]> {
+        self.fields.compare([self.pair.x_slab, self.pair.y_slab][domain as usize], expected)
+    }
+
+    fn transform(&mut self, direction: Direction, watch: &mut dyn Stopwatch) -> Result {
+        self.transform.run(direction, self.pair, watch)
+    }
+
+    /// The graph is captured here, once a plain cycle has made NCCL's connections.
+    fn cycle(&mut self) -> Result {
+        let both = || {
+            self.transform.run(Direction::Forward, self.pair, &mut Untimed)?;
+            self.transform.run(Direction::Inverse, self.pair, &mut Untimed)
+        };
+        if self.wants_graph && self.graph.is_none() {
+            self.graph = Some(self.fields.gpu.stream.capture(both)?);
+        }
+        self.graph.as_ref().map_or_else(both, Graph::launch)
+    }
+
+    fn scale_signal(&mut self, factor: f64) -> Result {
+        self.fields.scale(self.pair.x_slab, factor)
+    }
+
+    fn stopwatch(&self) -> Box<dyn Stopwatch> {
+        self.fields.gpu.stream.stopwatch()
+    }
+}

@@ -1,0 +1,20 @@
+// What every program of ours starts with, after its types `real` and `complex`.
+
+typedef unsigned long long index;
+
+#define KERNEL extern "C" __global__ void
+#define FOR_EACH(i, count) \
+  for (index i = (index)blockIdx.x * blockDim.x + threadIdx.x; i < (count); i += (index)gridDim.x * blockDim.x)
+
+inline complex operator+(complex a, complex b) { return {a.x + b.x, a.y + b.y}; }
+inline complex operator-(complex a, complex b) { return {a.x - b.x, a.y - b.y}; }
+inline complex operator*(real a, complex b) { return {a * b.x, a * b.y}; }
+
+template <class C> inline C times(C a, C b) { return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}; }
+
+// Every thread of the block must call it.
+inline void add_to(double* total, double own) {
+  for (int lanes = 16; lanes > 0; lanes /= 2) own += __shfl_down_sync(~0u, own, lanes);
+  if (threadIdx.x % 32 == 0 && own != 0) atomicAdd(total, own);
+}
+

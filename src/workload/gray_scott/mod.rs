@@ -1,0 +1,191 @@
+//! A spectral solver whose ranks form a grid of time by space, after pySDC's scaling study.
+
+mod cpu;
+#[cfg(feature = "cuda")]
+mod gpu;
+mod picture;
+mod scheme;
+mod solver;
+
+use std::path::PathBuf;
+
+use clap::{Args, value_parser};
+
+use self::cpu::OnCpu;
+use self::scheme::NODES;
+use self::solver::{Backend, REDUCE, Solver, own_nodes};
+use crate::fft::{EXCHANGE, Shape, Slabs};
+use crate::log::name_of;
+use crate::precision::{Precision, Real};
+use crate::stopwatch::{self, IDLE, Lap, Times, Untimed, with_label};
+use crate::world::World;
+use crate::{Device, Job, Result, host};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// What computes and communicates: cuFFT and NCCL, or the CPU and MPI
+    #[arg(long, value_enum, default_value_t = Device::Gpu)]
+    device: Device,
+    /// The grid: N for a cube, XxYxZ, or XxY
+    #[arg(short = 'n', long, default_value = "128")]
+    size: Shape,
+    /// Ranks that share a step's four nodes: 1, 2 or 4. The others share the grid
+    #[arg(long, default_value_t = 1)]
+    time_ranks: u32,
+    /// The precision of each real number
+    #[arg(long, value_enum, default_value_t = Precision::Double)]
+    precision: Precision,
+    /// The length of a step
+    #[arg(long, default_value_t = 0.1, value_parser = parse_step)]
+    dt: f64,
+    /// Sweeps in a step; each raises the order by one, up to 7
+    #[arg(long, default_value_t = 4, value_parser = value_parser!(u32).range(1..=100))]
+    sweeps: u32,
+    /// Timed steps
+    #[arg(long, default_value_t = 15, value_parser = value_parser!(u32).range(1..=1_000_000))]
+    steps: u32,
+    /// Also solve it on each rank's CPU alone, and compare the whole fields; for small grids
+    #[arg(long)]
+    verify: bool,
+    /// Write the final v to this PNG file
+    #[arg(long, value_name = "FILE")]
+    picture: Option<PathBuf>,
+    /// On the CPU, threads for each rank [default: its share of the host's cores]
+    #[arg(long, value_parser = value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+fn parse_step(typed: &str) -> Result<f64> {
+    let step = typed.parse().ok().filter(|step| *step > 0.0 && *step <= 10.0);
+    step.ok_or_else(|| "write a number above 0 and up to 10".to_owned())
+}
+
+pub fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
+    let (world, in_time) = (job.world, arguments.time_ranks as usize);
+    let divides = NODES.is_multiple_of(in_time) && world.size().is_multiple_of(in_time);
+    world.agree(divides.then_some(()).ok_or_else(|| {
+        format!("--time-ranks can't be {in_time} with {} ranks; choose 1, 2 or 4, and one that divides them", world.size())
+    }))?;
+    // Consecutive ranks share the grid, which keeps as much of the all-to-all as it can within a node.
+    let in_space = world.size() / in_time;
+    let (space, time) =
+        (world.split(world.rank() / in_space), world.split(world.rank() % in_space));
+    let slabs = world.agree(Slabs::new(arguments.size.clone(), true, &space))?;
+    let file = world.agree(
+        arguments.picture.as_deref().filter(|_| world.rank() == 0).map(picture::create).transpose(),
+    )?;
+    let threads = host::start_threads(world, arguments.threads)?;
+    job.log.fact("test", name_of(arguments.device));
+    job.log.setting("time_ranks", in_time);
+    job.log.setting("sweeps", arguments.sweeps);
+    job.log.setting("precision", name_of(arguments.precision));
+    if arguments.device == Device::Cpu {
+        job.log.setting("threads", threads);
+    }
+    let backend = match (arguments.device, arguments.precision) {
+        (Device::Cpu, Precision::Single) => on_cpu::<f32>(world, &slabs, &space, &time)?,
+        (Device::Cpu, Precision::Double) => on_cpu::<f64>(world, &slabs, &space, &time)?,
+        #[cfg(feature = "cuda")]
+        (Device::Gpu, precision) => {
+            Box::new(gpu::OnGpu::new(job, &slabs, &space, &time, precision)?)
+        }
+        #[cfg(not(feature = "cuda"))]
+        (Device::Gpu, _) => return job.lacks_cuda(),
+    };
+    let mut solver = Solver::new(backend, slabs.clone(), &space, &time, arguments.dt);
+
+    // This is also the warm-up.
+    let mut error = solver.check_communication()?;
+    let steps = time_steps(&mut solver, world, arguments)?;
+    let change = solver.change()?;
+    if !change.is_finite() {
+        error = f64::INFINITY;
+    }
+    error = error.max(world.max(change) + world.max(-change));
+    if arguments.verify {
+        error = error.max(distance_from_serial(&mut solver, world, &slabs, arguments)?);
+    }
+    if arguments.picture.is_some() {
+        let pixels = picture::gather(&solver.fields()?[1], &slabs, &space);
+        world.agree(file.map_or(Ok(()), |file| picture::write(file, &slabs, &pixels)))?;
+    }
+    let error = world.max(error);
+    report(job, arguments, &steps, change, error);
+    Ok(error < arguments.precision.tolerance())
+}
+
+fn on_cpu<'a, T: Real>(
+    world: &World,
+    slabs: &Slabs,
+    space: &'a World,
+    time: &'a World,
+) -> Result<Box<dyn Backend + 'a>> {
+    host::check_room(world, OnCpu::<T>::bytes(slabs, own_nodes(time).len()))?;
+    Ok(Box::new(world.agree(OnCpu::<T>::new(slabs, space, time))?))
+}
+
+/// Each step's seconds in all, in the all-to-all, and in the collectives over time.
+fn time_steps(solver: &mut Solver, world: &World, arguments: &Arguments) -> Result<Vec<[f64; 3]>> {
+    let mut watch = solver.backend.grid(0).stopwatch();
+    solver.restart()?;
+    world.barrier();
+    let step = |_| {
+        watch.lap(IDLE)?;
+        solver.step(arguments.sweeps, &mut *watch)?;
+        let laps: Vec<Lap> = watch.read()?;
+        let sum = |label| with_label(&laps, label).fold(0.0, |sum, time| sum + time);
+        Ok([laps.iter().map(|lap| lap.1).sum(), sum(EXCHANGE), sum(REDUCE)])
+    };
+    (0..arguments.steps).map(step).collect()
+}
+
+fn report(job: &mut Job, arguments: &Arguments, steps: &[[f64; 3]], change: f64, error: f64) {
+    let world = job.world;
+    let whole = Times::on_slowest_rank(world, steps.iter().map(|step| step[0] * 1e6));
+    let part =
+        |of: fn(&[f64; 3]) -> f64| stopwatch::on_average_rank(world, steps.iter().map(of)) * 1e6;
+    let points = arguments.size.0.iter().product::<usize>();
+    let figures = [
+        ("time", whole.median, "us"),
+        ("rate", points as f64 / whole.median, "Mpoint/s"),
+        ("compute_time", part(|step| step[0] - step[1] - step[2]), "us"),
+        ("all_to_all_time", part(|step| step[1]), "us"),
+        ("reduce_time", part(|step| step[2]), "us"),
+        ("min_time", whole.least, "us"),
+        ("max_time", whole.most, "us"),
+        ("change", change, ""),
+        ("l2_error", error, ""),
+    ];
+    job.log.result(
+        &format!("shape={}", arguments.size),
+        points * arguments.precision.complex_bytes() / 2,
+        &figures,
+    );
+}
+
+/// The relative L2 distance of u or v, whichever is the greater, from one rank's in double precision.
+fn distance_from_serial(
+    solver: &mut Solver,
+    world: &World,
+    slabs: &Slabs,
+    arguments: &Arguments,
+) -> Result<f64> {
+    let alone = world.split(world.rank());
+    let whole = Slabs::new(arguments.size.clone(), true, &alone)?;
+    let mut serial = Solver::new(
+        on_cpu::<f64>(world, &whole, &alone, &alone)?,
+        whole,
+        &alone,
+        &alone,
+        arguments.dt,
+    );
+    serial.restart()?;
+    (0..arguments.steps).try_for_each(|_| serial.step(arguments.sweeps, &mut Untimed))?;
+    let first = slabs.x_of(slabs.rank).start * slabs.points() / slabs.nx;
+    let distance = |(own, serial): (Vec<f64>, Vec<f64>)| {
+        let pairs = || own.iter().zip(&serial[first..]);
+        let difference = world.sum(pairs().map(|(own, serial)| (own - serial).powi(2)).sum());
+        (difference / world.sum(pairs().map(|(_, serial)| serial.powi(2)).sum())).sqrt()
+    };
+    Ok(solver.fields()?.into_iter().zip(serial.fields()?).map(distance).fold(0.0, f64::max))
+}

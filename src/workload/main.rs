@@ -1,0 +1,144 @@
+//! `fabricbench-workload`: the benchmarks of our own that run on the compute nodes.
+//!
+//! Nothing here imports the CLI, so that a change to the CLI leaves its image layer alone.
+
+mod direction;
+mod fft;
+#[cfg(feature = "cuda")]
+mod gpu;
+mod gray_scott;
+mod host;
+mod info;
+mod llm;
+mod log;
+mod noise;
+mod precision;
+mod stopwatch;
+mod world;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::log::Log;
+use crate::world::World;
+
+/// An error is a message that names its remedy.
+type Result<T = ()> = std::result::Result<T, String>;
+
+/// Application-level benchmarks for fabricbench. Start one process per rank, with srun or mpirun.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Let ranks share a GPU, with NCCL over sockets: results can then be checked, but times mean nothing
+    #[arg(long, global = true)]
+    share_gpu: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Time a distributed FFT and check its result
+    Fft(fft::Arguments),
+    /// Time the collectives of a transformer's layers among their matrix products
+    Llm(llm::Arguments),
+    /// Time a spectral solver of the Gray-Scott equations that is parallel in space and time
+    GrayScott(gray_scott::Arguments),
+    /// Show what this binary was compiled for, and the GPUs that it sees
+    Info,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Device {
+    Gpu,
+    Cpu,
+}
+
+/// What every workload is given.
+struct Job<'a> {
+    world: &'a World,
+    log: Log,
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    may_share_gpu: bool,
+}
+
+impl Job<'_> {
+    #[cfg(not(feature = "cuda"))]
+    fn lacks_cuda<T>(&self) -> Result<T> {
+        let message = "this build has no GPU support; compile it with `--features mpi,cuda`, \
+                       or use an image that has CUDA";
+        self.world.agree(Err(message.to_owned()))
+    }
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, share_gpu } = Arguments::parse();
+    if share_gpu {
+        // NCCL refuses two ranks of one host on one GPU, so each poses as a host of its own.
+        // SAFETY: no other thread has been started yet.
+        unsafe {
+            std::env::set_var("NCCL_HOSTID", format!("{}-{}", host::name(), std::process::id()))
+        };
+    }
+    match command {
+        Command::Info => print(&info::describe()),
+        Command::Fft(own) => on_all_ranks("fft", share_gpu, |job| fft::run(&own, job)),
+        Command::Llm(own) => on_all_ranks("llm", share_gpu, |job| llm::run(&own, job)),
+        Command::GrayScott(own) => {
+            on_all_ranks("gray-scott", share_gpu, |job| gray_scott::run(&own, job))
+        }
+    }
+}
+
+/// Runs a workload, which tells whether its own check held. The first rank speaks for all.
+fn on_all_ranks(
+    name: &str,
+    may_share_gpu: bool,
+    workload: impl FnOnce(&mut Job) -> Result<bool>,
+) -> ExitCode {
+    let world = match World::join() {
+        Ok(world) => world,
+        Err(message) => return refuse(&message),
+    };
+    // Unwinding would end in MPI_Finalize, which waits for ranks that are waiting for this one.
+    let tell = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        tell(panic);
+        std::process::abort()
+    }));
+    let mut job = Job { world: &world, log: Log::new(name, &world), may_share_gpu };
+    let speaks = world.rank() == 0;
+    match workload(&mut job) {
+        Ok(passed) => {
+            let printed = if speaks { print(&job.log.finish(passed)) } else { ExitCode::SUCCESS };
+            // A launcher kills the other ranks as soon as one has failed.
+            world.barrier();
+            if passed { printed } else { ExitCode::from(1) }
+        }
+        Err(message) if world.has_agreed_to_fail() => {
+            if speaks {
+                refuse(&message);
+            }
+            world.barrier();
+            ExitCode::from(2)
+        }
+        Err(message) => {
+            refuse(&format!("rank {} on {}: {message}", world.rank(), host::name()));
+            world.abort(2)
+        }
+    }
+}
+
+fn print(text: &str) -> ExitCode {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => refuse(&error.to_string()),
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn refuse(message: &str) -> ExitCode {
+    eprintln!("fabricbench-workload: error: {message}");
+    ExitCode::from(2)
+}

@@ -1,0 +1,176 @@
+//! The FFT's engines, `llm`, `gray-scott`, UCX and Realm: their plans and their logs.
+
+use crate::support::{Ended, Sandbox, WORKLOAD, assert_holds, column};
+
+/// Made up, in the form that memspeed's source prints.
+const MEMSPEED: &str = include_str!("logs/memspeed.log");
+/// Made up: a server's box, then a client's table.
+const UCX: &str = "\
+| Test:         put latency                |
+| Send memory:  cuda                       |
+| Message size: 4096                       |
+|              |              |        latency (usec)        |   bandwidth (MB/s)  |  message rate (msg/s) |
+|    Stage     | # iterations | 50.0%ile | average | overall |  average |  overall |  average  |  overall  |
+[thread 0]           400,000      2.400     2.600     2.600    1,502.40   1,502.40     384,615     384,615
+Final:             1,000,000      2.400     2.450     2.500    1,594.39   1,562.50     408,163     400,000
+";
+
+fn plan(benchmark: &str, more: &str) -> (Sandbox, Ended) {
+    let sandbox = Sandbox::new();
+    let sweep =
+        format!("cluster: {{instance: p5.48xlarge}}\n{more}\nbenchmarks: [{{{benchmark}}}]");
+    let ended = sandbox.write("s.yaml", sweep).run("plan s.yaml -o run");
+    (sandbox, ended)
+}
+
+fn script(benchmark: &str) -> String {
+    let (sandbox, ended) = plan(benchmark, "");
+    ended.exits(0);
+    sandbox.sh("cat run/scripts/*")
+}
+
+fn parse(log: &str) -> Ended {
+    Sandbox::new().write("it.log", log).run("parse it.log --format csv")
+}
+
+#[test]
+fn weak_scaling_grows_the_grid_with_the_ranks() {
+    let scripts =
+        script("run: fft/slab, nodes: [1, 3], args: {size: 512, scaling: weak, chunks: 4}");
+    assert_holds(
+        &scripts,
+        &["--engine slab --size 1024 --chunks 4", "--size 1536x2048x1024", "FI_PROVIDER=efa"],
+    );
+    assert_holds(&script("run: fft/slab, args: {size: MAX}"), &["--size max"]);
+}
+
+#[test]
+fn each_engine_gets_the_environment_of_the_library_that_it_uses() {
+    let over_nvshmem = script("run: fft/cufftmp, nodes: 2");
+    assert_holds(&over_nvshmem, &["NVSHMEM_LIBFABRIC_PROVIDER=efa", "NVSHMEM_BOOTSTRAP=MPI"]);
+    let over_nccl = script("run: fft/cufftmp, nodes: 2, args: {backend: nccl}");
+    assert!(over_nccl.contains("NCCL_DEBUG=INFO") && !over_nccl.contains("NVSHMEM_"));
+    let on_cpu = script("run: llm/sp, args: {device: cpu}");
+    assert!(!on_cpu.contains("NCCL_") && !on_cpu.contains("--gpus-per-node"));
+    assert_holds(
+        &script("run: fft/jax, args: {size: 64x32, dist: y}"),
+        &["fft_test.py xfft perf", "--dist Y -x 64 -y 32\n"],
+    );
+    assert_holds(
+        &script("run: realm/memspeed, nodes: 2, args: {network: [ucx, gasnet], gpus: 1}"),
+        &["-ll:networks ucx", "-ll:networks gasnetex", "--gpus-per-node"],
+    );
+}
+
+#[test]
+fn what_could_only_fail_on_the_nodes_is_refused_in_the_plan() {
+    let cases = [
+        ("run: fft/slab, nodes: 4, args: {size: 16}", "too few planes for 32 ranks"),
+        ("run: fft/cufftmp, args: {chunks: 2}", "would ignore `chunks`"),
+        ("run: fft/cufftmp, args: {size: 64x64, input: real, dist: y}", "can't split a real 2D"),
+        ("run: fft/jax, args: {size: 100}", "its 8 ranks divide"),
+        ("run: llm/sp, args: {sequence: 1001}", "doesn't divide sequence"),
+        ("run: llm/tp, args: {tp: 3}", "doesn't divide ranks"),
+        ("run: gray-scott/cpu, nodes: 3, args: {time_ranks: 2}", "don't divide 3 ranks"),
+    ];
+    cases.iter().for_each(|(benchmark, why)| _ = plan(benchmark, "").1.exits(2).says(&[why]));
+    plan("run: fft/cufftmp, args: {backend: nccl}", "images: efa-2025-08")
+        .1
+        .exits(2)
+        .says(&["needs cufftmp 12.6"]);
+}
+
+fn workload(sandbox: &Sandbox, arguments: &str) -> Ended {
+    Ended::of(sandbox.command(WORKLOAD, arguments).spawn().unwrap())
+}
+
+#[test]
+fn a_workloads_log_is_read_whole_cut_or_failed() {
+    let log = workload(&Sandbox::new(), "llm --device cpu -s 16 -d 32 --layers 1").exits(0).stdout;
+    let records = parse(&log).exits(0).csv();
+    assert_eq!(column(&records, "tflops", "series")[2], "gemm=mlp_in");
+    assert_eq!(column(&records, "tflops", "test"), ["tp"; 4]);
+    let after_half_a_line = parse(&format!("gpu-a:3320:{log}3320 [0] NCCL INFO CC Off\n")).csv();
+    assert_eq!(after_half_a_line, records);
+    let cut = parse(&log[..log.rfind("max_time").unwrap()]).exits(0).csv();
+    assert_eq!(column(&cut, "time", "status"), ["incomplete"; 3]);
+    assert_eq!(parse(&log.replace("PASSED", "FAILED")).exits(1).csv()[0]["status"], "invalid");
+}
+
+#[test]
+fn gray_scott_writes_its_picture_and_no_other_kind_of_file() {
+    let (sandbox, solve) = (Sandbox::new(), "gray-scott --device cpu -n 24x16 --steps 2 --picture");
+    workload(&sandbox, &format!("{solve} v.png")).exits(0);
+    let file = std::io::BufReader::new(std::fs::File::open(sandbox.path("v.png")).unwrap());
+    let (mut picture, mut pixels) =
+        (png::Decoder::new(file).read_info().unwrap(), vec![0; 24 * 16 * 3]);
+    let frame = picture.next_frame(&mut pixels).unwrap();
+    assert_eq!((frame.width, frame.height), (16, 24));
+    assert!(
+        pixels.chunks(3).any(|pixel| pixel[1] > 140) && pixels.chunks(3).any(|pixel| pixel[1] < 25)
+    );
+    workload(sandbox.write("notes.txt", "mine"), &format!("{solve} notes.txt"))
+        .exits(2)
+        .says(&["end notes.txt in .png"]);
+    assert_eq!(sandbox.read("notes.txt"), "mine");
+}
+
+#[test]
+fn ucx_gives_its_final_overall_figures_in_our_units() {
+    let records = parse(UCX).exits(0).csv();
+    assert_eq!(
+        [column(&records, "latency", "value"), column(&records, "bandwidth", "value")],
+        [["2.500"], ["1.6384"]]
+    );
+    let first = &records[0];
+    assert_eq!(
+        [&first["test"], &first["series"], &first["size_bytes"]],
+        ["ucp_put_lat", "memory=cuda", "4096"]
+    );
+    let csv = "iterations,50.0_percentile_lat,avg_lat,overall_lat,avg_bw,overall_bw,avg_mr,overall_mr\n 10,1.0,2.0,3.0,4,5,6,7\n";
+    assert_eq!(column(&parse(csv).exits(0).csv(), "latency", "value"), ["3.0"]);
+}
+
+#[test]
+fn memspeed_is_read_by_kind_of_memory_and_link() {
+    let records = parse(MEMSPEED).exits(0).csv();
+    assert_eq!(column(&records, "bandwidth", "value"), ["8.5", "8.25", "11.5"]);
+    assert_eq!(
+        column(&records, "bandwidth", "series")[2],
+        "from=SYSTEM_MEM to=SYSTEM_MEM link=remote"
+    );
+    assert_eq!(column(&records, "latency", "value"), ["21", "22", "1200", "64", "0.0955", "0.097"]);
+    assert_eq!(column(&records, "read_bandwidth", "value"), ["12.25", "12.5"]);
+    assert_eq!([&records[0]["status"], &records[0]["ranks"]], ["ok", "2"]);
+    assert_eq!(
+        parse(&MEMSPEED[..MEMSPEED.rfind("[0 -").unwrap()]).csv()[0]["status"],
+        "incomplete"
+    );
+}
+
+#[test]
+fn options_decide_how_many_ranks_and_gpus_a_step_takes() {
+    assert_holds(&script("run: llm/tp, args: {device: cpu}"), &["--ntasks-per-node=1 "]);
+    assert_holds(&script("run: llm/tp"), &["--ntasks-per-node=8 "]);
+    plan("run: fft/slab, ranks_per_node: 16, args: {share_gpu: true}", "").1.exits(0);
+    plan("run: fft/slab, ranks_per_node: 16", "").1.exits(2).says(&["each rank needs a GPU"]);
+    plan("run: realm/memspeed, args: {gpus: 9}", "").1.exits(2).says(&["a node has 8"]);
+    let sandbox = Sandbox::new();
+    sandbox.write("s.yaml", "benchmarks: [{run: realm/memspeed, args: {gpus: 4}}]");
+    sandbox.run("plan s.yaml -o run").exits(0);
+    assert_holds(&sandbox.sh("cat run/scripts/*"), &["--gpus-per-node=4\n"]);
+}
+
+#[test]
+fn ucx_over_tcp_is_noticed_whatever_a_process_uses_to_itself() {
+    let with_lanes = |far: &str| {
+        let lanes = format!(
+            "UCX  INFO  perftest self cfg#0 tag(self/memory cma/memory)\n\
+             UCX  INFO  perftest inter-node cfg#1 tag({far})\nFinal:"
+        );
+        let log = UCX.replace("Final:", &lanes);
+        Sandbox::new().write("it.log", log).run("parse it.log").exits(0).stdout
+    };
+    assert!(with_lanes("tcp/eth0").contains("only TCP"));
+    assert!(!with_lanes("srd/efa_0:1 tcp/eth0").contains("only TCP"));
+}

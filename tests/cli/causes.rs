@@ -1,0 +1,160 @@
+//! `repeats: auto`, and what `bisect` and `nodes` say before they run anything.
+
+use serde_json::json;
+
+use crate::support::{Sandbox, assert_holds, column, in_project};
+
+/// `steady` varies by 0.2%. `noisy` varies by 9%, the other way round on each image.
+#[test]
+fn repeats_are_added_only_where_the_verdict_is_open() {
+    let sandbox = Sandbox::new();
+    let count = sandbox.path("count").display().to_string();
+    let script = format!(
+        "echo >>{count}-$1-$SIGN; echo = $((1000 + SIGN * $1 * ($(wc -l <{count}-$1-$SIGN) % 3 - 1)))"
+    );
+    let benchmark = format!(
+        r"{{run: custom, name: it, command: [sh, {}, '{{by}}'], args: {{by: [1, 45]}}, metrics: {{time: {{pattern: '^= (?<value>\d+)$', unit: us}}}}}}",
+        sandbox.path("it.sh").display()
+    );
+    let images = "{old: {env: {SIGN: 1}}, new: {env: {SIGN: -1}}}";
+    let sweep = format!(
+        "cluster: {{launcher: local}}\nimages: {images}\nrepeats: auto\nmax_repeats: 40\nbenchmarks: [{benchmark}]"
+    );
+    sandbox.write("it.sh", script).write("s.yaml", sweep);
+    sandbox.run("run s.yaml -o run").exits(0).says(&["up to 40 repeats", "adding 10 steps"]);
+    let verdicts = sandbox.run("compare run --strict --format csv").exits(0).csv();
+    let mut runs = Vec::from_iter(
+        verdicts.iter().map(|row| format!("{} {}", row["variant"], row["new_runs"])),
+    );
+    runs.sort();
+    assert_eq!(runs, ["by=1 5", "by=45 10"]);
+    let steps = sandbox.list("run/steps");
+    for again in ["run run", "run s.yaml -o run"] {
+        sandbox.run(again).exits(0);
+        assert_eq!(sandbox.list("run/steps"), steps);
+    }
+}
+
+#[test]
+fn auto_repeats_are_refused_where_they_have_no_meaning() {
+    let cases = [
+        ("repeats: auto\nbenchmarks: [fft/cpu]", "needs two images"),
+        ("max_repeats: 9\nbenchmarks: [fft/cpu]", "only for `repeats: auto`"),
+        ("benchmarks: [{run: fft/cpu, repeats: AUTO}]", "for a whole sweep"),
+    ];
+    for (sweep, why) in cases {
+        Sandbox::new().write("s.yaml", sweep).run("plan s.yaml").exits(2).says(&[why]);
+    }
+}
+
+#[test]
+fn bisect_shows_its_cost_first_and_counts_only_stacks_that_the_rules_allow() {
+    let sandbox = Sandbox::new();
+    let ended = sandbox.run("bisect efa-2025-08 efa-2026-05 upgrade-check --dry-run").exits(0);
+    let ended = ended.says(&["nccl: 2.27.7-1 to 2.30.4-1", "node-hours"]);
+    let allowed: u32 =
+        ended.stderr.split("allow ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    let changes = ended.stderr.lines().count() as u32 - 1;
+    assert!(allowed > 0 && allowed < (1 << changes) - 2, "{}", ended.stderr);
+    assert_eq!(sandbox.list("."), [] as [&str; 0]);
+    sandbox.run("bisect cpu cpu smoke --dry-run").exits(2).says(&["differ in 0 pins"]);
+    sandbox
+        .run("bisect efa-2025-08 efa-2026-05 upgrade-check --repeats 1")
+        .exits(2)
+        .says(&["--repeats 5"]);
+}
+
+#[test]
+fn nodes_takes_one_test_on_two_nodes() {
+    Sandbox::new().run("nodes nccl-scaling").exits(2).says(&["just one test"]);
+}
+
+#[test]
+fn auto_repeats_can_be_asked_for_on_the_command_line() {
+    let plan = |repeats| {
+        format!("plan upgrade-check --image efa-2025-08 --image efa-2026-05 --repeats {repeats}")
+    };
+    Sandbox::new().run(&plan("Auto")).exits(0).prints(&["up to 20 repeats"]);
+    Sandbox::new().run(&plan("many")).exits(2).says(&["`auto`, or a number"]);
+}
+
+#[test]
+fn two_profiles_of_one_name_are_refused_since_they_would_share_an_image() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old/p.yaml", "extends: cpu").write("new/p.yaml", "extends: cpu\nenv: {A: b}");
+    sandbox
+        .run("plan smoke --image a=old/p.yaml --image b=new/p.yaml")
+        .exits(2)
+        .says(&["into one file"]);
+    sandbox.run("plan smoke --image a=old/p.yaml --image b=new/../old/p.yaml").exits(0);
+    sandbox
+        .run("bisect old/p.yaml new/p.yaml smoke --dry-run")
+        .exits(2)
+        .says(&["both profiles are called `p`"]);
+}
+
+#[test]
+fn a_changed_file_of_a_profile_is_a_change() {
+    let sandbox = Sandbox::new();
+    for name in ["old", "new"] {
+        sandbox.write(&format!("{name}/{name}.yaml"), "extends: cpu\nfiles: [tuning]");
+        sandbox.write(&format!("{name}/tuning"), name);
+    }
+    sandbox.write("s.yaml", "repeats: 3\nbenchmarks: [fft/cpu]");
+    sandbox
+        .run("bisect old/old.yaml new/new.yaml s.yaml --dry-run")
+        .exits(0)
+        .says(&["additions: tuning@", "only the two ends"]);
+}
+
+#[test]
+fn a_profile_without_a_tests_component_is_warned_of_before_it_is_built() {
+    let plan = |image| Sandbox::new().run(&format!("plan nccl-scaling --image {image}")).exits(0);
+    plan("wheels").says(&["no pin of the image wheels"]);
+    assert!(!plan("efa-2026-05").stderr.contains("no pin"));
+}
+
+#[test]
+fn entries_that_differ_only_in_command_or_sizes_are_not_repeats_of_one_test() {
+    let sandbox = Sandbox::new();
+    let entry = |time| {
+        format!(
+            r"{{run: custom, name: it, command: echo {time}, metrics: {{time: {{pattern: '^(?<value>\d+)$', unit: us}}}}}}"
+        )
+    };
+    sandbox.write(
+        "s.yaml",
+        format!("cluster: {{launcher: local}}\nbenchmarks: [{}, {}]", entry(1), entry(9)),
+    );
+    sandbox.run("run s.yaml -o run").exits(0);
+    let records = sandbox.run("parse run --format csv").csv();
+    assert_eq!(column(&records, "time", "variant"), ["command=echo 1", "command=echo 9"]);
+    sandbox.write(
+        "s.yaml",
+        "benchmarks: [{run: nccl/all_reduce, sizes: 8}, {run: nccl/all_reduce, sizes: 1M}]",
+    );
+    sandbox.run("plan s.yaml -o sized").exits(0);
+    assert_holds(&sandbox.read("sized/plan.json"), &["\"sizes=8", "\"sizes=1"]);
+}
+
+#[test]
+fn a_survey_of_the_first_format_opens_whole() {
+    let survey = in_project("tests/cli/stored/v1/survey");
+    let report = format!("report {} -o page.html", survey.display());
+    Sandbox::new().run(&report).exits(1).prints(&["n3 is slow: +50% with n4", "--exclude=n3"]);
+}
+
+#[test]
+fn a_failure_between_healthy_nodes_is_reported_and_blames_neither() {
+    let nodes = ["n1", "n2", "n3", "n4"].map(|name| json!({"name": name, "switches": []}));
+    let good = |round, pair| json!({"round": round, "pair": pair, "costs": [0, 0], "failures": []});
+    let failed = json!({"round": 2, "pair": [0, 2], "costs": [], "failures": ["n3 was drained"]});
+    let trials = [good(1, [0, 1]), good(1, [2, 3]), failed, good(2, [1, 3])];
+    let survey = json!({"threshold_percent": 10, "nodes": nodes, "left_out": [], "trials": trials});
+    let stored = json!({"format": 1, "is_finished": true, "named": null, "survey": survey});
+    let sandbox = Sandbox::new();
+    sandbox.write("survey/nodes.json", stored.to_string());
+    let line = "failed in 1 pair of otherwise healthy nodes, such as n1 with n3: n3 was drained";
+    sandbox.run("report survey -o page.html").exits(0).prints(&["No slow or failing node", line]);
+    assert_holds(&sandbox.read("page.html"), &[line]);
+}

@@ -1,0 +1,19 @@
+//! Tests that need only Rust: the binaries as users run them, and properties of the log reader.
+
+mod applications;
+mod causes;
+mod compare;
+mod demo;
+mod floors;
+mod local_runs;
+mod log_formats;
+mod log_properties;
+#[path = "../support/made_up.rs"]
+mod made_up;
+mod parse;
+mod plan;
+mod profiles;
+mod report;
+#[path = "../support/mod.rs"]
+mod support;
+mod workload;

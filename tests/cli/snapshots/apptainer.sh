@@ -1,0 +1,142 @@
+#!/usr/bin/env bash
+#SBATCH --job-name=golden.2n-01.ID
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=4
+#SBATCH --time=56
+#SBATCH --output=/fsx/run/jobs/2n-01.%j.out
+#SBATCH --open-mode=append
+#SBATCH --dependency=singleton
+#
+# Job 2n-01 of the sweep golden, written by fabricbench. It needs no fabricbench to run:
+#   sbatch THIS_FILE [RUN_FOLDER]
+# Steps that have finished are passed over, so it can be run again.
+
+# Sweeps' values are quoted so that they stay text, and some functions are only called by name.
+# shellcheck disable=SC2016,SC2317,SC2329
+set -u
+run_dir=/fsx/run
+run_dir=${1:-$run_dir}
+cd "$run_dir" || exit 2
+job_id=${SLURM_JOB_ID:?submit this script with sbatch}
+nodes=$SLURM_JOB_NODELIST
+allocation=2n-01.$job_id.${SLURM_RESTART_COUNT:-0}
+epoch=$(($(date +%s) - SECONDS))
+child=
+stopping=
+trap 'stopping=yes; [[ -z $child ]] || kill "$child" 2>/dev/null' TERM INT HUP
+
+# Prints the host's side of the stack, and EFA's error counters summed over its devices.
+describe_host() {
+    local host device file name count gpus=0 efas=0 counters=
+    # Not $HOSTNAME, which Slurm copies from the first node to the others.
+    host=$(uname -n)
+    say() { echo "host ${host%%.*} $1 ${2:-none}"; }
+    first_line() { local line; [[ -r $1 ]] && read -r line <"$1" && echo "$line"; }
+    for device in /dev/nvidia[0-9]*; do [[ -e $device ]] && gpus=$((gpus + 1)); done
+    for device in /sys/class/infiniband/*; do
+        [[ $device/device/driver -ef /sys/bus/pci/drivers/efa ]] || continue
+        efas=$((efas + 1))
+        for file in "$device"/ports/1/hw_counters/*{_err,_drops,_timeout_events,_remote_events,_conn_events}; do
+            [[ -r $file ]] && read -r count <"$file" && counters+="${file##*/} $count"$'\n'
+        done
+    done
+    say kernel "$(uname -r)"
+    say instance "$(first_line /sys/class/dmi/id/product_name)"
+    say driver "$(first_line /sys/module/nvidia/version)"
+    say efa-module "$(first_line /sys/module/efa/version)"
+    say gpus "$gpus"
+    say efa-devices "$efas"
+    say gdrdrv "$([[ -e /dev/gdrdrv ]] && echo present)"
+    say memlock "$(ulimit -l)"
+    [[ -z $counters ]] || printf %s "$counters" | awk '{ sum[$1] += $2 } END { for (name in sum) printf "%s %.0f\n", name, sum[name] }' |
+        while read -r name count; do say "counter:$name" "$count"; done
+}
+
+on_each_node() {
+    timeout --kill-after=10 1800 srun --mpi=none --nodes=2 --ntasks=2 --ntasks-per-node=1 "$@" </dev/null
+}
+
+# Waits out a restart of the controller, and succeeds if this job still has its nodes.
+job_is_alive() {
+    local state
+    until state=$(squeue --noheader --jobs="$job_id" --states=all --format=%T 2>&1); do
+        [[ -z $stopping && $state != *'Invalid job id'* ]] || return 1
+        [[ $state == *controller* || $state == *'timed out'* ]] || return 0
+        sleep 5
+    done
+    [[ -z $stopping && $state == *RUNNING* ]]
+}
+
+srun_did_not_start() {
+    grep -q -E '^srun: error: .*(Unable to contact slurm controller|Unable to confirm allocation|Unable to create step)' "$1"
+}
+
+record_hosts() {
+    on_each_node bash -c "$(declare -f describe_host); describe_host" >"jobs/$allocation.$1" 2>&1
+}
+
+is_finished() {
+    local record
+    [[ -e $1.json && ! -e $1.retry ]] && read -r record <"$1.json" && [[ $record != *'"interrupted"'* ]]
+}
+
+# step ID SECONDS IMAGE_DIGEST COMMAND...: leaves steps/ID/ATTEMPT.log and its record.
+step() {
+    local folder=steps/$1 limit=$2 digest=$3 attempt=0 try started code outcome
+    while [[ -e $folder/$((attempt + 1)).log ]]; do attempt=$((attempt + 1)); done
+    is_finished "$folder/$attempt" && return
+    [[ -z $stopping ]] || exit 1
+    mkdir -p "$folder" || exit 2
+    for try in 1 2 3; do
+        attempt=$((attempt + 1)) started=$SECONDS outcome=exited
+        # In the background, since a trap waits for a command in the foreground.
+        timeout --kill-after=10 "$limit" "${@:4}" </dev/null >"$folder/$attempt.log" 2>&1 &
+        child=$!
+        wait "$child"
+        code=$?
+        [[ -z $stopping ]] || wait
+        child=
+        if ((code != 0)) && ! job_is_alive; then
+            outcome=interrupted stopping=yes
+        elif (((code == 124 || code == 137) && SECONDS - started >= limit - 1)); then
+            outcome=timed-out
+        elif ((code != 0 && try < 3)) && srun_did_not_start "$folder/$attempt.log"; then
+            outcome=interrupted
+        fi
+        printf '{"format": 1, "outcome": "%s", "exit_code": %d, "started": %d, "ended": %d, "job_id": "%s", "allocation": "%s", "nodes": "%s", "image_digest": "%s"}\n' \
+            "$outcome" "$code" $((epoch + started)) $((epoch + SECONDS)) "$job_id" "$allocation" "$nodes" "$digest" >"$folder/.record" &&
+            mv "$folder/.record" "$folder/$attempt.json" || exit 2
+        echo "$1: $outcome with $code on try $try"
+        [[ $outcome == interrupted ]] || return 0
+        [[ -z $stopping ]] || exit 1
+    done
+}
+
+record_hosts before
+
+step nccl-all_reduce.old.2x4.NCCL_ALGO-Ring.2a1edf3549.r1 600 '' \
+    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
+    apptainer exec --nv /fsx/old.sqsh sh -c '[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@"' - \
+    env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_BUFFSIZE=8388608 NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV NCCL_P2P_NET_CHUNKSIZE=524288 PMIX_MCA_gds=hash \
+    /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
+
+step nccl-all_reduce.new.2x4.NCCL_ALGO-Ring.9f949e3a48.r1 600 '' \
+    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
+    apptainer exec --nv docker://nvcr.io/team/nccl:26.05 \
+    env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV PMIX_MCA_gds=hash \
+    /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
+
+step nccl-all_reduce.new.2x4.NCCL_ALGO-Ring.9f949e3a48.r2 600 '' \
+    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
+    apptainer exec --nv docker://nvcr.io/team/nccl:26.05 \
+    env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV PMIX_MCA_gds=hash \
+    /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
+
+step nccl-all_reduce.old.2x4.NCCL_ALGO-Ring.2a1edf3549.r2 600 '' \
+    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
+    apptainer exec --nv /fsx/old.sqsh sh -c '[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@"' - \
+    env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_BUFFSIZE=8388608 NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV NCCL_P2P_NET_CHUNKSIZE=524288 PMIX_MCA_gds=hash \
+    /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
+
+record_hosts after
+exit 0

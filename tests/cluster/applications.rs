@@ -1,0 +1,100 @@
+//! The application patterns on real Slurm, with Open MPI and Debian's ucx_perftest.
+
+use crate::parts::Slurm;
+use crate::support::{Record, assert_holds, column};
+
+/// Runs the benchmarks through to a report, and returns their values and the page.
+fn run(slurm: &Slurm, benchmarks: &str) -> (Vec<Record>, String) {
+    slurm.write(
+        "s.yaml",
+        format!("cluster: {{efa: false, gpus_per_node: 4}}\nbenchmarks: [{benchmarks}]"),
+    );
+    let records = slurm.run("run s.yaml -o run --format csv").exits(0).csv();
+    assert!(records.iter().all(|record| record["status"] == "ok"), "{records:?}");
+    slurm.run("report run").exits(0);
+    (records, slurm.read("run/report.html"))
+}
+
+fn numbers(records: &[Record], metric: &str) -> Vec<f64> {
+    column(records, metric, "value").iter().map(|value| value.parse().unwrap()).collect()
+}
+
+#[test]
+fn llm_runs_in_each_mode_and_precision() {
+    let options = "device: cpu, sequence: 32, hidden: 64, layers: 2, bucket: 9000, iterations: 2, precision: [float32, bf16]";
+    let (records, page) = run(
+        &Slurm::start(2),
+        &format!("{{run: llm/*, nodes: 2, ranks_per_node: 2, args: {{{options}}}}}"),
+    );
+    let mut collectives = column(&records, "slowdown", "series");
+    assert_eq!(collectives.len(), 14);
+    collectives.sort();
+    collectives.dedup();
+    let names = [
+        "dp_all_reduce",
+        "sp_all_gather",
+        "sp_reduce_scatter",
+        "tp_all_reduce",
+        "ulysses_all_to_all",
+    ];
+    assert_eq!(collectives, names.map(|name| format!("collective={name}")));
+    // 32 x 64 floats, and a bucket of them.
+    assert_eq!(column(&records, "busbw", "size_bytes")[..2], ["8192", "36000"]);
+    assert_holds(&page, &["llm/ulysses", "busbw (GB/s)", "tflops (TFlop/s)"]);
+}
+
+#[test]
+fn gray_scott_gives_the_serial_answer_in_every_layout() {
+    let entry = |nodes, time_ranks| {
+        format!(
+            "{{run: gray-scott/cpu, nodes: {nodes}, args: {{size: 14x11x10, dt: 1, steps: 2, verify: true, time_ranks: {time_ranks}}}}}"
+        )
+    };
+    let (records, page) = run(
+        &Slurm::start(4),
+        &[entry("[1, 3]", "1"), entry("2", "2"), entry("4", "[1, 2, 4]")].join(", "),
+    );
+    let changes = numbers(&records, "change");
+    assert!(
+        changes.len() == 6
+            && changes.iter().all(|change| (change / changes[0] - 1.0).abs() < 1e-10),
+        "{changes:?}"
+    );
+    assert!(changes[0] > 0.01 && numbers(&records, "l2_error").iter().all(|error| *error < 1e-14));
+    let reduces = numbers(&records, "reduce_time").into_iter().map(|time| time > 0.0);
+    assert_eq!(Vec::from_iter(reduces), [false, false, true, false, true, true]);
+    assert_holds(&page, &["gray-scott: strong scaling", "gray-scott/cpu time_ranks=2"]);
+}
+
+#[test]
+fn ucx_perftest_runs_across_sizes_and_tcp_is_not_taken_for_efa() {
+    let slurm = Slurm::start(2);
+    let (records, page) =
+        run(&slurm, "{run: ucx/*, nodes: 2, sizes: 8..64KiB, args: {step: 64, iterations: 20}}");
+    assert_eq!(column(&records, "bandwidth", "size_bytes"), ["8", "512", "32768"].repeat(7));
+    assert_eq!(column(&records, "latency", "test").len(), 12);
+    assert_holds(&page, &["ucx/ucp_am_bw", "memory=host"]);
+
+    let over_tcp = "benchmarks: [{run: ucx/tag_bw, nodes: 2, sizes: 8, args: {iterations: 20}, env: {UCX_TLS: tcp}}]";
+    slurm
+        .write("s.yaml", over_tcp)
+        .run("run s.yaml")
+        .exits(1)
+        .prints(&["invalid", "only TCP sockets"]);
+    let local = "cluster: {launcher: local}\nbenchmarks: [{run: ucx/tag_bw, sizes: 8, args: {iterations: 20, memory: [host, cuda]}}]";
+    let records = slurm.write("s.yaml", local).run("run s.yaml --format csv").exits(1).csv();
+    assert_eq!([&records[0]["status"], &records[records.len() - 1]["status"]], ["ok", "failed"]);
+    assert_holds(&records[records.len() - 1]["note"], &["built without CUDA"]);
+}
+
+#[test]
+fn the_cpu_fft_is_right_for_every_kind_of_signal() {
+    let options = "size: [13x10x7, 22x15], input: [complex, real], dist: [x, y], mode: test, precision: double, threads: 2";
+    let (records, _) =
+        run(&Slurm::start(3), &format!("{{run: fft/cpu, nodes: 3, args: {{{options}}}}}"));
+    let errors = numbers(&records, "l2_error");
+    assert!(
+        errors.len() == 8 && errors.iter().all(|error| (1e-18..1e-14).contains(error)),
+        "{errors:?}"
+    );
+}

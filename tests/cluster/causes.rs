@@ -1,0 +1,134 @@
+//! `nodes` on real Slurm, and `bisect` with real images. The benchmarks are stand-ins: scripts that
+//! print a time by the node or the pin that they find, since two cores have no steady time to give.
+
+use crate::browser::Browser;
+use crate::mirror;
+use crate::parts::{APPTAINER, Slurm, sandbox};
+use crate::rehearsal::{cuda_base, pack_stand_in};
+use crate::support::assert_holds;
+
+const METRICS: &str = r"metrics: {time: {pattern: '^= (?<value>\d+)$', unit: us}}";
+
+#[test]
+fn nodes_names_the_slow_and_the_failing_node_of_eight_and_otherwise_none() {
+    let slurm = Slurm::start(8);
+    // Pairs under two switches take 52% to 58% longer, whatever the noise, which is no fault.
+    let script = r#"((SLURM_PROCID == 0)) || exit 0
+        read -r -d '' a b < <(scontrol show hostnames)
+        time=$((1000 + RANDOM % 20))
+        (((${a#n} + 1) / 2 == (${b#n} + 1) / 2)) || time=$((time * 155 / 100))
+        [[ $a != "$SLOW" && $b != "$SLOW" ]] || time=$((time * 6 / 5))
+        [[ $a != "$BROKEN" && $b != "$BROKEN" ]] && echo "= $time""#;
+    slurm.write("pair.sh", script);
+    let survey = |folder: &str, slow: &str, broken: &str| {
+        let benchmark = format!(
+            "{{run: custom, command: [bash, {}], nodes: 2, {METRICS}}}",
+            slurm.path("pair.sh").display()
+        );
+        let sweep = format!(
+            "repeats: 3\nenv: {{SLOW: {slow}, BROKEN: {broken}}}\nbenchmarks: [{benchmark}]"
+        );
+        slurm.write("s.yaml", sweep).run(&format!("nodes s.yaml -o {folder}"))
+    };
+    let ended = survey("healthy", "none", "none")
+        .exits(0)
+        .prints(&["No slow or failing node among 8", "take +5"]);
+    assert!(!ended.stdout.contains("--exclude") && slurm.jobs("%N").len() == 8);
+
+    let ended = survey("slow", "n5", "none").exits(1).prints(&[
+        "1 slow node among 8",
+        "n5 is slow: +",
+        "with n6",
+    ]);
+    assert!(ended.stdout.ends_with("\n--exclude=n5\n"), "{}", ended.stdout);
+    let jobs = slurm.jobs("%N").len();
+    assert_eq!(survey("slow", "n5", "none").stdout, ended.stdout);
+    assert_eq!(slurm.jobs("%N").len(), jobs);
+    assert_eq!(slurm.run("report slow --format json").exits(1).json()["nodes"][4]["state"], "slow");
+    let mut page = Browser::open(&slurm.path("slow/report.html"));
+    assert_eq!(
+        (page.texts(".tile").len(), page.texts(".tile.regressed")),
+        (8, vec![" n5 (slow)".to_owned()])
+    );
+    assert_eq!(page.texts("#nodes h3")[2], "leaf3");
+
+    assert_eq!(slurm.sh("sinfo --noheader --states=drain,down --format=%N").trim(), "");
+    slurm.sh("scontrol update nodename=n8 state=drain reason=test");
+    survey("failing", "none", "n2").exits(1).prints(&[
+        "1 failing node among 7",
+        "n8 (drain)",
+        "--exclude=n2\n",
+    ]);
+    slurm.run("nodes s.yaml --nodelist n[1-9]").exits(2).says(&["has no node n9"]);
+}
+
+#[test]
+fn a_node_that_leaves_during_a_survey_is_named_and_holds_nothing_up() {
+    let slurm = Slurm::start(4);
+    let drain = "[sh, -c, 'test $SLURMD_NODENAME != n3 || ! scontrol update nodename=n3 state=drain reason=test']";
+    slurm.write("s.yaml", format!("benchmarks: [{{run: custom, command: {drain}, nodes: 2}}]"));
+    let ended = slurm.run("nodes s.yaml -o out").exits(1).says(&["n3 is drained, so"]);
+    ended.prints(&["1 failing node among 4", "--exclude=n3\n"]);
+    assert!(!slurm.jobs("%T").contains(&"PENDING".to_owned()));
+    slurm.run("nodes s.yaml -o out --nodelist n[1-3]").exits(2).says(&["of other nodes"]);
+
+    slurm.write("s.yaml", "benchmarks: [{run: custom, command: 'false', nodes: 2}]");
+    slurm.run("nodes s.yaml").exits(2).says(&["failed on every pair"]);
+    slurm.write("s.yaml", "benchmarks: [{run: custom, command: 'true', nodes: 2}]");
+    slurm.run("nodes s.yaml").exits(0).says(&["runs/nodes-2"]);
+}
+
+#[test]
+fn bisect_finds_the_one_slow_pin_among_four_and_repeats_nothing() {
+    let sandbox = sandbox();
+    let (base, address) = (cuda_base("12.8.1"), mirror::serve(sandbox.path("served")));
+    let pins = [
+        ("gdrcopy", ["2.4.4", "2.5.1"]),
+        ("nccl", ["2.26.2-1", "2.27.7-1"]),
+        ("nccl-tests", ["2.17.8", "2.18.3"]),
+        ("ucx", ["1.19.0", "1.20.1"]),
+    ];
+    // Five images are squashed, and nothing in them needs the base's compilers.
+    let lighter = "RUN rm -rf /opt/base-rust /usr/lib/gcc /usr/lib/llvm* /usr/lib/*/libLLVM* /usr/lib/*/libclang* /usr/share /var/cache";
+    sandbox.write("lighter", lighter);
+    for (side, name) in ["good", "bad"].into_iter().enumerate() {
+        let pin = |(component, versions): (&str, [&str; 2])| {
+            let (version, file) = (versions[side], format!("{component}-{side}.tar"));
+            let sha256 = pack_stand_in(&sandbox, component, version, &format!("served/{file}"));
+            format!(
+                "  {component}: {{version: {version}, url: '{address}/{file}', sha256: '{sha256}'}}\n"
+            )
+        };
+        let pins = String::from_iter(pins.map(pin));
+        sandbox.write(
+            &format!("{name}.yaml"),
+            format!("base: {base}\nfragment: lighter\ninstance: p5.48xlarge\nversions:\n  cuda: 12.8.1\n{pins}"),
+        );
+    }
+    // The noise is so small that no draw of four repeats is inconclusive.
+    let script = r#"grep -q "NCCL_MINOR 27" /opt/nccl/build/include/nccl.h && t=12000 || t=10000; echo = $((t + RANDOM % 20))"#;
+    let benchmarks = format!(
+        "[{{run: custom, name: it, command: [bash, -c, '{script}'], {METRICS}}}, {{run: custom, command: 'true'}}]"
+    );
+    sandbox.write(
+        "s.yaml",
+        format!("cluster: {{launcher: local, {APPTAINER}}}\nrepeats: 4\nbenchmarks: {benchmarks}"),
+    );
+    let bisect = |more: &str| {
+        sandbox.run(&format!("bisect good.yaml bad.yaml s.yaml --network host -o out {more}"))
+    };
+
+    bisect("--dry-run").exits(0).says(&["allow 14 stacks", "up to 3 builds"]);
+    assert!(!sandbox.path("good.sqsh").exists());
+    let ended =
+        bisect("").exits(1).prints(&["The cause is nccl (2.26.2-1", "regression: custom/it"]);
+    assert!(sandbox.list("out/with-nccl/steps").iter().all(|step| step.starts_with("custom-it")));
+    let logs = sandbox.sh("find out -name '*.log' -path '*/steps/*' | sort");
+    let again = bisect("").exits(1);
+    assert_eq!(
+        (&again.stdout, sandbox.sh("find out -name '*.log' -path '*/steps/*' | sort")),
+        (&ended.stdout, logs)
+    );
+    assert_holds(&again.stderr, &["with-nccl.sqsh is up to date"]);
+    assert!(!again.stderr.contains("built and verified"));
+}

@@ -1,0 +1,131 @@
+//! Building on the real engine: NVIDIA's real wheels, pins that hold, and failures that explain.
+
+use crate::mirror;
+use crate::parts::{ON_TEST_BASE, sandbox};
+use crate::rehearsal::{cuda_base, pack_stand_in};
+use crate::support::{Ended, assert_holds, in_project, send_ctrl_c, wait_until};
+
+#[test]
+fn wheels_builds_for_real_and_a_wrong_pin_or_checksum_fails_it() {
+    let sandbox = sandbox();
+    sandbox.write("wheels.yaml", format!("extends: wheels\n{ON_TEST_BASE}"));
+    let build = |more: &str| {
+        sandbox.run(&format!(
+            "build wheels.yaml --network host -t fabricbench-test-wheels -o wheels.sqsh {more}"
+        ))
+    };
+    build("").exits(0);
+    let components = sandbox.run("inspect wheels.sqsh --format csv").exits(0).csv();
+    let found: Vec<_> = components
+        .iter()
+        .take(7)
+        .map(|part| format!("{} {} {}", part["component"], part["from"], part["found"]))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            "cuda wheel 13.0",
+            "nvrtc wheel 13.0",
+            "cufft wheel 12.0.0",
+            "cublas wheel 13.1.0",
+            "nccl wheel 2.30.7",
+            "nvshmem wheel 3.8.0",
+            "cufftmp wheel 12.6.0"
+        ]
+    );
+    let inside = "fabricbench-workload info; fabricbench-workload llm 2>&1 || echo exit $?; ls /opt/nccl/build/lib; ! ls /src && ! command -v gcc";
+    assert_holds(
+        &sandbox.sh(&format!(
+            "docker run --rm --network none fabricbench-test-wheels sh -ec '{inside}'"
+        )),
+        &["features: mpi,cuda", "give containers its GPUs\nexit 2", "libnccl.so\n"],
+    );
+    let digest = sandbox.run("inspect wheels.sqsh --format json").json()["digest"].clone();
+
+    sandbox.sh("python3 -m pip download --quiet --no-deps --dest served nvidia-cuda-runtime==13.0.96; mv served/*.whl served/cuda.whl");
+    let address = mirror::serve(sandbox.path("served"));
+    build(&format!("--set cuda=13.1.80 --set cuda.url={address}/cuda.whl"))
+        .exits(2)
+        .says(&["failed verification", "pins 13.1.80, but the image has 13.0"]);
+    build(&format!("--set cuda.sha256={}", "0".repeat(64))).exits(2).says(&[
+        "stage cuda-download",
+        "not the file that was pinned",
+        "wheels.build.log",
+    ]);
+    assert_eq!(sandbox.run("inspect wheels.sqsh --format json").json()["digest"], digest);
+}
+
+#[test]
+fn a_lock_file_holds_downloads_and_the_base_image() {
+    let sandbox = sandbox();
+    let archive = "served/github.com/NVIDIA/gdrcopy/archive/refs/tags/v2.5.1.tar.gz";
+    pack_stand_in(&sandbox, "gdrcopy", "2.5.1", archive);
+    sandbox.sh(&format!("docker tag {} fabricbench-test-moving", cuda_base("12.8.1")));
+    let address = mirror::serve(sandbox.path("served"));
+    sandbox.write(
+        "p.yaml",
+        format!("base: fabricbench-test-moving\nmirror: {address}\nversions: {{gdrcopy: 2.5.1}}"),
+    );
+
+    sandbox.run("lock p.yaml").exits(0).prints(&["p.lock"]);
+    let lock: serde_json::Value = serde_json::from_str(&sandbox.read("p.lock")).unwrap();
+    assert_eq!(lock["downloads"][0]["sha256"], sandbox.sh(&format!("sha256sum <{archive}"))[..64]);
+    assert_eq!(
+        lock["downloads"][0]["commit"],
+        sandbox.sh(&format!("zcat {archive} >tar; git get-tar-commit-id <tar")).trim()
+    );
+    sandbox.run("lock p.yaml --set gdrcopy=2.4.4").exits(2).says(&["can't download", "404"]);
+
+    pack_stand_in(&sandbox, "gdrcopy", "2.5.2", archive);
+    sandbox.run("build p.yaml --network host").exits(2).says(&["not the file that was pinned"]);
+    sandbox.sh("docker tag fabricbench-test-base fabricbench-test-moving");
+    sandbox
+        .run("build p.yaml --network host")
+        .exits(2)
+        .says(&["is not the one that", "lock --update"]);
+}
+
+#[test]
+fn users_additions_reach_the_image_and_ctrl_c_leaves_nothing_behind() {
+    let sandbox = sandbox();
+    let text = r#"a "b" $HOME \ `c`"#;
+    sandbox.write("p.yaml", format!("base: fabricbench-test-base\npackages: tree\nenv: {{TEXT: '{text}'}}\nfragment: more\nfiles: note"));
+    sandbox.write("note", "noted").write("more", "COPY files/note /\nRUN printf '%s %s %s' \"$(cat /note)\" \"$(which tree)\" \"$TEXT\" && exit 7");
+    sandbox.run("build p.yaml --network host").exits(2).says(&[
+        "failed in stage image",
+        &format!("noted /usr/bin/tree {text}"),
+        "p.build.log",
+    ]);
+
+    let seconds = 100_000 + std::process::id();
+    let child =
+        sandbox.write("more", format!("RUN sleep {seconds}")).start("build p.yaml --network host");
+    let is_running = || {
+        sandbox
+            .sh(&format!("grep -lsax {seconds} -z /proc/[0-9]*/cmdline || true"))
+            .lines()
+            .any(|file| std::fs::read(file).is_ok_and(|command| command.starts_with(b"sleep")))
+    };
+    wait_until("the step runs", is_running);
+    send_ctrl_c(&child);
+    Ended::of(child).exits(2).says(&["interrupted"]);
+    wait_until("the engine has stopped the step", || !is_running());
+    assert_eq!(sandbox.list("."), ["more", "note", "p.build.log", "p.yaml"]);
+}
+
+#[test]
+fn every_rendered_dockerfile_passes_hadolint() {
+    let sandbox = sandbox();
+    sandbox.sh(&format!("cp {}/* .", in_project("dockerfiles").display()));
+    let variants = [
+        "efa-2026-05 --set instance=p6e-gb200.36xlarge --set nvshmem=source --set aws-ofi-nccl=1.19.0",
+        "efa-2025-08 --set efa=none --set aws-ofi-nccl=none --set nccl=wheel --set mirror=http://mirror.example",
+    ];
+    for (index, variant) in variants.iter().enumerate() {
+        sandbox.write(
+            &format!("{index}.Dockerfile"),
+            sandbox.run(&format!("render {variant}")).exits(0).stdout,
+        );
+    }
+    assert_eq!(sandbox.sh("hadolint --failure-threshold style *.Dockerfile"), "");
+}

@@ -1,0 +1,20 @@
+//! Tests against the real parts: Docker, Slurm, Open MPI, apptainer, squashfs-tools and Chromium.
+//! `make test-cluster` installs them. A missing part fails a test; nothing is skipped.
+
+mod applications;
+mod browser;
+mod causes;
+mod chain;
+mod faults;
+mod images;
+#[path = "../support/made_up.rs"]
+mod made_up;
+mod manual;
+mod mirror;
+mod page;
+mod parts;
+mod rehearsal;
+mod slurm;
+mod squash;
+#[path = "../support/mod.rs"]
+mod support;

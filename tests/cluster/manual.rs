@@ -1,0 +1,79 @@
+//! What the README, the schemas, the completions and the man page promise.
+
+use crate::parts::{APPTAINER, ON_TEST_BASE, Slurm, sandbox};
+use crate::support::{Ended, FABRICBENCH, assert_holds, in_project};
+
+/// The `fabricbench` commands in a page's shell blocks.
+fn commands(page: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(in_project(page)).unwrap();
+    let blocks = text.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap());
+    blocks
+        .flat_map(str::lines)
+        .filter(|line| line.starts_with("fabricbench "))
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Each command as it stands. Where a reader edits the two files for their site, so does this.
+#[test]
+fn the_readmes_commands_run() {
+    let slurm = Slurm::start(2);
+    let programs = std::path::Path::new(FABRICBENCH).parent().unwrap();
+    let commands = commands("README.md");
+    assert!(commands.len() >= 8, "{commands:?}");
+    for command in commands {
+        // These nodes have no GPU, and Docker here needs the host's network.
+        let command = command.replace("build profile.yaml", "build profile.yaml --network host");
+        let line = format!("PATH={}:$PATH; {command}", programs.display());
+        let ended = Ended::of(slurm.command("bash", "-c").arg(line).spawn().unwrap());
+        let may_say_no = ["doctor", "report", "compare"].iter().any(|name| command.contains(name));
+        assert!(
+            ended.code == Some(0) || may_say_no && ended.code == Some(1),
+            "{command}: {ended:?}"
+        );
+        if command.starts_with("fabricbench init") {
+            let images = "{old: ./profile.yaml, new: ./profile.yaml}";
+            let benchmarks = "[{run: fft/cpu, nodes: 2, args: {size: 16}}]";
+            slurm.write("profile.yaml", format!("extends: cpu\n{ON_TEST_BASE}"));
+            slurm.write(
+                "sweep.yaml",
+                format!("cluster: {{{APPTAINER}}}\nimages: {images}\nbenchmarks: {benchmarks}"),
+            );
+        }
+    }
+    assert_holds(&slurm.read("runs/sweep/report.html"), &["new against old", "fft/cpu"]);
+}
+
+#[test]
+fn the_schemas_take_our_own_files_and_refuse_a_misspelt_key() {
+    let sandbox = sandbox();
+    sandbox.run("init").exits(0);
+    sandbox
+        .write("misspelt-profile.yaml", "versions: {ncl: 2.27.7}")
+        .write("misspelt-sweep.yaml", "benchmarks: [{run: x, node: 2}]");
+    for (kind, built_in) in [("profile", "profiles"), ("sweep", "profiles/sweeps")] {
+        sandbox.write("schema.json", sandbox.run(&format!("schema {kind}")).exits(0).stdout);
+        let script = format!(
+            "for file in {}/*.yaml {kind}.yaml misspelt-{kind}.yaml; do
+                 yq . $file >file.json; /usr/bin/jsonschema -i file.json schema.json 2>/dev/null || echo $file
+             done",
+            in_project(built_in).display()
+        );
+        assert_eq!(sandbox.sh(&script), format!("misspelt-{kind}.yaml\n"));
+    }
+}
+
+#[test]
+fn bash_completes_and_man_formats() {
+    let sandbox = sandbox();
+    sandbox.write("completions", sandbox.run("completions bash").exits(0).stdout);
+    let complete = "set +u; . ./completions; COMP_WORDS=(fabricbench compare --thr) COMP_CWORD=2
+                    _fabricbench fabricbench --thr compare; echo $COMPREPLY";
+    assert_eq!(sandbox.sh(complete), "--threshold\n");
+    sandbox.run("man -o pages").exits(0);
+    assert_holds(
+        &sandbox.sh("groff -man -Tascii -P-cbou pages/fabricbench-bisect.1"),
+        &["SYNOPSIS", "--dry-run"],
+    );
+    sandbox.run("man").exits(0).prints(&[".TH fabricbench 1"]);
+}

@@ -1,0 +1,114 @@
+//! The real parts, set up for one test and taken down after it.
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use crate::support::{Sandbox, in_project};
+
+/// A profile's lines that put it on the tests' base image, and take Rust from there.
+pub const ON_TEST_BASE: &str = "base: fabricbench-test-base\nversions:\n  rust: { from: base }\n";
+/// apptainer's own mode needs capabilities that a container's root may lack.
+pub const APPTAINER: &str = "container: apptainer, container_flags: --userns";
+
+/// Where `scripts/install.sh` puts what Debian doesn't have.
+pub fn tools() -> PathBuf {
+    std::env::var_os("FABRICBENCH_TEST_TOOLS")
+        .unwrap_or_else(|| "/var/tmp/fabricbench-test-tools".into())
+        .into()
+}
+
+/// A sandbox in which those programs are on PATH.
+pub fn sandbox() -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    sandbox.set_env(
+        "PATH",
+        format!(
+            "{}:{1}/apptainer/bin:{1}/hadolint/bin",
+            std::env::var("PATH").unwrap(),
+            tools().display()
+        ),
+    );
+    sandbox
+}
+
+/// A Slurm cluster of its own, so that a test may break it.
+pub struct Slurm(Sandbox);
+
+impl Slurm {
+    pub fn start(nodes: u32) -> Self {
+        let mut sandbox = sandbox();
+        let script = in_project("tests/cluster/scripts/slurm-up.sh");
+        // Two clusters that start together could pick the same free ports.
+        static STARTING: std::sync::Mutex<()> = std::sync::Mutex::new(());
+        let turn = STARTING.lock();
+        sandbox.sh(&format!("chmod 755 .; {} up slurm {nodes} >/dev/null", script.display()));
+        drop(turn);
+        for pair in sandbox.sh(". slurm/env; env | grep -E '^(SLURM_CONF|OMPI_)'").lines() {
+            let (name, value) = pair.split_once('=').unwrap();
+            sandbox.set_env(name, value);
+        }
+        Self(sandbox)
+    }
+
+    pub fn set_env(&mut self, name: &str, value: &str) {
+        self.0.set_env(name, value);
+    }
+
+    /// A line for each job that was ever submitted.
+    pub fn jobs(&self, format: &str) -> Vec<String> {
+        self.sh(&format!("squeue --noheader --states=all --sort=i --format='{format}'"))
+            .lines()
+            .map(str::to_owned)
+            .collect()
+    }
+}
+
+impl Deref for Slurm {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.0
+    }
+}
+
+impl Drop for Slurm {
+    fn drop(&mut self) {
+        let script = in_project("tests/cluster/scripts/slurm-up.sh");
+        let stopped = self.command(script.to_str().unwrap(), "down slurm").output();
+        assert!(stopped.is_ok_and(|output| output.status.success()) || std::thread::panicking());
+    }
+}
+
+/// Imports a Docker image that has only a shell and a few of this host's programs, with the files
+/// under `root/` and these `docker import --change` flags.
+pub fn import_small_image(sandbox: &Sandbox, name: &str, changes: &str) {
+    sandbox.sh(&format!(
+        "mkdir -p root/{{etc,tmp,proc,sys,dev}}
+         programs=$(echo /bin/{{sh,cat,sleep,env,id}})
+         cp --parents --dereference $programs $(ldd $programs | grep -o '/lib[^ :]*' | sort -u) root
+         tar -C root -c . | docker import --change 'ENV PATH=/bin' {changes} - {name}"
+    ));
+}
+
+/// A folder with `old.sqsh` and `new.sqsh`. Each has its name in /name, and sets `WHO=image`.
+pub fn two_small_images() -> &'static Path {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
+            .join(format!("small-images-{}", std::process::id()));
+        for name in ["old", "new"] {
+            let sandbox = Sandbox::new();
+            sandbox.write("root/name", name);
+            import_small_image(
+                &sandbox,
+                &format!("fabricbench-test-{name}"),
+                "--change 'ENV WHO=image OWN=image'",
+            );
+            sandbox
+                .run(&format!("squash fabricbench-test-{name} -o {}/{name}.sqsh", folder.display()))
+                .exits(0);
+        }
+        folder
+    });
+    &FOLDER
+}

@@ -1,0 +1,134 @@
+//! How jobs meet real Slurm when nothing breaks.
+
+use crate::faults::{assert_recorded_once, cluster_with_sweep};
+use crate::parts::{Slurm, sandbox};
+use crate::support::{Ended, assert_holds, in_project, wait_until};
+
+#[test]
+fn a_script_runs_with_plain_sbatch_and_a_second_time_does_nothing() {
+    let slurm = cluster_with_sweep(2, "", "nodes: 2, env: {MODE: fine}");
+    slurm.run("plan s.yaml -o run").exits(0);
+    slurm.sh("cd /; for _ in 1 2; do sbatch --wait $OLDPWD/run/scripts/2n-01.sbatch; done");
+    assert_recorded_once(&slurm, 2);
+    assert_eq!(slurm.read("launches"), "fine\nfine\n");
+    let run = slurm.run("parse run --format json").exits(0).json()["runs"][0].clone();
+    assert_eq!(run["facts"]["versions"]["kernel"], slurm.sh("uname -r").trim());
+    assert_eq!(run["facts"]["hosts"], serde_json::json!(["n1", "n2"]));
+}
+
+#[test]
+fn odd_paths_and_an_enclosing_jobs_variables_do_no_harm() {
+    let mut slurm = Slurm::start(2);
+    let leaked = [
+        ("SLURM_NTASKS", "7"),
+        ("SLURM_GPUS_PER_NODE", "9"),
+        ("SLURM_MEM_PER_CPU", "999999"),
+        ("SLURM_JOB_ID", "55"),
+        ("SBATCH_JOB_NAME", "x"),
+        ("SQUEUE_PARTITION", "none"),
+    ];
+    leaked.iter().for_each(|(name, value)| slurm.set_env(name, value));
+    let benchmark = r#"{run: custom, nodes: 2, ranks_per_node: 2, command: [printenv, CUDA_VISIBLE_DEVICES, TEXT], env: {TEXT: 'a,b "c" $(id) %j'}}"#;
+    slurm.write("s.yaml", format!("cluster: {{gpus_per_node: 4, sbatch_flags: ['--comment \"it''s #1\"']}}\nbenchmarks: [{benchmark}]"));
+    slurm.run(r#"run s.yaml -o "it's 100%j \$x""#).exits(0);
+    let log = slurm.sh("cat it*/steps/*/1.log");
+    assert_eq!(
+        [log.matches("0,1,2,3\n").count(), log.matches("a,b \"c\" $(id) %j\n").count()],
+        [4, 4],
+        "{log}"
+    );
+    assert_holds(
+        &slurm.sh("cat it*/jobs/2n-01.*.out; scontrol show job"),
+        &["exited with 0", "Comment=it's #1", "OverSubscribe=NO"],
+    );
+}
+
+#[test]
+fn no_more_jobs_are_queued_than_the_cap() {
+    let slurm = cluster_with_sweep(3, "max_jobs: 1", "nodes: [1, 2, 3], env: {MODE: wait}");
+    slurm.run("run s.yaml -o run --detach").exits(0).says(&["2 jobs not submitted yet"]);
+    wait_until("a step is under way", || slurm.path("waiting").exists());
+    slurm.run("run run --detach").exits(0);
+    assert_eq!(slurm.jobs("%T"), ["RUNNING"]);
+    Ended::of(slurm.write("go", "").start("run run")).exits(0);
+    assert_recorded_once(&slurm, 6);
+}
+
+#[test]
+fn what_could_never_start_is_refused_before_anything_is_queued() {
+    let slurm = Slurm::start(2);
+    let cases = [
+        ("", "{run: fft/cpu, nodes: [1, 9]}", "refuses job 9n-01"),
+        ("cluster: {partition: nowhere}", "fft/cpu", "check `partition`"),
+        ("cluster: {instance: p5.48xlarge}", "shmem_put_bw", "8 GPUs"),
+        ("images: 'docker://debian:12'", "fft/cpu", "no pyxis plugin"),
+    ];
+    for (keys, benchmark, expected) in cases {
+        slurm
+            .write("s.yaml", format!("{keys}\nbenchmarks: [{benchmark}]"))
+            .run("run s.yaml -o run")
+            .exits(2)
+            .says(&[expected, "hint:"]);
+    }
+    assert!(slurm.jobs("%i").is_empty());
+}
+
+#[test]
+fn a_job_whose_node_is_down_waits_for_it() {
+    let slurm = Slurm::start(2);
+    slurm
+        .write("s.yaml", "benchmarks: [{run: custom, command: 'true', nodes: 2}]")
+        .sh("scontrol update nodename=n2 state=drain reason=test");
+    slurm.run("run s.yaml -o run --detach").exits(0).says(&["will have to wait"]);
+    slurm.sh("scontrol update nodename=n2 state=resume");
+    slurm.run("run run").exits(0);
+    assert_eq!(slurm.jobs("%T"), ["COMPLETED"]);
+}
+
+#[test]
+fn an_image_that_changed_since_the_plan_is_refused() {
+    let slurm = Slurm::start(1);
+    let images = crate::parts::two_small_images().display();
+    slurm
+        .write("s.yaml", "images: x.sqsh\nbenchmarks: [fft/cpu]")
+        .sh(&format!("cp {images}/old.sqsh x.sqsh"));
+    slurm.run("plan s.yaml -o run").exits(0);
+    slurm.sh(&format!("cp {images}/new.sqsh x.sqsh"));
+    slurm.run("run run").exits(2).says(&["has changed since this run was planned"]);
+}
+
+#[test]
+fn doctor_looks_at_the_cluster_and_its_nodes() {
+    let slurm = Slurm::start(2);
+    slurm.write("there.sqsh", "").write(
+        "s.yaml",
+        "cluster: {partition: main}\nimages: [there.sqsh, gone.sqsh]\nbenchmarks: [fft/cpu]",
+    );
+    let checks = slurm.run("doctor s.yaml --cluster --nodes 2 --format csv").exits(1).csv();
+    let find = |name: &str| {
+        checks
+            .iter()
+            .find(|check| check["check"].ends_with(name))
+            .unwrap_or_else(|| panic!("{name}: {checks:?}"))
+    };
+    assert_eq!(
+        ["Slurm", "partition", "MPI plugin", "there.sqsh"].map(|name| &find(name)["status"]),
+        ["ok"; 4],
+        "{checks:?}"
+    );
+    assert_eq!(find("probe job")["found"], "n1, n2");
+    for missing in ["pyxis", "GPUs", "EFA devices", "gdrdrv", "gone.sqsh"].map(find) {
+        assert!(missing["status"] == "problem" && !missing["remedy"].is_empty(), "{missing:?}");
+    }
+    let checks = slurm.run("doctor --format csv").csv();
+    assert_eq!([&checks[0]["status"], &checks[1]["status"]], ["ok", "ok"], "{checks:?}");
+}
+
+#[test]
+fn the_golden_job_scripts_pass_shellcheck() {
+    let folder = in_project("tests/cli/snapshots");
+    assert_eq!(
+        sandbox().sh(&format!("cd {}; shellcheck *.sh; ls", folder.display())),
+        "apptainer.sh\nlocal.sh\npyxis.sh\n"
+    );
+}

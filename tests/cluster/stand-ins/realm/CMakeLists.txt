@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.22)
+project(Realm C)
+
+if(NOT (REALM_BUILD_TESTS AND REALM_ENABLE_UCX AND REALM_ENABLE_GASNETEX AND GASNET_CONDUIT))
+  message(FATAL_ERROR "memspeed and both of its networks are needed")
+endif()
+if(NOT REALM_LOG_LEVEL STREQUAL INFO OR NOT EXISTS ${ucx_ROOT}/include/ucp)
+  message(FATAL_ERROR "memspeed would print no result, or UCX would be downloaded")
+endif()
+file(WRITE main.c "int main(void) { return 0; }")
+add_executable(memspeed main.c)
+set_target_properties(memspeed PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Installs fabricbench as a stranger would, from its package and from a git URL, and uses each copy
+# outside the checkout. The builds are debug ones, which reuse the crates that the tests compiled.
+set -euo pipefail
+
+project=$(realpath "$(dirname "$0")/../..")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$project/target}
+
+# try NAME CARGO_INSTALL_ARGUMENT...
+try() {
+    mkdir "$work/$1"
+    cd "$work/$1"
+    cargo install --quiet --locked --debug --root . "${@:2}"
+    rm -rf "$work/source"
+    bin/fabricbench demo | grep -c '^1 regression'
+    bin/fabricbench-workload fft --size 16 | grep -c -x '&&&& PASSED'
+    bin/fabricbench build cpu --set base=fabricbench-test-base --set rust=base --network host \
+        --tag "fabricbench-test-$1" -o cpu.sqsh 2>build.log || { cat build.log; exit 1; }
+    docker run --rm --network none "fabricbench-test-$1" fabricbench-workload info | grep -c -x 'features: mpi'
+    echo "installed from its $1: ok"
+}
+
+cd "$project"
+cargo package --quiet --locked --allow-dirty --no-verify
+mkdir "$work/source"
+tar -C "$work/source" --strip-components 1 -xf "$CARGO_TARGET_DIR/package/fabricbench-$(cargo pkgid | sed 's/.*[#@]//').crate"
+try package --path "$work/source"
+
+# The tree as it stands, which may not have been committed.
+git init --quiet --bare "$work/source"
+git -C "$project" --git-dir "$work/source" --work-tree . add --all
+git -C "$project" --git-dir "$work/source" --work-tree . -c user.name=test -c user.email=test@localhost commit --quiet --message test
+try repository --git "file://$work/source" fabricbench

@@ -62,6 +62,15 @@ impl Slurm {
             .map(str::to_owned)
             .collect()
     }
+
+    /// Their logs go with the sandbox, and a rare failure may not come again.
+    fn show_failed_steps(&self) {
+        let script = r#"grep -rlZ --include='*.json' '"exit_code": [1-9]' . | head -z -n 3 |
+            while IFS= read -r -d '' record; do tail -v -n 15 "${record%.json}.log"; done"#;
+        if let Ok(output) = self.command("bash", "-c").arg(script).output() {
+            eprintln!("{}", String::from_utf8_lossy(&output.stdout));
+        }
+    }
 }
 
 impl Deref for Slurm {
@@ -74,6 +83,9 @@ impl Deref for Slurm {
 
 impl Drop for Slurm {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.show_failed_steps();
+        }
         let script = in_project("tests/cluster/scripts/slurm-up.sh");
         let stopped = self.command(script.to_str().unwrap(), "down slurm").output();
         assert!(stopped.is_ok_and(|output| output.status.success()) || std::thread::panicking());

@@ -11,8 +11,8 @@ use crate::config::{Error, Result};
 use crate::store::{Lock, RunFolder};
 use crate::sweep::{Cluster, Container, Job};
 
-/// The variables that say where the cluster is. Any other `SLURM_*` is left over from a job that
-/// we were started in, and would break the new job's steps.
+/// The variables that say where the cluster is. But for PMIx's settings, any other `SLURM_*` is left
+/// over from a job that we were started in, and would break the new job's steps.
 const KEPT_VARIABLES: [&str; 4] =
     ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUSTERS"];
 /// Users' defaults for sbatch that can't clash with a script's own lines, unless the sweep sets them too.
@@ -152,6 +152,7 @@ pub fn command(
     arguments: impl IntoIterator<Item = impl Into<OsString>>,
 ) -> Expression {
     let is_kept = |name: &str| match name.split_once('_') {
+        Some(("SLURM", key)) if key.starts_with("PMIX_") => key != "PMIX_MAPPING_SERV",
         Some(("SLURM", _)) => KEPT_VARIABLES.contains(&name),
         Some(("SBATCH", key)) => USER_DEFAULTS
             .iter()

@@ -44,6 +44,32 @@ fn odd_paths_and_an_enclosing_jobs_variables_do_no_harm() {
 }
 
 #[test]
+fn no_rank_starts_before_the_last_is_ready() {
+    let slurm = Slurm::start(3);
+    let (source, program) = (in_project("tests/cluster/late_rank.c"), slurm.path("late_rank"));
+    slurm.sh(&format!("cc {source:?} -o {program:?} $(pkg-config --cflags --libs pmix)"));
+    slurm
+        .write("s.yaml", format!("benchmarks: [{{run: custom, nodes: 3, command: [{program:?}]}}]"))
+        .run("run s.yaml -o run")
+        .exits(0);
+    let log = slurm.sh("cat run/steps/*/1.log");
+    assert_holds(&log, &["rank 0 waited", "rank 1 waited", "rank 2 waited"]);
+}
+
+#[test]
+fn the_users_pmix_settings_reach_the_steps() {
+    let mut slurm = Slurm::start(1);
+    slurm.set_env("SLURM_PMIX_FENCE", "tree");
+    slurm.set_env("SLURM_PMIX_TIMEOUT", "77");
+    let command = "[printenv, SLURM_PMIX_FENCE, SLURM_PMIX_TIMEOUT]";
+    slurm
+        .write("s.yaml", format!("benchmarks: [{{run: custom, command: {command}}}]"))
+        .run("run s.yaml -o run")
+        .exits(0);
+    assert_holds(&slurm.sh("cat run/steps/*/1.log"), &["tree\n77\n"]);
+}
+
+#[test]
 fn no_more_jobs_are_queued_than_the_cap() {
     let slurm = cluster_with_sweep(3, "max_jobs: 1", "nodes: [1, 2, 3], env: {MODE: wait}");
     slurm.run("run s.yaml -o run --detach").exits(0).says(&["2 jobs not submitted yet"]);

@@ -20,6 +20,8 @@ cd "$run_dir" || exit 2
 job_id=${SLURM_JOB_ID:?submit this script with sbatch}
 nodes=$SLURM_JOB_NODELIST
 allocation=2n-01.$job_id.${SLURM_RESTART_COUNT:-0}
+# On fewer nodes than TreeWidth, Slurm's tree barrier lets ranks through early, and MPI_Init can crash.
+export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
 epoch=$(($(date +%s) - SECONDS))
 child=
 stopping=

@@ -12,6 +12,12 @@ pub fn name_of(value: impl clap::ValueEnum) -> String {
     value.to_possible_value().expect("no value is hidden").get_name().to_owned()
 }
 
+/// Four decimals, or as many more as keep four digits: a small rate must not be rounded to zero.
+pub fn decimal(value: f64) -> String {
+    let decimals = if value.is_normal() { 3.0 - value.abs().log10().floor() } else { 0.0 };
+    format!("{value:.*}", decimals.max(4.0) as usize)
+}
+
 impl Log {
     pub fn new(workload: &str, world: &World) -> Self {
         // A library may have left half a line of its own.
@@ -41,7 +47,7 @@ impl Log {
     pub fn result(&mut self, series: &str, bytes: usize, figures: &[(&str, f64, &str)]) {
         let figure = |(name, value, unit): &(&str, f64, &str)| match *unit {
             "" => format!(", {name} {value:.11e}"),
-            _ => format!(", {name} {value:.4} {unit}"),
+            _ => format!(", {name} {} {unit}", decimal(*value)),
         };
         let figures = String::from_iter(figures.iter().map(figure));
         self.line(format_args!("result: {series}, size {bytes} B{figures};"));
@@ -54,5 +60,21 @@ impl Log {
     pub fn finish(mut self, passed: bool) -> String {
         self.line(if passed { "&&&& PASSED" } else { "&&&& FAILED" });
         self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_figure_keeps_four_digits() {
+        assert_eq!(
+            [90.59696, 0.12764, 0.002713, 0.000045678, 0.0, f64::INFINITY].map(decimal),
+            ["90.5970", "0.1276", "0.002713", "0.00004568", "0.0000", "inf"]
+        );
+        let mut log = Log(String::new());
+        log.result("s", 8, &[("busbw", 0.00002, "GB/s")]);
+        assert_eq!(log.0, "result: s, size 8 B, busbw 0.00002000 GB/s;\n");
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::arguments::{Axis, Engine, Input};
 use super::{Arguments, Shape};
-use crate::log::name_of;
+use crate::log::{decimal, name_of};
 use crate::precision::Precision;
 use crate::stopwatch::Times;
 
@@ -52,13 +52,14 @@ impl fmt::Display for Report<'_> {
         let points = shape.0.iter().product::<usize>() as f64;
         // A real transform has half the arithmetic, and half the bytes.
         let per_nanosecond = if is_real { 0.5 } else { 1.0 } * points / times.median / 1e9;
-        let gflops = 5.0 * points.log2() * per_nanosecond;
-        let bandwidth = arguments.precision.complex_bytes() as f64 * per_nanosecond / *ranks as f64;
+        let gflops = decimal(5.0 * points.log2() * per_nanosecond);
+        let bandwidth =
+            decimal(arguments.precision.complex_bytes() as f64 * per_nanosecond / *ranks as f64);
         write!(
             f,
             "num processes {ranks}, relative L2 error {error:.2e}, cycles {cycles}, time_avg {mean:.6} ms, \
              time_med {median:.6} ms, time_std {deviation:.6} ms, time_min {least:.6} ms, time_max {most:.6} ms, \
-             perf {gflops:.4} GFlop/s, bandwidth {bandwidth:.4} GB/s/{}",
+             perf {gflops} GFlop/s, bandwidth {bandwidth} GB/s/{}",
             if is_gpu { "GPU" } else { "rank" }
         )
     }
@@ -77,15 +78,23 @@ mod tests {
         else {
             panic!("it is another command")
         };
-        let timing =
-            Some(Timing { cycles: 3, times: Times::of(vec![0.9, 0.1, 0.2]), stages: Vec::new() });
-        let line = Report { arguments, shape: &Shape(vec![512; 3]), ranks: 4, error: 0.5, timing }
-            .to_string();
+        let line_for = |side| {
+            let timing = Some(Timing {
+                cycles: 3,
+                times: Times::of(vec![0.9, 0.1, 0.2]),
+                stages: Vec::new(),
+            });
+            Report { arguments, shape: &Shape(vec![side; 3]), ranks: 4, error: 0.5, timing }
+                .to_string()
+        };
+        let line = line_for(512);
         assert!(
             line.starts_with("slab (perf): (512, 512, 512), num GPUs 4, num processes 4, rel"),
             "{line}"
         );
         // 5 x 2^27 x 27 flops, and 2^30 bytes over 4 ranks, in 0.2 s.
         assert!(line.ends_with("perf 90.5970 GFlop/s, bandwidth 1.3422 GB/s/GPU"), "{line}");
+        let line = line_for(8);
+        assert!(line.ends_with("perf 0.0001152 GFlop/s, bandwidth 0.000005120 GB/s/GPU"), "{line}");
     }
 }

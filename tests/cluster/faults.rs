@@ -10,7 +10,7 @@ echo "in $(cat /name) for $WHO with $OWN"
 case $MODE in
     hang) sleep 600 ;;
     crash) [ "$SLURM_PROCID" != 1 ] || kill -SEGV $$; sleep 600 ;;
-    wait) : >"$SHARED/waiting"; until [ -e "$SHARED/go" ]; do sleep 0.1; done ;;
+    wait) [ "$SLURM_PROCID" != 0 ] || : >"$SHARED/waiting"; until [ -e "$SHARED/go" ]; do sleep 0.1; done ;;
 esac
 [ "$SLURM_PROCID" != 0 ] || echo "= 1"
 "#;

@@ -45,7 +45,8 @@ cp -a "$toolchain"/lib/*.so* "$root/opt/base-rust/lib"
 cp -a "$toolchain/lib/rustlib/$host" "$root/opt/base-rust/lib/rustlib"
 
 # Every image on this base has the same compiler and MPI, so they may share the workload's compiled
-# dependencies, in the recipes' cache mount.
+# dependencies, in the recipes' cache mount. Unoptimised, they compile in a third of the time.
 tar -C "$root" -c . | docker import \
     --change 'ENV PATH=/opt/base-rust/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' \
+    --change 'ENV CARGO_PROFILE_RELEASE_OPT_LEVEL=0' \
     --change "ENV CARGO_BUILD_BUILD_DIR=/var/cache/cargo/$recipe" --change "LABEL recipe=$recipe" - "$image"

@@ -21,11 +21,11 @@ pub fn cluster_with_sweep(nodes: u32, cluster: &str, benchmark: &str) -> Slurm {
     slurm.write("it.sh", BENCHMARK).write(
         "s.yaml",
         format!(
-            "cluster: {{{APPTAINER}, mounts: '{shared}:/tmp', {cluster}}}
+            "cluster: {{{APPTAINER}, mounts: '{shared}:/shared', {cluster}}}
 images: [{images}/old.sqsh, {images}/new.sqsh]
-env: {{SHARED: /tmp, WHO: sweep}}
+env: {{SHARED: /shared, WHO: sweep}}
 benchmarks:
-  - {{run: custom, command: sh /tmp/it.sh, metrics: {{t: {{pattern: '^= (?<value>.)', unit: us}}}}, {benchmark}}}"
+  - {{run: custom, command: sh /shared/it.sh, metrics: {{t: {{pattern: '^= (?<value>.)', unit: us}}}}, {benchmark}}}"
         ),
     );
     slurm

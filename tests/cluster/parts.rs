@@ -110,7 +110,7 @@ pub fn two_small_images() -> &'static Path {
             .join(format!("small-images-{}", std::process::id()));
         for name in ["old", "new"] {
             let sandbox = Sandbox::new();
-            sandbox.write("root/name", name);
+            sandbox.write("root/name", name).sh("mkdir root/shared");
             import_small_image(
                 &sandbox,
                 &format!("fabricbench-test-{name}"),

@@ -132,6 +132,15 @@ fn ucx_gives_its_final_overall_figures_in_our_units() {
 }
 
 #[test]
+fn a_ucx_size_that_was_too_quick_to_time_costs_only_its_row() {
+    let log = format!("{UCX}+8B--+--+\nFinal:  20  0.040  0.000  0.000  inf  inf  inf  inf\n");
+    let records = parse(&log).exits(0).csv();
+    assert_eq!(column(&records, "latency", "status"), ["ok", "ok"]);
+    assert_eq!(column(&records, "latency", "usable"), ["true", "false"]);
+    assert_eq!(column(&records, "bandwidth", "value"), ["1.6384"]);
+}
+
+#[test]
 fn memspeed_is_read_by_kind_of_memory_and_link() {
     let records = parse(MEMSPEED).exits(0).csv();
     assert_eq!(column(&records, "bandwidth", "value"), ["8.5", "8.25", "11.5"]);

@@ -71,7 +71,14 @@ fn ucx_perftest_runs_across_sizes_and_tcp_is_not_taken_for_efa() {
     let slurm = Slurm::start(2);
     let (records, page) =
         run(&slurm, "{run: ucx/*, nodes: 2, sizes: 8..64KiB, args: {step: 64, iterations: 20}}");
-    assert_eq!(column(&records, "bandwidth", "size_bytes"), ["8", "512", "32768"].repeat(7));
+    // A small size may be too quick to time, and then has no rates.
+    let times = records.iter().filter(|record| record["unit"] == "us");
+    assert_eq!(
+        Vec::from_iter(times.map(|time| &time["size_bytes"])),
+        ["8", "512", "32768"].repeat(7)
+    );
+    let sizes = column(&records, "bandwidth", "size_bytes");
+    assert_eq!(sizes.iter().filter(|size| **size == "32768").count(), 7);
     assert_eq!(column(&records, "latency", "test").len(), 12);
     assert_holds(&page, &["ucx/ucp_am_bw", "memory=host"]);
 

@@ -31,7 +31,7 @@ pub struct RunReader {
 }
 
 /// The overall time in us, MB/s and messages a second.
-type Figures = [Value; 3];
+type Figures = [Option<Value>; 3];
 
 impl RunReader {
     pub fn new(expects_efa: bool) -> Self {
@@ -81,8 +81,12 @@ impl RunReader {
         };
         // A comma between digits parts CSV's cells, and elsewhere thousands.
         let cells = after_stage.replace(',', if after_stage.contains(' ') { "" } else { " " });
-        let Some(numbers) = cells.split_whitespace().map(Value::parse).collect::<Option<Vec<_>>>()
-        else {
+        // A test that ends within one tick of its clock has infinite rates.
+        let cell = |text| match text {
+            "inf" | "nan" | "-nan" => Some(None),
+            _ => Value::parse(text).map(Some),
+        };
+        let Some(numbers) = cells.split_whitespace().map(cell).collect::<Option<Vec<_>>>() else {
             return if is_final { Claim::BrokenRow } else { Claim::Ignored };
         };
         let places = match numbers.len() {
@@ -128,7 +132,7 @@ impl RunReader {
             size: *size,
             values: columns
                 .iter()
-                .map(|(_, at, factor)| figures[*at].clone().scaled(*factor))
+                .map(|(_, at, factor)| figures[*at].clone()?.scaled(*factor))
                 .collect(),
         };
         Series {

@@ -113,6 +113,11 @@ impl Value {
         Some(Self { printed: printed.into(), number, defect: None })
     }
 
+    /// Whether it is what a C program prints after a division by zero.
+    pub fn is_undefined(printed: &str) -> bool {
+        matches!(printed, "nan" | "-nan" | "inf")
+    }
+
     /// A number of our own making, to ten digits, which hides the noise of binary arithmetic.
     pub fn computed(number: f64) -> Option<Self> {
         let rounded: f64 = format_compact!("{number:.9e}").parse().ok()?;

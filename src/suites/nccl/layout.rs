@@ -223,7 +223,9 @@ impl Layout {
             match (column, *cell) {
                 (Column::Unknown, _) | (Column::Wrong | Column::Deviation, "N/A") => {}
                 (Column::Wrong, "0") => place.is_checked = true,
-                (Column::Value, "N/A" | "nan" | "-nan" | "inf") => place.values.push(None),
+                (Column::Value, cell) if cell == "N/A" || Value::is_undefined(cell) => {
+                    place.values.push(None)
+                }
                 (Column::Value, _) => {
                     let factor = if place.values.is_empty() { self.time_factor } else { 1.0 };
                     place.values.push(Some(Value::parse(cell)?.scaled(factor)?));

@@ -123,7 +123,7 @@ impl Columns {
             return Err(Misfit::TooShort);
         }
         let value = |(cell, metric): (&&str, &Metric)| match *cell {
-            "NA" | "nan" | "-nan" | "inf" => Some(None),
+            cell if cell == "NA" || Value::is_undefined(cell) => Some(None),
             // Nothing shows whether a count was cut, so it is left out.
             _ if may_be_cut && *metric == REPETITIONS => Some(None),
             _ if *metric != REPETITIONS && !cell.contains('.') => None,

@@ -82,9 +82,8 @@ impl RunReader {
         // A comma between digits parts CSV's cells, and elsewhere thousands.
         let cells = after_stage.replace(',', if after_stage.contains(' ') { "" } else { " " });
         // A test that ends within one tick of its clock has infinite rates.
-        let cell = |text| match text {
-            "inf" | "nan" | "-nan" => Some(None),
-            _ => Value::parse(text).map(Some),
+        let cell = |text| {
+            if Value::is_undefined(text) { Some(None) } else { Value::parse(text).map(Some) }
         };
         let Some(numbers) = cells.split_whitespace().map(cell).collect::<Option<Vec<_>>>() else {
             return if is_final { Claim::BrokenRow } else { Claim::Ignored };

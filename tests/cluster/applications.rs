@@ -74,10 +74,12 @@ fn ucx_perftest_runs_across_sizes_and_tcp_is_not_taken_for_efa() {
     // A small size may be too quick to time, and then has no rates.
     let times = records.iter().filter(|record| record["unit"] == "us");
     assert_eq!(
-        Vec::from_iter(times.map(|time| &time["size_bytes"])),
+        Vec::from_iter(times.clone().map(|time| &time["size_bytes"])),
         ["8", "512", "32768"].repeat(7)
     );
     let sizes = column(&records, "bandwidth", "size_bytes");
+    let timed = times.filter(|time| time["usable"] == "true");
+    assert_eq!(sizes, Vec::from_iter(timed.map(|time| time["size_bytes"].as_str())));
     assert_eq!(sizes.iter().filter(|size| **size == "32768").count(), 7);
     assert_eq!(column(&records, "latency", "test").len(), 12);
     assert_holds(&page, &["ucx/ucp_am_bw", "memory=host"]);

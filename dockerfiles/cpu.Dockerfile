@@ -68,11 +68,14 @@ ENV PMIX_MCA_gds=hash
 CMD ["/bin/bash"]
 
 # Read each version back from the files, check that libraries resolve, and write the manifest.
-ARG FABRICBENCH_RECIPE=""
+ARG FABRICBENCH_FINGERPRINT=""
+ARG FABRICBENCH_PROFILE_ID=""
+ARG FABRICBENCH_BASE_ID=""
 # hadolint ignore=SC1091
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     source /tmp/verify.sh \
  && component rust binary 1.95.0 1.95.0 "$(version_after 'rustc ' /opt/fabricbench/compiler)" \
  && programs /opt/fabricbench/bin \
  && /opt/fabricbench/bin/fabricbench-workload info \
- && write_manifest cpu cpu-48b19d46 '' x86_64 "$FABRICBENCH_RECIPE"
+ && write_manifest cpu cpu-48b19d46 '' x86_64 \
+      "$FABRICBENCH_FINGERPRINT" "$FABRICBENCH_PROFILE_ID" "$FABRICBENCH_BASE_ID"

@@ -223,7 +223,9 @@ ENV PMIX_MCA_gds=hash
 CMD ["/bin/bash"]
 
 # Read each version back from the files, check that libraries resolve, and write the manifest.
-ARG FABRICBENCH_RECIPE=""
+ARG FABRICBENCH_FINGERPRINT=""
+ARG FABRICBENCH_PROFILE_ID=""
+ARG FABRICBENCH_BASE_ID=""
 # hadolint ignore=SC1091
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     source /tmp/verify.sh \
@@ -240,13 +242,14 @@ RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
  && loads libnccl-net.so /opt/aws-ofi-nccl/install/lib \
  && component nccl-tests source 2.14.1 2.14.1 "$(version_if_stated 'NCCL_TESTS_VERSION *.' /opt/nccl-tests/version.h)" \
  && programs /opt/nccl-tests/build \
- && component nvshmem source 3.2.5-1 3.2.5 "$(defines /opt/nvshmem/include/non_abi/nvshmem_version.h NVSHMEM_VENDOR_{MAJOR,MINOR,PATCH}_VERSION)" \
+ && component nvshmem source 3.2.5-1 3.2.5 "$(defines_under /opt/nvshmem/include nvshmem_version.h NVSHMEM_VENDOR_{MAJOR,MINOR,PATCH}_VERSION)" \
  && resolves /opt/nvshmem/lib/libnvshmem_host.so /opt/nvshmem/lib/nvshmem_bootstrap_mpi.so.* \
  && resolves /opt/nvshmem/lib/nvshmem_transport_libfabric.so.* /opt/nvshmem/lib/nvshmem_bootstrap_pmix.so.* \
  && programs /opt/nvshmem/bin/perftest \
- && component cufftmp binary 11.4.0.6 11.4.0 "$(defines "$(find /opt/cufftmp/include -name cufft.h -print -quit)" CUFFT_VER_{MAJOR,MINOR,PATCH})" \
+ && component cufftmp binary 11.4.0.6 11.4.0 "$(defines_under /opt/cufftmp/include cufft.h CUFFT_VER_{MAJOR,MINOR,PATCH})" \
  && resolves /opt/cufftmp/lib/libcufftMp.so \
  && component rust binary 1.95.0 1.95.0 "$(version_after 'rustc ' /opt/fabricbench/compiler)" \
  && programs /opt/fabricbench/bin \
  && /opt/fabricbench/bin/fabricbench-workload info \
- && write_manifest efa-2025-03 efa1.38.1-ofiv1.14.0-ncclv2.26.2-1-testsv2.14.1-nvshmem3.2.5-1-cufftmp11.4.0.6-cuda12.2.2-gdr2.4.4-sm90-53349c79 p5.48xlarge x86_64 "$FABRICBENCH_RECIPE"
+ && write_manifest efa-2025-03 efa1.38.1-ofiv1.14.0-ncclv2.26.2-1-testsv2.14.1-nvshmem3.2.5-1-cufftmp11.4.0.6-cuda12.2.2-gdr2.4.4-sm90-53349c79 p5.48xlarge x86_64 \
+      "$FABRICBENCH_FINGERPRINT" "$FABRICBENCH_PROFILE_ID" "$FABRICBENCH_BASE_ID"

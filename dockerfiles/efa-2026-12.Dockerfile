@@ -185,7 +185,9 @@ ENV PMIX_MCA_gds=hash
 CMD ["/bin/bash"]
 
 # Read each version back from the files, check that libraries resolve, and write the manifest.
-ARG FABRICBENCH_RECIPE=""
+ARG FABRICBENCH_FINGERPRINT=""
+ARG FABRICBENCH_PROFILE_ID=""
+ARG FABRICBENCH_BASE_ID=""
 # hadolint ignore=SC1091
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     source /tmp/verify.sh \
@@ -202,13 +204,14 @@ RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
  && loads libnccl-net.so /opt/amazon/ofi-nccl/lib \
  && component nccl-tests source 2.20.0 2.20.0 "$(version_if_stated 'NCCL_TESTS_VERSION *.' /opt/nccl-tests/version.h)" \
  && programs /opt/nccl-tests/build \
- && component nvshmem binary 3.9.1 3.9.1 "$(defines /opt/nvshmem/include/non_abi/nvshmem_version.h NVSHMEM_VENDOR_{MAJOR,MINOR,PATCH}_VERSION)" \
+ && component nvshmem binary 3.9.1 3.9.1 "$(defines_under /opt/nvshmem/include nvshmem_version.h NVSHMEM_VENDOR_{MAJOR,MINOR,PATCH}_VERSION)" \
  && resolves /opt/nvshmem/lib/libnvshmem_host.so /opt/nvshmem/lib/nvshmem_bootstrap_mpi.so.* \
  && resolves /opt/nvshmem/lib/nvshmem_transport_libfabric.so.* /opt/nvshmem/lib/nvshmem_bootstrap_pmix.so.* \
  && programs /opt/nvshmem/bin/perftest \
- && component cufftmp binary 12.6.0.3 12.6.0 "$(defines "$(find /opt/cufftmp/include -name cufft.h -print -quit)" CUFFT_VER_{MAJOR,MINOR,PATCH})" \
+ && component cufftmp binary 12.6.0.3 12.6.0 "$(defines_under /opt/cufftmp/include cufft.h CUFFT_VER_{MAJOR,MINOR,PATCH})" \
  && resolves /opt/cufftmp/lib/libcufftMp.so \
  && component rust binary 1.95.0 1.95.0 "$(version_after 'rustc ' /opt/fabricbench/compiler)" \
  && programs /opt/fabricbench/bin \
  && /opt/fabricbench/bin/fabricbench-workload info \
- && write_manifest efa-2026-12 efa1.51.0-ofiv1.22.0-ncclv2.32.7-1-testsv2.20.0-nvshmem3.9.1-cufftmp12.6.0.3-cuda13.0.2-gdr2.5.2-sm90-6be5bb1e p5.48xlarge x86_64 "$FABRICBENCH_RECIPE"
+ && write_manifest efa-2026-12 efa1.51.0-ofiv1.22.0-ncclv2.32.7-1-testsv2.20.0-nvshmem3.9.1-cufftmp12.6.0.3-cuda13.0.2-gdr2.5.2-sm90-6be5bb1e p5.48xlarge x86_64 \
+      "$FABRICBENCH_FINGERPRINT" "$FABRICBENCH_PROFILE_ID" "$FABRICBENCH_BASE_ID"

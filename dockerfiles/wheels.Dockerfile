@@ -188,7 +188,9 @@ ENV PMIX_MCA_gds=hash
 CMD ["/bin/bash"]
 
 # Read each version back from the files, check that libraries resolve, and write the manifest.
-ARG FABRICBENCH_RECIPE=""
+ARG FABRICBENCH_FINGERPRINT=""
+ARG FABRICBENCH_PROFILE_ID=""
+ARG FABRICBENCH_BASE_ID=""
 # hadolint ignore=SC1091
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     source /tmp/verify.sh \
@@ -202,11 +204,12 @@ RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
  && component nccl wheel 2.30.7 2.30.7 "$(defines /opt/nccl/build/include/nccl.h NCCL_MAJOR NCCL_MINOR NCCL_PATCH)" \
  && resolves /opt/nccl/build/lib/libnccl.so \
  && loads libnccl.so.2 /opt/nccl/build/lib \
- && component nvshmem wheel 3.8.0 3.8.0 "$(defines /opt/nvshmem/include/non_abi/nvshmem_version.h NVSHMEM_VENDOR_{MAJOR,MINOR,PATCH}_VERSION)" \
+ && component nvshmem wheel 3.8.0 3.8.0 "$(defines_under /opt/nvshmem/include nvshmem_version.h NVSHMEM_VENDOR_{MAJOR,MINOR,PATCH}_VERSION)" \
  && resolves /opt/nvshmem/lib/libnvshmem_host.so /opt/nvshmem/lib/nvshmem_bootstrap_mpi.so.* \
- && component cufftmp wheel 12.6.0.3 12.6.0 "$(defines "$(find /opt/cufftmp/include -name cufft.h -print -quit)" CUFFT_VER_{MAJOR,MINOR,PATCH})" \
+ && component cufftmp wheel 12.6.0.3 12.6.0 "$(defines_under /opt/cufftmp/include cufft.h CUFFT_VER_{MAJOR,MINOR,PATCH})" \
  && resolves /opt/cufftmp/lib/libcufftMp.so \
  && component rust binary 1.95.0 1.95.0 "$(version_after 'rustc ' /opt/fabricbench/compiler)" \
  && programs /opt/fabricbench/bin \
  && /opt/fabricbench/bin/fabricbench-workload info \
- && write_manifest wheels ncclv2.30.7-nvshmem3.8.0-cufftmp12.6.0.3-cuda13.0.96-e0e430fe '' x86_64 "$FABRICBENCH_RECIPE"
+ && write_manifest wheels ncclv2.30.7-nvshmem3.8.0-cufftmp12.6.0.3-cuda13.0.96-e0e430fe '' x86_64 \
+      "$FABRICBENCH_FINGERPRINT" "$FABRICBENCH_PROFILE_ID" "$FABRICBENCH_BASE_ID"

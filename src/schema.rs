@@ -44,6 +44,11 @@ fn one_or_more(item: Json) -> Json {
     either(item.clone(), json!({"type": "array", "items": item}))
 }
 
+/// A variable's value or a mount.
+fn unexpanded() -> Json {
+    either(scalar(), object(["literal"], |_| scalar()))
+}
+
 fn map_of(value: Json) -> Json {
     json!({"type": ["object", "null"], "additionalProperties": value})
 }
@@ -80,7 +85,7 @@ pub fn profile() -> Result<Json> {
         "arch" => one_of(&["x86_64", "aarch64"]),
         "versions" => object(components.iter().map(|own| own.name.as_str()), pin),
         "packages" | "fragment" | "files" => one_or_more(text()),
-        "env" => map_of(scalar()),
+        "env" => map_of(unexpanded()),
         "mirror" => either(text(), object(["files", "apt", "wheels", "crates"], |_| text())),
         _ => scalar(),
     };
@@ -94,6 +99,7 @@ fn cluster() -> Result<Json> {
         "container" => one_of(&["pyxis", "apptainer", "none"]),
         "nvshmem_bootstrap" => one_of(&["pmix", "pmi2", "mpi"]),
         "instance" => instance.clone(),
+        "mounts" => one_or_more(unexpanded()),
         "gpus_per_node" | "max_jobs" => count(),
         "efa" | "exclusive" | "gres" => flag(),
         _ => one_or_more(scalar()),
@@ -112,8 +118,9 @@ fn benchmark() -> Result<Json> {
         "placement" => one_or_more(one_of(&["intra-node", "inter-node", "network-only"])),
         "nodes" | "ranks_per_node" => one_or_more(count()),
         "repeats" => count(),
+        "threshold" => scalar(),
         "args" => arguments.clone(),
-        "env" => map_of(one_or_more(scalar())),
+        "env" => map_of(one_or_more(unexpanded())),
         "metrics" => map_of(object(["pattern", "unit"], |_| text())),
         _ => one_or_more(scalar()),
     });
@@ -126,6 +133,7 @@ pub fn sweep() -> Result<Json> {
     let of_image = |key: &str| match key {
         "image" => text(),
         "paths" => object(Software::USUAL_PATHS.map(|usual| usual.0), |_| text()),
+        "env" => map_of(unexpanded()),
         _ => map_of(scalar()),
     };
     let image = either(text(), object(["image", "versions", "paths", "env"], of_image));
@@ -134,7 +142,8 @@ pub fn sweep() -> Result<Json> {
         "images" => either(one_or_more(image.clone()), map_of(image.clone())),
         "repeats" => either(count(), one_of(&["auto"])),
         "max_repeats" => count(),
-        "env" => map_of(one_or_more(scalar())),
+        "pass_env" => one_or_more(text()),
+        "env" => map_of(one_or_more(unexpanded())),
         "paths" | "versions" => of_image(key),
         "benchmarks" => one_or_more(benchmark.clone()),
         _ => scalar(),

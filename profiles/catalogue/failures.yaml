@@ -343,6 +343,32 @@
   remedy: remove that flag; `fabricbench list benchmarks` shows what each test takes
   source: seen with NVSHMEM 3.5.19
 
+- id: replaced-value
+  when: starting
+  text: ["invalid type ", "invalid op "]
+  with: ", defaulting to "
+  effect: invalid
+  cause: nccl-tests didn't know the data type or operation that was asked for, and ran another
+  remedy: choose another `datatype` or `reduce_op`, or use a newer NCCL and nccl-tests
+  source: NVIDIA/nccl-tests, src/common.h
+
+- id: replaced-option
+  when: starting
+  text: ["not supported before NCCL "]
+  with: "Option -"
+  effect: invalid
+  cause: this NCCL is too old for an option, so nccl-tests ignored or replaced the option
+  remedy: remove that option, or use a newer NCCL
+  source: NVIDIA/nccl-tests, src/common.cu
+
+- id: replaced-setting
+  text: ["Invalid value "]
+  with: ", using default"
+  effect: invalid
+  cause: NCCL could not read the value of a variable, and used its default instead
+  remedy: correct that variable; NCCL takes a plain number
+  source: NVIDIA/nccl, src/misc/param.cc
+
 - id: usage-only
   when: starting
   text: ["Accepted arguments:", "[-t,--nthreads <num threads>]", "-n [Iterations] -S [Max message size]"]

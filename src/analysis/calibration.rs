@@ -8,7 +8,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use rayon::prelude::*;
 
 use super::trend::History;
-use super::{Comparison, Side, USUAL_THRESHOLD, Verdict, compare};
+use super::{Comparison, Side, Verdict, compare};
 use crate::measurement::{Bytes, Run, Unit, Value};
 use crate::suites::log::{self, Hints};
 
@@ -90,11 +90,11 @@ pub(super) fn rate_of_share(
 
 fn judged(sides: &[Vec<Run>; 2], holds: impl Fn(&Comparison) -> bool) -> bool {
     let [base, new] = sides.each_ref().map(|runs| Side::new(String::new(), None, runs));
-    holds(&compare(&base, &[&new], USUAL_THRESHOLD)[0])
+    holds(&compare(&base, &[&new], None)[0])
 }
 
 fn regresses(comparison: &Comparison) -> bool {
-    comparison.has(Verdict::Regressed)
+    comparison.verdict() == Verdict::Regressed
 }
 
 /// The verdict on each size of the first curve.
@@ -143,7 +143,7 @@ fn looking_again_as_repeats_are_added_raises_few_false_alarms() {
             let side = |at: usize| {
                 Side::new(String::new(), None, drawn.iter().flat_map(|sides| &sides[at][..count]))
             };
-            regresses(&compare(&Side { looks: 3, ..side(0) }, &[&side(1)], USUAL_THRESHOLD)[0])
+            regresses(&compare(&Side { looks: 3, ..side(0) }, &[&side(1)], None)[0])
         })
     };
     assert!(rate("false alarms at any of three looks: put_bw and alltoall", alarm) <= 2.0);
@@ -228,7 +228,7 @@ fn a_step_among_single_launches_is_placed_at_its_version() {
         slow_down(&mut runs[7..], factor, largest_third);
         let versions: Vec<_> =
             runs.iter().map(|run| Side::new(String::new(), None, [run])).collect();
-        let history = History::new(&versions, USUAL_THRESHOLD);
+        let history = History::new(&versions, None);
         let is_large = |range: &super::JudgedRange| range.last >= Some(Bytes(4096 * KIB));
         let steps = history.trends[0].steps.iter();
         steps.map(|step| (step.version, step.ranges.iter().any(is_large))).collect::<Vec<_>>()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::Curve;
+use super::{Curve, USUAL_THRESHOLD};
 use crate::config::text;
 use crate::measurement::{Placement, Run};
 
@@ -29,6 +29,7 @@ pub struct Case<'a> {
     /// A sweep's variant, or else the logged arguments that tell it from those tests.
     pub variant: String,
     pub usable: Vec<&'a Run>,
+    /// With the attempts that were retried.
     pub failed: Vec<&'a Run>,
     /// Steps that have not run to their end, which says nothing of the benchmark.
     pub pending: Vec<&'a Run>,
@@ -50,13 +51,20 @@ impl Subject {
 
     /// Whether nothing that both know differs, but perhaps for the arguments.
     pub(super) fn has_layout_of(&self, other: &Self) -> bool {
-        self.has_nodes_of(other)
-            && agree(self.ranks, other.ranks)
+        self.benchmark == other.benchmark
+            && self.has_size_of(other)
             && agree(self.placement, other.placement)
     }
 
-    pub(super) fn has_nodes_of(&self, other: &Self) -> bool {
-        self.benchmark == other.benchmark && agree(self.nodes, other.nodes)
+    pub(super) fn has_size_of(&self, other: &Self) -> bool {
+        agree(self.nodes, other.nodes) && agree(self.ranks, other.ranks)
+    }
+
+    /// As in `16 ranks on 2 nodes`, with as much as is known.
+    pub fn size(&self) -> String {
+        let counts = [(self.ranks, "rank"), (self.nodes, "node")].into_iter();
+        let counts = counts.filter_map(|(count, noun)| Some(text::count(count? as usize, noun)));
+        Vec::from_iter(counts).join(" on ")
     }
 
     fn knowledge(&self) -> usize {
@@ -106,12 +114,43 @@ impl<'a> Case<'a> {
 
     /// Whether it could be the same test, going by all that is known of both.
     pub(super) fn could_be(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|case| &case.any_run().facts.arguments);
+        let [own, others] = [self, other].map(Self::any_run);
         self.subject.has_layout_of(&other.subject)
-            && match (&self.subject.variant, &other.subject.variant) {
-                (Some(own), Some(others)) => own == others,
-                _ => arguments_agree(own, others),
+            && match own.setting.as_ref().zip(others.setting.as_ref()) {
+                // A variable can be an axis of one sweep, and have a single value in the other.
+                Some((a, b)) => {
+                    let shared = || a.env.iter().filter(|pair| b.env.contains(pair));
+                    text::without_words(&a.variant, shared())
+                        == text::without_words(&b.variant, shared())
+                }
+                None => arguments_agree(&own.facts.arguments, &others.facts.arguments),
             }
+    }
+
+    /// What each of the two measured, if that is not the same thing.
+    pub(super) fn unlike_methods(&self, other: &Self) -> Option<[&'static str; 2]> {
+        let [own, others] = [self, other].map(|case| case.any_run().setting.as_ref()?.method);
+        let (own, others) = own.zip(others)?;
+        (!own.is_comparable_with(others)).then_some([own.what, others.what])
+    }
+
+    /// In percent: that of the `flag`, or else of its sweep. None if it is of no sweep.
+    pub(super) fn threshold(&self, flag: Option<f64>) -> Option<f64> {
+        let setting = self.any_run().setting.as_ref();
+        flag.or(setting.map(|setting| setting.threshold_percent.unwrap_or(USUAL_THRESHOLD)))
+    }
+
+    /// Whether every launch ran to its end, and printed only figures that are known to measure nothing.
+    pub(super) fn measures_nothing(&self) -> bool {
+        let has_only_defects = |run: &&Run| {
+            let mut values = run.values().filter(|(.., metric, _)| metric.headline).peekable();
+            run.is_whole()
+                && values.peek().is_some()
+                && values.all(|(.., value)| value.defect.is_some() && value.number() > 0.0)
+        };
+        self.failed.is_empty()
+            && self.pending.is_empty()
+            && self.usable.iter().all(has_only_defects)
     }
 
     pub fn judged_curves(&self) -> impl Iterator<Item = &Curve> {

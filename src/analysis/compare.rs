@@ -9,14 +9,13 @@ use super::launches::Launches;
 use super::matching::match_cases;
 use super::ranges::{self, JudgedRange, Rules};
 use super::remarks::{self, Remark};
-use super::{Case, Curve, FALSE_ALARM, Side, Verdict};
+use super::{Case, Curve, FALSE_ALARM, Side, USUAL_THRESHOLD, Verdict};
 use crate::config::text;
 use crate::measurement::Bytes;
 
 pub struct Comparison<'a> {
     pub base: &'a Side<'a>,
     pub new: &'a Side<'a>,
-    pub threshold_percent: f64,
     /// Worst first.
     pub tests: Vec<JudgedTest<'a>>,
     pub differences: Vec<Difference>,
@@ -26,6 +25,7 @@ pub struct Comparison<'a> {
 pub struct JudgedTest<'a> {
     pub base: &'a Case<'a>,
     pub new: Option<&'a Case<'a>>,
+    pub threshold_percent: f64,
     /// What was found apart from the figures, such as a failure.
     pub remarks: Vec<Remark>,
     pub curves: Vec<JudgedCurve<'a>>,
@@ -42,42 +42,51 @@ pub struct JudgedCurve<'a> {
     pub ranges: Vec<JudgedRange>,
 }
 
-/// The base against each of `others`, with one chance of a false alarm for them all.
+/// The base against each of `others`, with one chance of a false alarm for them all. A `threshold`,
+/// in percent, takes the place of the tests' own.
 pub fn compare<'a>(
     base: &'a Side<'a>,
     others: &[&'a Side<'a>],
-    threshold_percent: f64,
+    threshold: Option<f64>,
 ) -> Vec<Comparison<'a>> {
     let cases = |side: &'a Side| Vec::from_iter(&side.cases);
     let matches: Vec<_> = others.iter().map(|new| match_cases(&cases(base), &cases(new))).collect();
     let matched = matches.iter().flat_map(|found| base.cases.iter().zip(found));
     let curves = matched.filter(|(_, at)| at.is_some()).flat_map(|(case, _)| case.judged_curves());
     let false_alarm = FALSE_ALARM / (curves.count().max(1) * base.looks) as f64;
-    let rules = Rules { threshold_percent, false_alarm, is_rate: false };
+    let rules = |base: &Case, new: &Case| {
+        let own = new.threshold(threshold).or(base.threshold(None));
+        Rules { threshold_percent: own.unwrap_or(USUAL_THRESHOLD), false_alarm, is_rate: false }
+    };
     others
         .iter()
         .zip(&matches)
-        .map(|(new, found)| Comparison::new(base, new, found, rules))
+        .map(|(new, found)| Comparison::new(base, new, found, &rules))
         .collect()
 }
 
 impl<'a> Comparison<'a> {
-    fn new(base: &'a Side, new: &'a Side, matches: &[Option<usize>], rules: Rules) -> Self {
+    fn new(
+        base: &'a Side,
+        new: &'a Side,
+        matches: &[Option<usize>],
+        rules: &(dyn Fn(&Case, &Case) -> Rules + Sync),
+    ) -> Self {
         let taken: HashSet<_> = matches.iter().flatten().collect();
         let spare = (0..new.cases.len()).filter(|at| !taken.contains(at));
         let spare: Vec<_> = spare.map(|at| &new.cases[at]).collect();
-        let judge = |(case, found): (&'a Case, &Option<usize>)| match found {
-            Some(at) => {
-                JudgedTest::new(case, &new.cases[*at], base.is_interleaved_with(new), rules)
-            }
-            None => JudgedTest::unmatched(case, new),
+        let judge = |(case, found): (&'a Case, &Option<usize>)| match found.map(|at| &new.cases[at])
+        {
+            Some(other) => JudgedTest::new((base, case), (new, other), rules(case, other)),
+            None => JudgedTest::alone(case, missing(case, new, &spare), rules(case, case)),
         };
-        let mut tests: Vec<_> = base.cases.par_iter().zip(matches).map(judge).collect();
-        let failing = spare.iter().filter(|case| case.usable.is_empty() && !case.failed.is_empty());
-        tests.extend(failing.map(|case| {
+        let tests: Vec<_> = base.cases.par_iter().zip(matches).map(judge).collect();
+        let (empty, mut tests): (Vec<_>, Vec<_>) = tests.into_iter().partition(|test| {
+            test.base.measures_nothing() && test.new.is_some_and(Case::measures_nothing)
+        });
+        tests.extend(spare.iter().filter(|case| !case.failed.is_empty()).map(|case| {
             let remark = format!("it is only in {}, and {}", new.name, remarks::tally(case));
-            let remarks = vec![(Verdict::Inconclusive, remark)];
-            JudgedTest { base: case, new: None, remarks, curves: Vec::new() }
+            JudgedTest::alone(case, (Verdict::Inconclusive, remark), rules(case, case))
         }));
         tests.sort_by(|a, b| b.verdict().cmp(&a.verdict()).then(b.size().total_cmp(&a.size())));
 
@@ -97,6 +106,10 @@ impl<'a> Comparison<'a> {
             &format!("only in {}", new.name),
         );
         warn(
+            empty.iter().map(|test| &test.base.title).collect(),
+            "that ran well, but whose figures are known to measure nothing",
+        );
+        warn(
             titles_where(|test| test.curves.iter().any(JudgedCurve::lacks_sizes)),
             "with sizes that only one side has, which were not compared",
         );
@@ -106,16 +119,17 @@ impl<'a> Comparison<'a> {
             }),
             "with a metric whose unit doesn't tell which way is better, which was not compared",
         );
-        Self { base, new, threshold_percent: rules.threshold_percent, tests, differences, warnings }
+        Self { base, new, tests, differences, warnings }
+    }
+
+    /// The threshold of its tests, if they all have the same.
+    pub fn threshold_percent(&self) -> Option<f64> {
+        let first = self.tests.first()?.threshold_percent;
+        self.tests.iter().all(|test| test.threshold_percent == first).then_some(first)
     }
 
     pub fn verdict(&self) -> Verdict {
         self.tests.first().map_or(Verdict::Inconclusive, JudgedTest::verdict)
-    }
-
-    /// Whether any part of any test has this verdict.
-    pub fn has(&self, verdict: Verdict) -> bool {
-        self.tests.iter().any(|test| test.has(verdict))
     }
 
     /// False where the sides have nothing in common, so that "missing" would be no verdict on
@@ -126,37 +140,71 @@ impl<'a> Comparison<'a> {
             !test.curves.is_empty()
                 || test.verdict().is_change() && (test.new.is_some() || has_failures)
                 || test.verdict() == Verdict::Unchanged
+                || test.new.is_some_and(|new| test.base.unlike_methods(new).is_some())
+                || self.base.is_twin_of(self.new)
         })
     }
 }
 
+/// What to make of a test of the baseline that the candidate lacks. `spare` are the candidate's own.
+fn missing(base: &Case, new: &Side, spare: &[&Case]) -> Remark {
+    let mut failures = new.cases.iter().filter(|case| case.usable.is_empty());
+    let nameless = failures.find(|case| case.any_run().test.is_empty());
+    let resized = spare.iter().find(|case| {
+        case.subject.benchmark == base.subject.benchmark && !case.subject.has_size_of(&base.subject)
+    });
+    if base.usable.is_empty() {
+        return (Verdict::Inconclusive, "neither side has a usable run".to_owned());
+    }
+    if new.cases.iter().any(|case| case.could_be(base)) {
+        return (Verdict::Inconclusive, "its logs don't tell which test it matches".to_owned());
+    }
+    match (nameless.and_then(|case| case.failed.first()), resized) {
+        (Some(run), _) => {
+            let (status, cause) = (run.status().name(), run.cause());
+            (Verdict::Regressed, format!("it is missing, and {} is {status}: {cause}", run.source))
+        }
+        (None, Some(other)) => not_comparable(&format!(
+            "the baseline ran with {}, and the candidate with {}",
+            base.subject.size(),
+            other.subject.size()
+        )),
+        (None, None) => (Verdict::Regressed, "it passed before, and is now missing".to_owned()),
+    }
+}
+
+fn not_comparable(reason: &str) -> Remark {
+    (Verdict::Inconclusive, format!("not comparable, as {reason}"))
+}
+
 impl<'a> JudgedTest<'a> {
-    fn unmatched(base: &'a Case, new: &Side) -> Self {
-        let mut failures = new.cases.iter().filter(|case| case.usable.is_empty());
-        let nameless = failures.find(|case| case.any_run().test.is_empty());
-        let remark = match nameless.and_then(|case| case.failed.first()) {
-            _ if base.usable.is_empty() => {
-                (Verdict::Inconclusive, "neither side has a usable run".to_owned())
-            }
-            _ if new.cases.iter().any(|case| case.could_be(base)) => {
-                (Verdict::Inconclusive, "its logs don't tell which test it matches".to_owned())
-            }
-            Some(run) => (
-                Verdict::Regressed,
-                format!(
-                    "it is missing, and {} is {}: {}",
-                    run.source,
-                    run.status().name(),
-                    run.cause()
-                ),
-            ),
-            None => (Verdict::Regressed, "it passed before, and is now missing".to_owned()),
-        };
-        Self { base, new: None, remarks: vec![remark], curves: Vec::new() }
+    fn alone(case: &'a Case, remark: Remark, Rules { threshold_percent, .. }: Rules) -> Self {
+        Self { base: case, new: None, threshold_percent, remarks: vec![remark], curves: Vec::new() }
     }
 
-    fn new(base: &'a Case, new: &'a Case, is_interleaved: bool, rules: Rules) -> Self {
+    fn new(
+        (base_side, base): (&Side, &'a Case),
+        (new_side, new): (&Side, &'a Case),
+        rules: Rules,
+    ) -> Self {
+        let (threshold_percent, is_interleaved) =
+            (rules.threshold_percent, base_side.is_interleaved_with(new_side));
+        let unlike = match base.unlike_methods(new) {
+            Some([before, now]) => {
+                Some(format!("the baseline measured {before}, and the candidate {now}"))
+            }
+            None => base_side
+                .is_twin_of(new_side)
+                .then(|| "both images hold the same software".to_owned()),
+        };
         let mut remarks = Vec::from_iter(remarks::failures(base, new));
+        remarks.extend(remarks::pending([base, new]));
+        if let Some(reason) = unlike {
+            remarks.push(not_comparable(&reason));
+            return Self { base, new: Some(new), threshold_percent, remarks, curves: Vec::new() };
+        }
+        remarks.extend(remarks::blank_launches(new));
+        remarks.extend(remarks::unknown_test([base, new]));
         let (mut curves, mut lost) = (Vec::new(), Vec::new());
         for curve in base.judged_curves().filter(|_| !new.usable.is_empty()) {
             let other = new.curves.iter().find(|other| other.is_like(curve));
@@ -167,20 +215,24 @@ impl<'a> JudgedTest<'a> {
             }
         }
         remarks.extend(remarks::lost_curves(&lost, new));
-        remarks.extend(curves.iter().find_map(|own| remarks::lost_sizes(own.base, own.new, new)));
+        remarks.extend(
+            curves.iter().find_map(|own| remarks::lost_sizes((base, own.base), (new, own.new))),
+        );
         if curves.iter().all(|curve| curve.verdict() != Verdict::Regressed) {
             remarks.extend(
                 curves.iter().filter_map(|own| remarks::slow_launches(own.base, own.new)).max(),
             );
         }
         if remarks.is_empty() && curves.is_empty() {
-            remarks.push(match base.any_run().series.is_empty() {
-                true => (Verdict::Unchanged, "it passes on both sides".to_owned()),
-                false => (Verdict::Inconclusive, "it has no figure to compare".to_owned()),
-            });
+            remarks.push(
+                match base.usable.iter().all(|run| run.is_whole() && run.series.is_empty()) {
+                    true => (Verdict::Unchanged, "it passes on both sides".to_owned()),
+                    false => (Verdict::Inconclusive, "it has no figure to compare".to_owned()),
+                },
+            );
         }
         curves.sort_by(|a, b| b.verdict().cmp(&a.verdict()).then(b.size().total_cmp(&a.size())));
-        Self { base, new: Some(new), remarks, curves }
+        Self { base, new: Some(new), threshold_percent, remarks, curves }
     }
 
     fn verdicts(&self) -> impl Iterator<Item = Verdict> {
@@ -190,10 +242,6 @@ impl<'a> JudgedTest<'a> {
 
     pub fn verdict(&self) -> Verdict {
         self.verdicts().max().unwrap_or(Verdict::Inconclusive)
-    }
-
-    pub fn has(&self, verdict: Verdict) -> bool {
-        self.verdicts().any(|own| own == verdict)
     }
 
     /// A failure outranks any slowdown.

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{Case, JudgedTest, Side};
 use crate::config::text;
+use crate::config::variables::HIDDEN;
 use crate::store::HOST_VERSIONS;
 
 const UNSET: &str = "(none)";
@@ -30,13 +31,25 @@ pub enum Kind {
 
 /// Each property with its values, of which runs that belong together have one.
 #[derive(Default)]
-struct Properties(BTreeMap<(Kind, String), BTreeSet<String>>);
+struct Properties(BTreeMap<(Kind, String), BTreeSet<Property>>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Property {
+    value: String,
+    /// The same, without what may be a secret.
+    shown: String,
+}
 
 impl Properties {
     fn add(&mut self, kind: Kind, name: &str, value: Option<impl ToString>) {
         if let Some(value) = value {
-            self.0.entry((kind, name.to_owned())).or_default().insert(value.to_string());
+            self.add_shown_as(kind, name, &value.to_string(), &value.to_string());
         }
+    }
+
+    fn add_shown_as(&mut self, kind: Kind, name: &str, value: &str, shown: &str) {
+        let property = Property { value: value.to_owned(), shown: shown.to_owned() };
+        self.0.entry((kind, name.to_owned())).or_default().insert(property);
     }
 
     fn of_side(side: &Side) -> Self {
@@ -60,7 +73,6 @@ impl Properties {
 
     fn of_case(side: &Side, case: &Case) -> Self {
         let mut all = Self::default();
-        all.add(Kind::System, "ranks", case.subject.ranks);
         all.add(
             Kind::System,
             "placement",
@@ -72,10 +84,14 @@ impl Properties {
         for (name, value) in &case.any_run().facts.arguments {
             all.add(Kind::Setting, name, Some(value));
         }
-        let Some(configuration) = side.configuration(case) else { return all };
-        all.add(Kind::Setting, "flags", Some(configuration.command[1..].join(" ")));
-        for (name, value) in configuration.env.iter().filter_map(|pair| pair.split_once('=')) {
-            all.add(Kind::Setting, name, Some(value));
+        let Some((configuration, (folder, _))) = side.configuration(case).zip(side.origin) else {
+            return all;
+        };
+        let flags = configuration.command[1..].join(" ");
+        all.add_shown_as(Kind::Setting, "flags", &flags, &folder.secrets().hide_in(&flags));
+        for (name, value) in configuration.variables() {
+            let shown = if configuration.shows(name) { value } else { HIDDEN };
+            all.add_shown_as(Kind::Setting, name, value, shown);
         }
         all
     }
@@ -85,12 +101,14 @@ impl Properties {
         let keys: BTreeSet<_> = self.0.keys().chain(new.0.keys()).collect();
         let differ = |key: &(Kind, String)| {
             let [base, new] = [self, new].map(|side| side.0.get(key));
-            let shown = |values: Option<&BTreeSet<String>>| {
+            let shown = |values: Option<&BTreeSet<Property>>| {
                 values.map_or(UNSET.to_owned(), |values| text::shorten(&list(values), 200))
             };
             let is_known = base.is_some() && new.is_some() || is_stated(key.0, &key.1);
             let (kind, name) = key.clone();
-            (is_known && base != new).then(|| Difference {
+            let [before, now] =
+                [base, new].map(|own| own.into_iter().flatten().map(|own| &own.value));
+            (is_known && before.ne(now)).then(|| Difference {
                 kind,
                 name,
                 base: shown(base),
@@ -101,8 +119,8 @@ impl Properties {
     }
 }
 
-fn list(values: &BTreeSet<String>) -> String {
-    Vec::from_iter(values.iter().map(String::as_str)).join(", ")
+fn list(values: &BTreeSet<Property>) -> String {
+    Vec::from_iter(values.iter().map(|own| own.shown.as_str())).join(", ")
 }
 
 /// The pins, and the hardware under them.

@@ -6,8 +6,8 @@ use super::Case;
 
 /// For each of `base`, its place in `new`.
 ///
-/// Tests that differ in ranks or arguments match only where neither has another candidate, as when
-/// someone compares two settings on purpose. Different node counts never match.
+/// Tests that differ in arguments match only where neither has another candidate, as when someone
+/// compares two settings on purpose. Different numbers of ranks or nodes never match.
 pub fn match_cases(base: &[&Case], new: &[&Case]) -> Vec<Option<usize>> {
     let by_subject: HashMap<_, _> =
         new.iter().enumerate().map(|(at, case)| (&case.subject, at)).collect();
@@ -17,7 +17,7 @@ pub fn match_cases(base: &[&Case], new: &[&Case]) -> Vec<Option<usize>> {
     let likenesses: [fn(&Case, &Case) -> bool; 3] = [
         |a, b| a.could_be(b),
         |a, b| a.subject.has_layout_of(&b.subject),
-        |a, b| a.subject.has_nodes_of(&b.subject),
+        |a, b| a.subject.benchmark == b.subject.benchmark && a.subject.has_size_of(&b.subject),
     ];
     for is_like in likenesses {
         let sole_match = |case: &Case, others: &[&Case]| {

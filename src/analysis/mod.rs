@@ -27,21 +27,22 @@ pub use self::curve::{Curve, Spread};
 pub use self::differences::Difference;
 pub use self::ranges::{Basis, JudgedRange, LARGE_PERCENT, MOST_REPEATS};
 pub use self::remarks::tally;
-pub use self::side::Side;
+pub use self::side::{Progress, Side};
 
 /// From the least to the most in need of attention.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
+    /// A loss over the threshold is ruled out, and no gain is shown.
     Unchanged,
-    Inconclusive,
     Improved,
+    Inconclusive,
     Regressed,
 }
 
 impl Verdict {
     pub const WORST_FIRST: [Self; 4] =
-        [Self::Regressed, Self::Improved, Self::Inconclusive, Self::Unchanged];
+        [Self::Regressed, Self::Inconclusive, Self::Improved, Self::Unchanged];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -53,11 +54,11 @@ impl Verdict {
     }
 
     pub fn is_change(self) -> bool {
-        self >= Self::Improved
+        matches!(self, Self::Improved | Self::Regressed)
     }
 }
 
-/// The smallest change that counts, in percent.
+/// The smallest change that counts, in percent, unless a flag or a sweep gives another.
 pub const USUAL_THRESHOLD: f64 = 5.0;
 
 /// The chance that a whole report calls something regressed when nothing has changed. Half of the

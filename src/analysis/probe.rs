@@ -59,7 +59,7 @@ impl Symptom {
             configuration,
             subject: test.base.subject.clone(),
             slowdown,
-            threshold: (comparison.threshold_percent / 100.0).ln_1p(),
+            threshold: (test.threshold_percent / 100.0).ln_1p(),
         })
     }
 

@@ -98,6 +98,10 @@ impl Rules {
     fn exceeds(self, change: f64) -> bool {
         change.abs() > self.limit(change)
     }
+
+    fn rules_out_loss(self, (estimate, margin): (Estimate, f64)) -> bool {
+        estimate.change + margin <= self.limit(1.0)
+    }
 }
 
 pub fn judge(launches: &Launches, rules: Rules) -> Vec<JudgedRange> {
@@ -305,6 +309,12 @@ impl Judge<'_> {
                 }
             });
         }
+        // A gain against the other sizes may be their loss.
+        if mark < 0.0
+            && !self.launches.sharpest(&sample).is_some_and(|own| self.rules.rules_out_loss(own))
+        {
+            return None;
+        }
         let contrast = self.launches.against_the_rest(sizes.clone(), &sample);
         let found = self.launches.sharpest(&contrast).filter(is_clear);
         let range = self.estimated(sizes, verdict, found.filter(|_| agrees(sample.change()))?);
@@ -333,12 +343,12 @@ impl Judge<'_> {
             return JudgedRange { is_suspect, repeats_needed: Some(USUAL_REPEATS), ..range };
         };
         let change = estimate.change;
-        if !(self.rules.exceeds(change - margin) || self.rules.exceeds(change + margin)) {
+        if self.rules.rules_out_loss((estimate, margin)) {
             return self.estimated(sizes, Verdict::Unchanged, (estimate, margin));
         }
         // Plan for no change, unless the launches so far speak against that.
         let (distance, level) = match change.abs() {
-            size if size < margin => (self.rules.limit(change), TAIL),
+            size if size < margin => (self.rules.limit(1.0), TAIL),
             size if self.rules.exceeds(change) => (size, self.level(&sizes)),
             size => (self.rules.limit(change) - size, TAIL),
         };

@@ -4,7 +4,7 @@ use super::ranges::{IN_A_ROW, LARGE_PERCENT};
 use super::statistics::chance_of_failures;
 use super::{Case, Curve, Verdict};
 use crate::config::text;
-use crate::measurement::Run;
+use crate::measurement::{Bytes, Finding, Run};
 
 /// Some launches of the new side went wrong: below this chance, that is a regression.
 pub const FAILURES_LEVEL: f64 = 0.05;
@@ -17,20 +17,50 @@ pub fn tally(case: &Case) -> String {
     format!("{status} in {} of {all}: {cause}", case.failed.len())
 }
 
+pub fn computes_wrong_values(case: &Case) -> bool {
+    case.failed.iter().any(|run| run.has_finding(Finding::WRONG_VALUES))
+}
+
+/// A failed launch of the candidate is never a pass, however often the baseline failed too.
 pub fn failures(base: &Case, new: &Case) -> Option<Remark> {
     let [before, now] =
         [base, new].map(|case| (case.failed.len(), case.failed.len() + case.usable.len()));
-    // A crash can be the cluster's bad luck, but wrong values never are.
-    let corrupts = |case: &Case| case.failed.iter().any(|run| run.has_finding("wrong-values"));
     Some(match (base.usable.is_empty(), new.usable.is_empty()) {
-        _ if before.1 == 0 || now.1 == 0 => (Verdict::Inconclusive, "it has yet to run".to_owned()),
+        // A crash can be the cluster's bad luck, but wrong values never are.
+        (false, false) if computes_wrong_values(new) && !computes_wrong_values(base) => {
+            (Verdict::Regressed, tally(new))
+        }
+        _ if before.1 == 0 && now.0 == 0 || now.1 == 0 => return None,
         (true, true) => (Verdict::Inconclusive, format!("it never passed; now {}", tally(new))),
-        (true, false) => (Verdict::Improved, format!("it now passes; it was {}", tally(base))),
         (false, true) => (Verdict::Regressed, format!("it passed before; now {}", tally(new))),
-        _ if corrupts(new) && !corrupts(base) => (Verdict::Regressed, tally(new)),
-        _ if now.0 * before.1 <= before.0 * now.1 => return None,
-        _ => (by_chance(before, now), tally(new)),
+        _ if now.0 > 0 => (by_chance(before, now), tally(new)),
+        (true, false) if computes_wrong_values(base) => {
+            (Verdict::Improved, format!("it now passes; it was {}", tally(base)))
+        }
+        (true, false) => (
+            Verdict::Inconclusive,
+            format!(
+                "it now passes, but the baseline has no figure to compare with; it was {}",
+                tally(base)
+            ),
+        ),
+        (false, false) => return None,
     })
+}
+
+pub fn pending(cases: [&Case; 2]) -> Option<Remark> {
+    let count = cases.iter().map(|case| case.pending.len()).sum();
+    (count > 0).then(|| {
+        (Verdict::Inconclusive, format!("it has {} still to run", text::count(count, "step")))
+    })
+}
+
+/// Logs that may be of two different tests can't rule a loss out.
+pub fn unknown_test(cases: [&Case; 2]) -> Option<Remark> {
+    let is_unknown =
+        cases.iter().any(|case| case.usable.iter().any(|run| run.has_finding("ambiguous-test")));
+    let remark = "its logs don't tell which test they are of; name it with --test";
+    is_unknown.then(|| (Verdict::Inconclusive, remark.to_owned()))
 }
 
 fn by_chance(before: (usize, usize), now: (usize, usize)) -> Verdict {
@@ -72,13 +102,48 @@ pub fn slow_launches(base: &Curve, new: &Curve) -> Option<Remark> {
     Some((if is_curve { verdict } else { Verdict::Inconclusive }, remark))
 }
 
+/// No loss is ruled out at a size that the candidate lacks, or that the baseline's logs were cut before.
+pub fn lost_sizes(base: (&Case, &Curve), new: (&Case, &Curve)) -> Option<Remark> {
+    // The smallest sizes can be rounded away or move no data, and releases differ in which.
+    let has_defects =
+        new.0.usable.iter().flat_map(|run| run.values()).any(|(series, .., metric, value)| {
+            series.label == new.1.series && *metric == new.1.metric && value.defect.is_some()
+        });
+    let is_lost = |size: &&Option<Bytes>| {
+        new.1.position(**size).is_none() && !(has_defects && **size < new.1.sizes[0])
+    };
+    let lost = Vec::from_iter(base.1.sizes.iter().filter(is_lost).flatten());
+    let remark = stops_early(new.0, base.1, "its logs", "the baseline's").or_else(|| {
+        let (first, count) = (lost.first()?, text::count(lost.len(), "size"));
+        Some(format!("the candidate lacks {count} of the baseline, from {first}"))
+    });
+    let remark = remark.or_else(|| {
+        let ends_first = base.1.sizes.last() < new.1.sizes.last();
+        stops_early(base.0, new.1, "the baseline's logs", "the candidate's").filter(|_| ends_first)
+    });
+    Some((Verdict::Inconclusive, remark?))
+}
+
 /// A log that stops early may have hung at the very sizes that it lacks.
-pub fn lost_sizes(base: &Curve, new: &Curve, case: &Case) -> Option<Remark> {
-    let cut = case.usable.iter().find(|run| !run.is_whole())?;
-    let (last, wanted) = ((*new.sizes.last()?)?, (*base.sizes.last()?)?);
-    let remark =
-        format!("its logs stop at {last}, and the base's go on to {wanted} (see {})", cut.source);
-    (last < wanted).then_some((Verdict::Inconclusive, remark))
+fn stops_early(case: &Case, other: &Curve, own: &str, others: &str) -> Option<String> {
+    let wanted = (*other.sizes.last()?)?;
+    let last = |run: &Run| run.values().filter_map(|(_, size, ..)| size).max();
+    let cut = case.usable.iter().filter(|run| !run.is_whole());
+    let cut =
+        Vec::from_iter(cut.filter_map(|run| Some((last(run).filter(|last| *last < wanted)?, run))));
+    let (last, run) = cut.first()?;
+    let some = if cut.len() < case.usable.len() { "some of " } else { "" };
+    Some(format!("{some}{own} stop at {last}, and {others} go on to {wanted} (see {})", run.source))
+}
+
+/// A launch of the candidate that printed no result may have hung.
+pub fn blank_launches(new: &Case) -> Option<Remark> {
+    let blank = Vec::from_iter(new.usable.iter().filter(|run| run.is_blank()));
+    let (first, all) = (blank.first()?, text::count(new.usable.len() + new.failed.len(), "run"));
+    Some((
+        Verdict::Inconclusive,
+        format!("{} of {all} left no result, such as {}", blank.len(), first.source),
+    ))
 }
 
 /// For curves of the base that have no counterpart.

@@ -22,6 +22,26 @@ pub struct Side<'a> {
     pub(super) looks: usize,
 }
 
+/// How far the runs behind some sides have come.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    pub pending_steps: usize,
+    pub steps: usize,
+}
+
+impl Progress {
+    /// None once every step has run.
+    pub fn if_unfinished<'a>(sides: impl IntoIterator<Item = &'a Side<'a>>) -> Option<Self> {
+        let mut progress = Self { pending_steps: 0, steps: 0 };
+        for case in sides.into_iter().flat_map(|side| &side.cases) {
+            let failed = case.failed.iter().filter(|run| !run.is_retried()).count();
+            progress.pending_steps += case.pending.len();
+            progress.steps += case.pending.len() + case.usable.len() + failed;
+        }
+        (progress.pending_steps > 0).then_some(progress)
+    }
+}
+
 impl<'a> Side<'a> {
     pub fn new(
         name: String,
@@ -43,7 +63,9 @@ impl<'a> Side<'a> {
         let cut = side.cases.iter().flat_map(|case| &case.usable).filter(|run| !run.is_whole());
         side.warn(&Vec::from_iter(cut.copied()), "with parts missing, whose whole rows were used");
         let failed = side.cases.iter().flat_map(|case| &case.failed);
-        side.warn(&Vec::from_iter(failed.copied()), "failed or invalid, and not counted");
+        let (retried, failed): (Vec<&Run>, Vec<_>) = failed.partition(|run| run.is_retried());
+        side.warn(&failed, "failed or invalid, and not counted");
+        side.warn(&retried, "failed or invalid, and then retried");
         let pending = side.cases.iter().flat_map(|case| &case.pending);
         side.warn(&Vec::from_iter(pending.copied()), "still to finish");
         side
@@ -71,6 +93,15 @@ impl<'a> Side<'a> {
 
     /// Whether the two took turns on the same nodes.
     pub(super) fn is_interleaved_with(&self, other: &Self) -> bool {
-        self.origin.zip(other.origin).is_some_and(|(own, others)| own.0.id == others.0.id)
+        self.origin.zip(other.origin).is_some_and(|(own, others)| own.0.root() == others.0.root())
+    }
+
+    /// Release 0.1.0 could build a profile over the baseline's file, and then plan that file twice.
+    pub(super) fn is_twin_of(&self, other: &Self) -> bool {
+        self.is_interleaved_with(other)
+            && self
+                .origin
+                .zip(other.origin)
+                .is_some_and(|(own, others)| own.1.is_twin_by_accident(others.1))
     }
 }

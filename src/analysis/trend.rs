@@ -10,7 +10,7 @@ use super::launches::{LEAST_NOISE, Launches};
 use super::matching::match_cases;
 use super::ranges::{self, JudgedRange, Rules};
 use super::statistics::{median, moments};
-use super::{Case, Curve, FALSE_ALARM, Side};
+use super::{Case, Curve, FALSE_ALARM, Side, USUAL_THRESHOLD};
 use crate::measurement::Bytes;
 
 pub struct History<'a> {
@@ -50,14 +50,19 @@ pub struct Step {
 }
 
 impl<'a> History<'a> {
-    pub fn new(versions: &'a [Side<'a>], threshold_percent: f64) -> Self {
+    pub fn new(versions: &'a [Side<'a>], threshold: Option<f64>) -> Self {
         let mut trends: Vec<_> =
             lineages(versions).iter().flat_map(|cases| Trend::all_of(versions, cases)).collect();
         // Each boundary is looked at twice: between neighbours, and between whole stretches.
         let looks = 2 * trends.iter().map(|trend| trend.entries.len() - 1).sum::<usize>();
-        let rules =
-            Rules { threshold_percent, false_alarm: FALSE_ALARM / looks as f64, is_rate: false };
-        trends.par_iter_mut().for_each(|trend| trend.find_steps(rules));
+        trends.par_iter_mut().for_each(|trend| {
+            let latest = trend.entries[trend.entries.len() - 1].case;
+            trend.find_steps(Rules {
+                threshold_percent: latest.threshold(threshold).unwrap_or(USUAL_THRESHOLD),
+                false_alarm: FALSE_ALARM / looks as f64,
+                is_rate: trend.told_in.is_higher_better() == Some(true),
+            })
+        });
         trends.sort_by_key(|trend| trend.steps.is_empty());
         let changes = versions.windows(2).map(|pair| differences::of_stacks(&pair[0], &pair[1]));
         Self { versions, differences: [Vec::new()].into_iter().chain(changes).collect(), trends }
@@ -71,7 +76,9 @@ fn lineages<'a>(versions: &'a [Side<'a>]) -> Vec<Vec<(usize, &'a Case<'a>)>> {
         let latest: Vec<_> = lineages.iter().map(|cases| cases[cases.len() - 1].1).collect();
         let own: Vec<_> = side.cases.iter().collect();
         for (case, found) in own.iter().zip(match_cases(&own, &latest)) {
-            match found.filter(|at| case.could_be(latest[*at])) {
+            match found.filter(|at| {
+                case.could_be(latest[*at]) && case.unlike_methods(latest[*at]).is_none()
+            }) {
                 Some(at) => lineages[at].push((version, case)),
                 None => lineages.push(vec![(version, case)]),
             }
@@ -106,7 +113,6 @@ impl<'a> Trend<'a> {
     /// stretches between those steps are then split, which finds steps too small for two versions
     /// alone to show.
     fn find_steps(&mut self, rules: Rules) {
-        let rules = Rules { is_rate: self.told_in.is_higher_better() == Some(true), ..rules };
         let count = self.entries.len();
         let (mut stretches, mut start) = (Vec::new(), 0);
         for at in 1..count {

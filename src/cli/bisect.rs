@@ -1,14 +1,13 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::compare::parse_threshold;
 use super::driver::Terminal;
 use super::plan::SweepArguments;
 use super::{Outcome, ui};
-use crate::analysis::USUAL_THRESHOLD;
 use crate::config::{Error, Result, interrupt, text};
 use crate::image::BuildOptions;
 use crate::investigate::bisect::{self, Bisection};
+use crate::measurement::parse_threshold;
 use crate::report::{Format, Sheet};
 use crate::stack::Between;
 use crate::store::RunFolder;
@@ -20,7 +19,7 @@ const FEWEST_REPEATS: u32 = 3;
 /// Find the pin, or the smallest set of pins, that brings a regression
 ///
 /// It builds and runs stacks between the two profiles. The same command picks up an interrupted
-/// search. Exits with 1 if BAD has regressed.
+/// search. Exits with 1 if BAD has regressed, and with 3 if that is not ruled out.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The profile that is fast
@@ -38,9 +37,9 @@ pub struct Arguments {
     /// Launches of each step, or auto, instead of the sweep's `repeats`
     #[arg(long)]
     repeats: Option<Repeats>,
-    /// The smallest change that counts, in percent
-    #[arg(long, value_name = "PERCENT", default_value_t = USUAL_THRESHOLD, value_parser = parse_threshold)]
-    threshold: f64,
+    /// The smallest change that counts, in percent, for every test [default: the sweep's, or 5]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
+    threshold: Option<f64>,
     /// Docker's network for the builds, such as host
     #[arg(long)]
     network: Option<String>,
@@ -106,7 +105,11 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
     let options = BuildOptions { network: arguments.network.clone(), ..BuildOptions::default() };
     let outcome = bisection.run(&mut Terminal { options, ..Terminal::default() })?;
     print(&between, &outcome, arguments.format, out)?;
-    Ok(if outcome.regression.is_some() { Outcome::No } else { Outcome::Fine })
+    Ok(match outcome.regression {
+        Some(_) => Outcome::No,
+        None if outcome.is_certain => Outcome::Fine,
+        None => Outcome::Inconclusive,
+    })
 }
 
 fn answer(between: &Between, outcome: &bisect::Outcome) -> String {
@@ -119,7 +122,7 @@ fn answer(between: &Between, outcome: &bisect::Outcome) -> String {
     match (&outcome.regression, outcome.is_certain) {
         (None, true) => "No regression: the two profiles run alike in this sweep".to_owned(),
         (None, false) => {
-            "No regression found, but noise could hide one; try more --repeats in a new folder"
+            "Inconclusive: a regression was neither found nor ruled out; try more --repeats in a new folder"
                 .to_owned()
         }
         (_, true) if outcome.cause.len() == 1 => format!("The cause is {cause}"),

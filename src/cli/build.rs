@@ -8,7 +8,7 @@ use indicatif::{HumanBytes, HumanDuration, MultiProgress, ProgressBar};
 use super::render::PinArguments;
 use super::{Outcome, ui};
 use crate::config::{Error, Result, files, interrupt, text};
-use crate::image::{self, BuildOptions, Converter, Progress};
+use crate::image::{self, BuildOptions, Converter, Freshness, Progress};
 use crate::stack::{self, Stack};
 
 /// Build profiles with Docker, verify what is inside, and write each as NAME.sqsh
@@ -69,7 +69,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         let file =
             if names_file { output.clone() } else { output.join(format!("{}.sqsh", stack.name)) };
         let file = files::absolute(&file);
-        match build(stack, files::shown(&file), &options) {
+        let checked = if names_file { Ok(()) } else { check_is_ours(stack, files::shown(&file)) };
+        match checked.and_then(|()| build(stack, files::shown(&file), &options)) {
             Ok(()) => writeln!(out, "{}", file.display()).and_then(|()| out.flush())?,
             Err(error) if interrupt::requested() => return Err(error),
             Err(error) => {
@@ -79,6 +80,19 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         }
     }
     Ok(outcome)
+}
+
+/// A file that the user has not named is replaced only if it is an image of a profile of this name.
+fn check_is_ours(stack: &Stack, file: &Path) -> Result<()> {
+    if matches!(Freshness::of(stack, file)?, Freshness::Foreign) {
+        return Err(Error::new(format!(
+            "{} is there already, and is not an image of the profile {}",
+            file.display(),
+            stack.name
+        ))
+        .hint(format!("move that file away, or replace it with `-o {}`", ui::path(file))));
+    }
+    Ok(())
 }
 
 pub fn build(stack: &Stack, file: &Path, options: &BuildOptions) -> Result<()> {

@@ -2,15 +2,16 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::inputs::{LogArguments, Source};
-use super::{Outcome, report, sides, ui};
-use crate::analysis::{self, Comparison, Curve, Side, Verdict, floors};
-use crate::config::{Error, Result};
+use super::{Outcome, answer, sides, ui};
+use crate::analysis::{self, Comparison, Curve, Progress, Side, floors};
+use crate::config::{Error, Result, text};
+use crate::measurement::parse_threshold;
 use crate::report::{Findings, VerdictFormat};
 
 /// Say whether a new version regressed, or whether a cluster meets its floors
 ///
 /// A side is a log, a folder of logs or a run folder. One run folder alone compares its images with
-/// its baseline. Exits with 1 on a regression or a missed floor.
+/// its baseline. Exits with 1 on a regression or a missed floor, and with 3 if neither is ruled out.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The side to compare with, a file of floors (.yaml or .csv), or a run folder of several images
@@ -40,10 +41,10 @@ pub struct Arguments {
 
 #[derive(clap::Args)]
 pub struct VerdictArguments {
-    /// The smallest change that counts, in percent
-    #[arg(long, value_name = "PERCENT", default_value_t = analysis::USUAL_THRESHOLD, value_parser = parse_threshold)]
-    pub threshold: f64,
-    /// Also exit with 1 if anything is inconclusive
+    /// The smallest change that counts, in percent, for every test [default: the sweep's, or 5]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
+    pub threshold: Option<f64>,
+    /// Exit with 1, and not 3, if anything is inconclusive
     #[arg(long)]
     strict: bool,
     /// List every range of sizes, and not only the changes
@@ -54,18 +55,6 @@ pub struct VerdictArguments {
     pub format: VerdictFormat,
 }
 
-pub fn parse_threshold(typed: &str) -> Result<f64, &'static str> {
-    let percent = typed.trim().trim_end_matches('%').trim().parse::<f64>();
-    let has_sign = typed.contains('%');
-    match percent {
-        Ok(percent) if percent > 0.0 && percent < 0.5 && !has_sign => {
-            Err("it is in percent: write 5 for 5%, or add the % sign if you do mean so little")
-        }
-        Ok(percent) if percent > 0.0 && percent < 100.0 => Ok(percent),
-        _ => Err("write a percentage above 0 and below 100, such as 5"),
-    }
-}
-
 impl VerdictArguments {
     /// Prints the findings, and tells what they come to.
     pub fn print(&self, findings: &Findings, out: &mut dyn Write) -> Result<Outcome> {
@@ -74,16 +63,7 @@ impl VerdictArguments {
         if matches!(self.format, VerdictFormat::Csv | VerdictFormat::Junit) {
             findings.warnings().into_iter().for_each(ui::warn);
         }
-        let fails = |comparison: &Comparison| {
-            comparison.has(Verdict::Regressed)
-                || self.strict && comparison.has(Verdict::Inconclusive)
-        };
-        let lacks_verdict = self.strict && findings.comparisons.is_empty();
-        Ok(if lacks_verdict || findings.comparisons.iter().any(fails) {
-            Outcome::No
-        } else {
-            Outcome::Fine
-        })
+        Ok(answer::of_findings(findings, self.strict))
     }
 }
 
@@ -97,7 +77,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
             .hint("name a log, a folder of logs or a run folder after them"));
     }
     let floors = floors.as_deref().map(floors::load).transpose()?;
-    let groups = if floors.is_some() { vec![&paths[..]] } else { two_sides(&paths)? };
+    let is_one_side = floors.is_some() || paths.len() > 2 && sides::are_steps_of_one_run(&paths);
+    let groups = if is_one_side { vec![&paths[..]] } else { two_sides(&paths)? };
     let (sources, errors) = arguments.logs.read(&paths)?;
     errors.iter().for_each(ui::error);
     let mut sources = sources.into_iter();
@@ -105,7 +86,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         [only] => (only.clone(), sources.next().unwrap_or_default()),
         _ => (
             folder_of(&group[0]).to_owned(),
-            sources.by_ref().take(group.len()).flatten().collect(),
+            Source::merged(sources.by_ref().take(group.len()).flatten()),
         ),
     };
     let (paths, sources): (Vec<_>, Vec<_>) = groups.iter().map(of_group).unzip();
@@ -155,14 +136,21 @@ fn compare(
             pairs.zip(flags).map(side).collect::<Result<_>>()?
         }
     };
+    if sources.len() > 1 && sides::share_launches(&sides[0], &sides[1]) {
+        return Err(Error::new(
+            "both sides have the same launches, which would be compared with themselves",
+        )
+        .hint("name another log or run for the baseline"));
+    }
     let shown = Vec::from_iter(&sides);
     let comparisons = analysis::compare(shown[0], &shown[1..], arguments.verdicts.threshold);
-    if let Some(empty) = comparisons.iter().find(|comparison| !comparison.has_substance()) {
+    let findings = Findings { sides: shown, comparisons, ..Findings::default() };
+    let empty = findings.comparisons.iter().find(|comparison| !comparison.has_substance());
+    if let Some(empty) = empty.filter(|_| findings.unfinished().is_none()) {
         return Err(nothing_to_compare(empty));
     }
-    let findings = Findings { sides: shown, comparisons, ..Findings::default() };
     let outcome = arguments.verdicts.print(&findings, out)?;
-    arguments.html.iter().try_for_each(|file| report::write_page(&findings, file))?;
+    arguments.html.iter().try_for_each(|file| answer::write_page(&findings, file))?;
     Ok(outcome)
 }
 
@@ -203,13 +191,17 @@ fn nothing_to_compare(comparison: &Comparison) -> Error {
                 },
                 None => String::new(),
             };
-            format!("{}: {}: {has}", side.name, case.title)
+            let ranks = case
+                .subject
+                .ranks
+                .map(|ranks| format!(" ({})", text::count(ranks as usize, "rank")));
+            format!("{}{}: {}: {has}", side.name, ranks.unwrap_or_default(), case.title)
         });
         Vec::from_iter(cases.map(|line| line.trim_end_matches([':', ' ']).to_owned()))
     };
     Error::new("there is nothing to compare: no usable curve is on both sides")
         .excerpt([comparison.base, comparison.new].into_iter().flat_map(describe))
-        .hint("both need the same test, node count, series and sizes; --test names a log's test")
+        .hint("both need the same test, ranks, nodes, series and sizes; --test names a log's test")
 }
 
 fn check_floors(
@@ -232,9 +224,14 @@ fn check_floors(
         }
     };
     let (checks, strict) = (floors::check(floors, &sides), arguments.verdicts.strict);
-    crate::report::write_floors(out, &checks, arguments.verdicts.format, strict)?;
+    let unfinished = Progress::if_unfinished(&sides);
+    crate::report::write_floors(out, &checks, unfinished, arguments.verdicts.format, strict)?;
     out.flush()?;
     sides.iter().flat_map(|side| &side.warnings).for_each(ui::warn);
-    let limit = if strict { floors::Outcome::Inconclusive } else { floors::Outcome::Missed };
-    Ok(if checks.iter().any(|check| check.outcome >= limit) { Outcome::No } else { Outcome::Fine })
+    Ok(match checks.iter().map(|check| check.outcome).max() {
+        _ if unfinished.is_some() => Outcome::CouldNot,
+        Some(floors::Outcome::Missed) => Outcome::No,
+        Some(floors::Outcome::Inconclusive) => answer::inconclusive(strict),
+        Some(floors::Outcome::Met) | None => Outcome::Fine,
+    })
 }

@@ -5,9 +5,8 @@ use include_dir::{Dir, include_dir};
 
 use super::driver::Terminal;
 use super::inputs::{LogArguments, Source};
-use super::report::write_page;
-use super::{Outcome, parse, plan, sides};
-use crate::analysis::{self, USUAL_THRESHOLD};
+use super::{Outcome, answer, plan, sides};
+use crate::analysis;
 use crate::config::builtin::Kind;
 use crate::config::yaml::Node;
 use crate::config::{Error, Result, files, interrupt};
@@ -31,7 +30,6 @@ const RECORDED_TABLE: &str = include_str!("../../samples/h200/shmem_put_latency.
 /// Marks a folder as the demo's, so that the next demo may replace what this one wrote.
 const MARKER: &str = ".fabricbench-demo";
 const PARTS: [&str; 4] = ["image", "nvshmem", "fft", "recorded"];
-const REPORT: &str = "report.html";
 
 /// Show the whole job on this machine, with no Docker, Slurm, MPI or GPU
 #[derive(clap::Args)]
@@ -63,7 +61,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
     )?;
     let planned = write_sweep(SLURM_SWEEP, &root, &nvshmem)?;
     plan::overview(&planned.plan).write(out, Format::Table)?;
-    writeln!(out, "{}", plan::describe(&planned.plan))?;
+    writeln!(out, "{}", plan::describe(&planned.plan)?)?;
 
     writeln!(out, "\n3. A 3D FFT in two precisions, really run on this machine's CPU\n")?;
     out.flush()?;
@@ -72,7 +70,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         return Err(Error::new("the FFT sweep stopped early")
             .hint(format!("see {}", folder.jobs().display())));
     }
-    let measured = folder.results(&fft)?.0;
+    let measured = folder.results(&fft)?;
     report::write_runs(out, &measured, Format::Table)?;
 
     writeln!(out, "\n4. NVSHMEM perftests, recorded earlier on an H200 and not run here")?;
@@ -85,7 +83,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         out,
         "\n5. The verdict on a recorded slowdown: shmem_put_bw with half its thread blocks\n"
     )?;
-    let page = files::shown(&root).join(REPORT);
+    let page = files::shown(&root).join(answer::PAGE);
     compare_recorded(&recorded, &page, out)?;
 
     writeln!(out, "\nThe files")?;
@@ -98,7 +96,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
     ];
     places.iter().try_for_each(|(what, path)| writeln!(out, "  {what:<14} {}", path.display()))?;
     writeln!(out, "\nNext: `fabricbench init` writes a profile and a sweep for your own cluster.")?;
-    Ok(parse::outcome_of(&measured))
+    Ok(answer::of_runs(&measured))
 }
 
 fn read(paths: &[PathBuf]) -> Result<Vec<Vec<Source>>> {
@@ -114,11 +112,11 @@ fn compare_recorded(folder: &Path, page: &Path, out: &mut dyn Write) -> Result<(
     let sources = read(&RECORDED.each_ref().map(|(name, _)| folder.join(name)))?;
     let [base, new] =
         [0, 1].map(|at| sides::side(format!("{}, recorded", RECORDED[at].0), &sources[at], None));
-    let comparisons = analysis::compare(&base, &[&new], USUAL_THRESHOLD);
+    let comparisons = analysis::compare(&base, &[&new], None);
     let findings = Findings { sides: vec![&base, &new], comparisons, ..Findings::default() };
     findings.write(out, VerdictFormat::Table, false, false)?;
     out.flush()?;
-    write_page(&findings, page)
+    answer::write_page(&findings, page)
 }
 
 fn write_sweep(text: &str, root: &Path, folder: &Path) -> Result<RunFolder> {

@@ -1,6 +1,6 @@
 //! Running run folders and building images, with their progress on stderr.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use indicatif::{HumanDuration, ProgressBar};
 
@@ -18,21 +18,25 @@ use crate::sweep::Launcher;
 pub struct Terminal {
     /// Whether to return once the jobs are submitted.
     pub detach: bool,
-    pub retry_failed: bool,
+    /// The run that was last described. Adding repeats to it doesn't make it another.
+    pub described: PathBuf,
     pub options: BuildOptions,
 }
 
 impl Driver for Terminal {
     fn run(&mut self, mut folder: RunFolder) -> Result<(RunFolder, Ending)> {
-        ui::say(format!("{}; in {}", plan::describe(&folder.plan), ui::path(folder.root())));
-        if Follower::new(&folder, std::mem::take(&mut self.retry_failed))?.missing_steps() == 0 {
+        if folder.missing_steps()? == 0 {
             return Ok((folder, Ending::Finished));
         }
-        folder = launch::check_images(folder)?;
+        folder = launch::prepare(folder)?;
+        if std::mem::replace(&mut self.described, folder.root().to_owned()) != folder.root() {
+            ui::say(format!("{}; in {}", plan::describe(&folder.plan)?, ui::path(folder.root())));
+            plan::say_variables(&folder.plan);
+        }
         let is_local = folder.plan.cluster.launcher == Launcher::Local;
         let mut display = Display { line: ui::live_line(), last_state: String::new(), is_local };
         let mut ending =
-            Follower::new(&folder, false)?.follow(self.detach, &mut |event| display.show(event))?;
+            Follower::new(&folder)?.follow(self.detach, &mut |event| display.show(event))?;
         if is_local && interrupt::requested() {
             launch::cancel(&folder)?;
             ending = Ending::Cancelled;
@@ -41,6 +45,7 @@ impl Driver for Terminal {
     }
 
     fn build(&mut self, stack: &Stack, file: &Path) -> Result<()> {
+        stack.warnings.iter().for_each(|warning| ui::warn(format!("{}: {warning}", stack.name)));
         build::build(stack, files::shown(file), &self.options)
     }
 

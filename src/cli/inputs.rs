@@ -1,7 +1,9 @@
 //! The paths that `parse`, `compare` and `report` take: logs, folders of logs and run folders.
 
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -9,9 +11,10 @@ use super::ui;
 use crate::config::{Error, Result, WithContext, text};
 use crate::investigate::nodes;
 use crate::measurement::Run;
-use crate::store::RunFolder;
+use crate::store::{RunFolder, StepPath};
 use crate::suites;
 use crate::suites::log::{self, Hints};
+use crate::sweep::Step;
 
 /// What lies beside logs in people's folders, and is passed over there.
 const NOT_LOGS: [&str; 22] = [
@@ -49,20 +52,78 @@ pub struct LogArguments {
     expect_efa: bool,
 }
 
-/// A log or a run folder, read.
+/// A log, a run folder or some of its steps, read.
 pub struct Source {
     pub path: PathBuf,
-    pub folder: Option<RunFolder>,
+    pub folder: Option<Arc<RunFolder>>,
+    /// Whether it has only some of its folder's steps.
+    pub is_part: bool,
     pub runs: Vec<Run>,
-    /// The folder's steps that have had no attempt.
-    pub unstarted: Vec<Run>,
+}
+
+impl Source {
+    pub fn of_folder(path: PathBuf, folder: RunFolder) -> Result<Self> {
+        Ok(Self {
+            runs: folder.results(&path)?,
+            path,
+            folder: Some(Arc::new(folder)),
+            is_part: false,
+        })
+    }
+
+    /// With the parts of each run folder as one source, which has each of their attempts once.
+    pub fn merged(sources: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let (mut merged, mut places, mut seen) =
+            (Vec::<Self>::new(), HashMap::new(), HashSet::new());
+        for mut source in sources {
+            let Some(root) = source.folder.as_ref().map(|folder| folder.root().to_owned()) else {
+                merged.push(source);
+                continue;
+            };
+            source.runs.retain(|run| {
+                seen.insert((
+                    root.clone(),
+                    run.setting.as_ref().map(|own| (own.step.clone(), own.log.clone())),
+                ))
+            });
+            match *places.entry(root).or_insert(merged.len()) {
+                at if at == merged.len() => merged.push(source),
+                at => {
+                    merged[at].is_part &= source.is_part;
+                    merged[at].runs.append(&mut source.runs);
+                }
+            }
+        }
+        merged
+    }
 }
 
 enum Input {
     Log(PathBuf),
     Stdin,
     RunFolder(PathBuf),
+    /// One step, or one attempt at it, with its run folder and that folder's path.
+    Step(PathBuf, Arc<RunFolder>, Step, Option<u32>),
     Unreadable(Error),
+}
+
+/// The run folders that paths lead into, each opened once, with its steps by their ids.
+#[derive(Default)]
+struct Folders(HashMap<PathBuf, (Arc<RunFolder>, HashMap<String, Step>)>);
+
+impl Folders {
+    /// Only the plan tells which image a step's log is of, and which image is the baseline.
+    fn input(&mut self, path: &Path) -> Option<Input> {
+        let StepPath { root, step, attempt } = StepPath::of(path)?;
+        let Some(id) = step else { return Some(Input::RunFolder(root)) };
+        if !self.0.contains_key(&root) {
+            let folder = RunFolder::open(&root).ok()?;
+            let steps = folder.plan.steps().map(|step| (folder.plan.step_id(step), step)).collect();
+            self.0.insert(root.clone(), (Arc::new(folder), steps));
+        }
+        let (folder, steps) = &self.0[&root];
+        Some(Input::Step(root, Arc::clone(folder), *steps.get(&id)?, attempt))
+    }
 }
 
 impl LogArguments {
@@ -75,10 +136,11 @@ impl LogArguments {
             expects_efa: self.expect_efa,
             ..Hints::default()
         };
-        let inputs = paths.iter().enumerate();
-        let inputs: Vec<_> = inputs
-            .flat_map(|(at, path)| inputs_in(path).into_iter().map(move |input| (at, input)))
-            .collect();
+        let (mut folders, mut inputs) = (Folders::default(), Vec::new());
+        for (at, path) in paths.iter().enumerate() {
+            let own = folders.input(path).map_or_else(|| inputs_in(path), |input| vec![input]);
+            inputs.extend(own.into_iter().map(|input| (at, input)));
+        }
         let (mut sources, mut errors) =
             (Vec::from_iter(paths.iter().map(|_| Vec::new())), Vec::new());
         let results = inputs.into_par_iter().map(|(at, input)| (at, read(input, hints)));
@@ -111,7 +173,14 @@ fn inputs_in(path: &Path) -> Vec<Input> {
         match entry {
             Err(error) => inputs.push(Input::Unreadable(Error::new(error))),
             Ok(entry) if entry.file_type().is_dir() && RunFolder::is_at(entry.path()) => {
-                inputs.push(Input::RunFolder(entry.into_path()));
+                if entry.depth() == 0
+                    || RunFolder::has_started(entry.path())
+                    || RunFolder::open(entry.path()).is_err()
+                {
+                    inputs.push(Input::RunFolder(entry.into_path()));
+                } else {
+                    ui::say(format!("skipped {}, which was only planned", entry.path().display()));
+                }
                 entries.skip_current_dir();
             }
             // Its rounds are of other pairs of nodes, and would pass for versions.
@@ -154,7 +223,7 @@ fn inputs_in(path: &Path) -> Vec<Input> {
 }
 
 fn read(input: Input, hints: Hints) -> Result<Source> {
-    let of_log = |path, runs| Source { path, folder: None, runs, unstarted: Vec::new() };
+    let of_log = |path, runs| Source { path, folder: None, is_part: false, runs };
     match input {
         Input::Stdin => {
             let runs = log::read("stdin", io::stdin().lock(), hints).context("standard input")?;
@@ -166,14 +235,20 @@ fn read(input: Input, hints: Hints) -> Result<Source> {
             Ok(of_log(path, runs))
         }
         Input::Unreadable(error) => Err(error),
+        Input::Step(path, folder, step, attempt) => {
+            let runs = match attempt {
+                Some(number) => vec![folder.result_of_attempt(step, number, &path)?],
+                None => folder.results_of(step, &path)?,
+            };
+            Ok(Source { path, folder: Some(folder), is_part: true, runs })
+        }
         Input::RunFolder(path) => {
             let folder = RunFolder::open(&path)?;
-            let (runs, unstarted) = folder.results(&path)?;
-            if runs.is_empty() {
+            if !RunFolder::has_started(&path) {
                 return Err(Error::new(format!("no step of {} has run yet", path.display()))
                     .hint(format!("start it with `fabricbench run {}`", ui::path(&path))));
             }
-            Ok(Source { path, folder: Some(folder), runs, unstarted })
+            Source::of_folder(path, folder)
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The commands, a file for each. Only this module prints: data to stdout, all else to stderr.
 
+mod answer;
 mod bisect;
 mod build;
 mod cancel;
@@ -19,6 +20,7 @@ mod plan;
 mod render;
 mod report;
 mod run;
+mod run_start;
 mod sides;
 mod squash;
 mod status;
@@ -35,7 +37,7 @@ use crate::config::Result;
 #[derive(Parser)]
 #[command(name = "fabricbench", version, max_term_width = 100)]
 #[command(
-    after_help = "Exit codes: 0 fine; 1 a regression, or a failed or invalid benchmark; 2 the job could not be done.\nNew here? Try `fabricbench demo`."
+    after_help = "Exit codes: 0 fine; 1 a regression, or a failed or invalid benchmark; 2 the job could not be done, or the run is unfinished; 3 inconclusive.\nNew here? Try `fabricbench demo`."
 )]
 pub struct Arguments {
     #[command(subcommand)]
@@ -70,15 +72,28 @@ enum Command {
 /// From best to worst; where two apply, the worse one wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
-    Fine = 0,
+    Fine,
+    /// No regression was found, and none was ruled out.
+    Inconclusive,
     /// The job was done, and the answer is no.
-    No = 1,
-    CouldNot = 2,
+    No,
+    CouldNot,
+}
+
+impl Outcome {
+    fn code(self) -> u8 {
+        match self {
+            Self::Fine => 0,
+            Self::No => 1,
+            Self::CouldNot => 2,
+            Self::Inconclusive => 3,
+        }
+    }
 }
 
 impl From<Outcome> for ExitCode {
     fn from(outcome: Outcome) -> Self {
-        Self::from(outcome as u8)
+        Self::from(outcome.code())
     }
 }
 

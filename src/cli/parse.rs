@@ -1,9 +1,9 @@
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::inputs::{LogArguments, Source};
-use super::{Outcome, ui};
-use crate::config::Result;
+use super::{Outcome, answer, ui};
+use crate::config::{Error, Result, text};
 use crate::measurement::{Run, Status};
 use crate::report::{self, Format};
 
@@ -26,12 +26,13 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
     let (sources, errors) = arguments.logs.read(&arguments.paths)?;
     let mut runs = Vec::new();
-    for Source { path, runs: found, unstarted, .. } in sources.into_iter().flatten() {
-        if !unstarted.is_empty() {
-            let (missing, all) = (unstarted.len(), unstarted.len() + found.len());
-            ui::warn(format!("{missing} of the {all} steps in {} have not run", path.display()));
-        }
-        runs.extend(found);
+    let mut outcome = if errors.is_empty() { Outcome::Fine } else { Outcome::CouldNot };
+    for Source { path, runs: found, .. } in Source::merged(sources.into_iter().flatten()) {
+        outcome = outcome.max(answer::of_runs(&found));
+        say_what_is_left_out(&path, &found);
+        runs.extend(
+            found.into_iter().filter(|run| run.has_log() && (run.stands() || arguments.summary)),
+        );
     }
     match arguments.summary {
         _ if runs.is_empty() && arguments.format.is_for_people() => {}
@@ -47,12 +48,28 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         report::describe_findings(run).iter().for_each(|line| ui::say(format!("  {line}")));
     }
     errors.iter().for_each(ui::error);
-    let outcome = if errors.is_empty() { outcome_of(&runs) } else { Outcome::CouldNot };
     // The process is about to end, and freeing a million values one by one would only delay that.
     std::mem::forget(runs);
     Ok(outcome)
 }
 
-pub fn outcome_of<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Outcome {
-    if runs.into_iter().all(|run| run.status().is_usable()) { Outcome::Fine } else { Outcome::No }
+fn say_what_is_left_out(path: &Path, runs: &[Run]) {
+    let count = |holds: fn(&Run) -> bool| runs.iter().filter(|run| holds(run)).count();
+    let (path, steps) = (path.display(), count(|run| !run.is_retried()));
+    let (missing, retried) = (count(Run::is_pending), count(Run::is_retried));
+    if missing > 0 {
+        ui::warn(format!("{missing} of the {steps} steps in {path} have not run to their end"));
+    }
+    if retried > 0 {
+        ui::warn(format!(
+            "in {path}, {} failed and then got a retry",
+            text::count(retried, "attempt")
+        ));
+    }
+    for run in runs.iter().filter(|run| run.is_blank()) {
+        ui::error(
+            &Error::new(format!("{} has no usable value: {}", run.source, run.cause()))
+                .hint("use the whole, unedited log"),
+        );
+    }
 }

@@ -3,10 +3,11 @@ use std::path::{Path, PathBuf};
 
 use super::{Outcome, ui};
 use crate::config::yaml::Node;
-use crate::config::{Result, files, text};
+use crate::config::{Result, files, text, variables};
+use crate::image::Freshness;
 use crate::launch;
 use crate::report::{Format, Sheet};
-use crate::store::RunFolder;
+use crate::store::RunNames;
 use crate::sweep::{Launcher, Overrides, Plan, Repeats, Sweep};
 
 /// Write a sweep's run folder with its job scripts, and show what it would cost; submit nothing
@@ -70,43 +71,52 @@ impl SweepArguments {
         )
     }
 
-    /// The folder that was asked for, or the first of runs/NAME, runs/NAME-2, ... that is free or `fits`.
-    pub fn folder(&self, name: &str, fits: impl Fn(&Path) -> bool) -> PathBuf {
-        let numbered = (1..).map(|number| {
-            Path::new("runs").join(if number == 1 {
-                name.to_owned()
-            } else {
-                format!("{name}-{number}")
-            })
-        });
-        let mut usual = numbered.filter(|path| RunFolder::check_free(path).is_ok() || fits(path));
-        self.output.clone().or_else(|| usual.next()).expect("the numbers don't run out")
+    /// Notes a default folder's name as taken, once that folder has been written.
+    pub fn register(&self, name: &str, folder: &Path) {
+        if self.output.is_none()
+            && let Err(error) = RunNames::of(name).register(folder)
+        {
+            ui::warn(format!(
+                "{error}; if {} is deleted, a later run may get its name",
+                folder.display()
+            ));
+        }
     }
 }
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
     let sweep = arguments.options.load(&arguments.sweep)?;
     sweep.warnings.iter().for_each(ui::warn);
+    let root = arguments.options.output.clone().unwrap_or_else(|| RunNames::of(&sweep.name).next());
     let folder = launch::write(
-        &arguments.options.folder(&sweep.name, |_| false),
+        &root,
         sweep.plan()?,
         &sweep.text,
         Some(arguments.options.command(&arguments.sweep)),
     )?;
+    arguments.options.register(&sweep.name, &root);
     let plan = &folder.plan;
     plan.notes.iter().for_each(ui::warn);
+    say_variables(plan);
     if arguments.format.is_for_people() {
         overview(plan).write(out, arguments.format)?;
-        writeln!(out, "\n{}", describe(plan))?;
+        writeln!(out, "\n{}", describe(plan)?)?;
     } else {
         every_step(plan).write(out, arguments.format)?;
-        ui::say(describe(plan));
+        ui::say(describe(plan)?);
     }
     out.flush()?;
-    for image in plan.images.iter().filter(|image| image.digest.is_none()) {
-        image.profile.iter().for_each(|profile| {
-            ui::hint(format!("first run `fabricbench build {}`", text::shell_word(profile)))
-        });
+    for image in &plan.images {
+        let Some((profile, stack, file)) = image.unbuilt()? else { continue };
+        match Freshness::of(&stack, &file)?.check_may_build(profile, &file) {
+            Ok(()) => {
+                ui::hint(format!("first run `fabricbench build {}`", ui::path(Path::new(profile))))
+            }
+            Err(error) => {
+                ui::warn(&error);
+                error.hint.iter().for_each(ui::hint);
+            }
+        }
     }
     let shown = files::shown(folder.root());
     ui::hint(format!(
@@ -117,27 +127,47 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
     Ok(Outcome::Fine)
 }
 
-pub fn describe(plan: &Plan) -> String {
-    let steps = text::count(plan.steps().count(), "step");
-    let baseline = plan
-        .baseline
-        .iter()
-        .map(|name| format!("; baseline: {}", text::printable(name)))
-        .collect::<String>();
-    let auto = plan
-        .looks
-        .last()
-        .map(|most| format!("; up to {most} repeats where the verdict is inconclusive"));
-    let baseline = baseline + &auto.unwrap_or_default();
-    match plan.cluster.launcher {
-        Launcher::Local => format!("{}: {steps} on this machine{baseline}", plan.name),
-        Launcher::Slurm => format!(
-            "{}: {steps} in {}, at most {:.1} node-hours (if every step ran into its time-out){baseline}",
-            plan.name,
-            text::count(plan.jobs.len(), "job"),
-            plan.most_node_hours(),
-        ),
+/// Says which of the shell's variables the steps get, and which they don't.
+pub fn say_variables(plan: &Plan) {
+    if !plan.passed_env.is_empty() {
+        ui::say(format!(
+            "the steps get these variables from the shell: {}",
+            plan.passed_env.join(", ")
+        ));
     }
+    let mut left_out = variables::tuning_in_shell();
+    left_out.retain(|name| !plan.passed_env.contains(name));
+    if !left_out.is_empty() {
+        ui::say(format!(
+            "this shell's {} won't reach the steps; to pass a variable on, name it in the sweep's `pass_env`",
+            left_out.join(", ")
+        ));
+    }
+}
+
+pub fn describe(plan: &Plan) -> Result<String> {
+    let (steps, cost) = (plan.steps().count(), plan.max_cost()?);
+    let place = match plan.cluster.launcher {
+        Launcher::Local => "on this machine".to_owned(),
+        Launcher::Slurm => format!("in {}", text::count(plan.jobs.len(), "job")),
+    };
+    let mut parts = vec![format!("{}: {} {place}", plan.name, text::count(steps, "step"))];
+    let budget = plan.looks.last().filter(|_| cost.steps > steps);
+    parts.extend(budget.map(|budget| {
+        format!(
+            "up to {budget} repeats where the verdict is inconclusive, which makes {} steps",
+            cost.steps
+        )
+    }));
+    if plan.cluster.launcher == Launcher::Slurm {
+        let all = if budget.is_some() { "every repeat were added, and " } else { "" };
+        parts.push(format!(
+            "at most {:.1} node-hours (if {all}every step ran into its time-out)",
+            cost.node_hours
+        ));
+    }
+    parts.extend(plan.baseline.iter().map(|name| format!("baseline: {}", text::printable(name))));
+    Ok(parts.join("; "))
 }
 
 /// A line for each benchmark and layout, however many variants and repeats it has.

@@ -1,23 +1,23 @@
 use std::io::Write;
-use std::path::Path;
 
 use super::driver::Terminal;
+use super::inputs::Source;
 use super::plan::SweepArguments;
-use super::render::PinArguments;
-use super::{Outcome, parse, ui};
-use crate::config::{Error, Result, files, interrupt, text};
-use crate::investigate::{Driver, repeats};
-use crate::launch::{self, Ending, Follower};
-use crate::report::{self, Format};
+use super::run_start::Start;
+use super::{Outcome, answer, sides, ui};
+use crate::analysis::Verdict;
+use crate::config::{Result, files, interrupt, text};
+use crate::image::BuildOptions;
+use crate::investigate::repeats;
+use crate::launch::Ending;
+use crate::measurement::Run;
+use crate::report::{self, Findings, Format, VerdictFormat};
 use crate::store::RunFolder;
-use crate::sweep::{Location, Sweep};
 
-/// Up to this many runs end with their whole tables; more end with a summary.
-const MOST_TABLES: usize = 8;
-
-/// Plan a sweep, submit it, follow it and print the result; or pick up a run folder where it stands
+/// Plan a sweep, submit it, follow it and give the answer; or pick up a run folder where it stands
 ///
-/// Ctrl-C leaves Slurm's jobs running, and `fabricbench run DIR` returns to them. It stops a local run.
+/// With several images, the answer is the verdict, as `report` gives it. Ctrl-C leaves Slurm's jobs
+/// running, and `fabricbench run DIR` returns to them. It stops a local run.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A sweep's path or built-in name, or a run folder
@@ -28,100 +28,129 @@ pub struct Arguments {
     /// Return once the jobs are submitted
     #[arg(long)]
     detach: bool,
-    /// Also run the steps that failed or were invalid; their earlier attempts are kept
+    /// Also run the steps that failed or were invalid; their failures still count in a verdict
     #[arg(long)]
     retry_failed: bool,
-    /// How to print the result
+    /// Docker's network for the images that it has to build, such as host
+    #[arg(long)]
+    network: Option<String>,
+    /// How to print the result; csv and json have every value, as `parse` prints them
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     format: Format,
 }
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
     interrupt::catch()?;
-    let folder = open_or_plan(&arguments)?;
-    let mut terminal = Terminal {
-        detach: arguments.detach,
-        retry_failed: arguments.retry_failed,
-        ..Terminal::default()
-    };
-    let (folder, ending) = repeats::run(folder, &mut terminal)?;
+    let Arguments { target, options, detach, retry_failed, network, format } = arguments;
+    let build = BuildOptions { network, ..BuildOptions::default() };
+    let mut terminal = Terminal { detach, options: build, ..Terminal::default() };
+    let folder =
+        Start { target: &target, options: &options, retry_failed }.folder(&mut terminal)?;
+    let (folder, ending) = repeats::run(folder, None, &mut terminal)?;
     let path = ui::path(folder.root());
-    if let Ending::Detached { unsubmitted } = ending {
-        if unsubmitted > 0 {
-            ui::warn(format!(
-                "{} not submitted yet, and will be only while `fabricbench run` follows",
-                text::count(unsubmitted, "job")
-            ));
-        }
-        ui::hint(format!(
-            "the run goes on: return with `fabricbench run {path}`, or stop it with `fabricbench cancel {path}`"
+    let Ending::Detached { unsubmitted } = ending else {
+        let advice = format!("`fabricbench run {path}` runs what is missing");
+        return give_answer(folder, format, &advice, out);
+    };
+    if unsubmitted > 0 {
+        ui::warn(format!(
+            "{} not submitted yet, and will be only while `fabricbench run` follows",
+            text::count(unsubmitted, "job")
         ));
-        return Ok(if arguments.detach { Outcome::Fine } else { Outcome::CouldNot });
     }
-    let runs = folder.results(files::shown(folder.root()))?.0;
-    let has_few_rows = runs.len() <= MOST_TABLES
-        || runs.len() <= 50 && runs.iter().all(|run| run.printed_rows <= 1);
-    if has_few_rows || !arguments.format.is_for_people() {
-        report::write_runs(out, &runs, arguments.format)?;
-    } else {
-        report::write_summary(out, &Vec::from_iter(&runs), arguments.format)?;
+    let advice = format!(
+        "the run goes on: return with `fabricbench run {path}`, or stop it with `fabricbench cancel {path}`"
+    );
+    if !detach {
+        return give_answer(folder, format, &advice, out).map(|_| Outcome::CouldNot);
     }
+    ui::hint(advice);
+    Ok(Outcome::Fine)
+}
+
+fn give_answer(
+    folder: RunFolder,
+    format: Format,
+    if_unfinished: &str,
+    out: &mut dyn Write,
+) -> Result<Outcome> {
+    let root = files::shown(folder.root()).to_owned();
+    let sources = [Source::of_folder(root.clone(), folder)?];
+    let images = sides::by_image(&root, &sources);
+    let findings = answer::findings(&images, images.len(), None);
+    let (outcome, is_finished) =
+        (answer::of_findings(&findings, false), findings.unfinished().is_none());
+    let runs = &sources[0].runs;
+    print(&findings, runs, format, out)?;
     out.flush()?;
-    if matches!(ending, Ending::Cancelled | Ending::GivenUp) {
-        return Err(Error::new("the run stopped before its last step")
-            .hint(format!("`fabricbench run {path}` runs what is missing")));
-    }
-    let outcome = parse::outcome_of(&runs);
-    ui::hint(match outcome {
-        Outcome::Fine if folder.plan.images.len() > 1 => {
-            format!("`fabricbench report {path}` gives the verdict, and a page to forward")
+
+    // The folder may be someone else's, and the answer is the same without these two.
+    answer::write_page(&findings, &root.join(answer::PAGE)).unwrap_or_else(ui::warn);
+    let mut folder = sources[0].folder.iter().filter(|_| is_finished);
+    folder.try_for_each(|folder| folder.set_answered(true)).unwrap_or_else(ui::warn);
+
+    let failed = runs.iter().filter(|run| !run.status().is_usable() && !run.is_retried()).count();
+    let path = ui::path(&root);
+    ui::hint(match findings.verdict() {
+        _ if !is_finished => if_unfinished.to_owned(),
+        _ if failed > 0 => {
+            format!("`fabricbench run {path} --retry-failed` runs the failed steps again")
         }
-        Outcome::Fine => {
-            format!("`fabricbench parse {path}` shows every table; the logs are in {path}/steps")
-        }
-        _ => format!("`fabricbench run {path} --retry-failed` runs the failed steps again"),
+        Some(Verdict::Inconclusive) => format!(
+            "`fabricbench report {path} --detail` shows what is open; a noisy test needs more `repeats` or its own `threshold`"
+        ),
+        _ => format!("`fabricbench parse {path}` shows every table; the logs are in {path}/steps"),
     });
+    ui::say(format!("{} (exit code {})", last_line(&findings, runs, failed), outcome.code()));
     Ok(outcome)
 }
 
-fn open_or_plan(arguments: &Arguments) -> Result<RunFolder> {
-    let (target, options) = (Path::new(&arguments.target), &arguments.options);
-    let is_built_in =
-        crate::config::builtin::Kind::Sweep.all().iter().any(|(name, _)| *name == arguments.target);
-    if RunFolder::is_at(target) || target.is_dir() && !is_built_in {
-        if *options != SweepArguments::default() {
-            return Err(Error::new("a run folder's plan is fixed")
-                .hint("leave out -o, --cluster, --image and --repeats, or run the sweep afresh"));
+fn print(findings: &Findings, runs: &[Run], format: Format, out: &mut dyn Write) -> Result<()> {
+    let started = Vec::from_iter(runs.iter().filter(|run| run.has_log()));
+    let has_verdict = !findings.comparisons.is_empty();
+    if !format.is_for_people() {
+        let standing = Vec::from_iter(started.into_iter().filter(|run| run.stands()).cloned());
+        report::write_runs(out, &standing, format)?;
+        let mut verdict = Vec::new();
+        if has_verdict {
+            findings.write(&mut verdict, VerdictFormat::Table, false, false)?;
         }
-        return RunFolder::open(target);
+        String::from_utf8_lossy(&verdict).lines().for_each(ui::say);
+    } else if has_verdict {
+        let is_markdown = format == Format::Markdown;
+        findings.write(
+            out,
+            if is_markdown { VerdictFormat::Markdown } else { VerdictFormat::Table },
+            false,
+            false,
+        )?;
+        report::write_problems(out, &started, format)?;
+    } else if !started.is_empty() {
+        report::write_summary(out, &started, format)?;
     }
-    let mut sweep = options.load(&arguments.target)?;
-    let mut plan = sweep.plan()?;
-    if build_missing_images(&sweep)? {
-        sweep = options.load(&arguments.target)?;
-        plan = sweep.plan()?;
-    }
-    sweep.warnings.iter().chain(&plan.notes).for_each(ui::warn);
-    // The same sweep is picked up while it is unfinished, so that it is never paid for twice.
-    let is_unfinished_twin = |path: &Path| {
-        let twin = RunFolder::open(path).ok().filter(|folder| folder.has_plan(&plan));
-        twin.is_some_and(|folder| {
-            arguments.retry_failed
-                || Follower::new(&folder, false).is_ok_and(|follower| follower.missing_steps() > 0)
-        })
-    };
-    let root = options.folder(&sweep.name, is_unfinished_twin);
-    launch::write_or_resume(&root, plan, &sweep.text, Some(options.command(&arguments.target)))
+    Ok(())
 }
 
-/// Builds those that are profiles and have no file yet, and tells whether there were any.
-pub fn build_missing_images(sweep: &Sweep) -> Result<bool> {
-    let mut has_built = false;
-    for image in sweep.images.iter().filter(|image| image.digest.is_none()) {
-        if let (Some(profile), Location::File(file)) = (&image.profile, &image.location) {
-            Terminal::default().build(&PinArguments::default().stack(profile)?, file)?;
-            has_built = true;
-        }
-    }
-    Ok(has_built)
+fn last_line(findings: &Findings, runs: &[Run], failed: usize) -> String {
+    let retried = Vec::from_iter(runs.iter().filter(|run| run.is_retried()));
+    let steps = text::count(runs.len() - retried.len(), "step");
+    let is_unfinished = findings.unfinished().is_some();
+    let verdict =
+        (is_unfinished || !findings.comparisons.is_empty()).then(|| report::headline(findings));
+    let steps = match failed {
+        _ if is_unfinished => None,
+        0 => verdict.is_none().then(|| format!("{steps} ran")),
+        _ => Some(format!("{failed} of {steps} failed")),
+    };
+    let retries = (!retried.is_empty()).then(|| {
+        let wrong = retried.iter().filter(|run| run.stands()).count();
+        let wrong = (wrong > 0)
+            .then(|| format!(", {wrong} with wrong values, which no retry makes up for"));
+        format!(
+            "{} failed before a retry{}",
+            text::count(retried.len(), "attempt"),
+            wrong.unwrap_or_default()
+        )
+    });
+    Vec::from_iter([verdict, steps, retries].into_iter().flatten()).join("; ")
 }

@@ -22,7 +22,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
     let folder = RunFolder::open(&arguments.folder)?;
-    let mut follower = Follower::new(&folder, false)?;
+    let mut follower = Follower::new(&folder)?;
     let is_queue_known = follower.missing_steps() == 0
         || follower.ask_queue().inspect_err(|error| ui::warn(error)).is_ok();
     let mut sheet =

@@ -103,3 +103,9 @@ pub fn parse_stored<T: DeserializeOwned>(json: &[u8], newest: u32) -> Result<T> 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
+
+/// Whether both paths lead to one file or folder that exists, through whatever links.
+pub fn is_same(a: impl AsRef<Path>, b: impl AsRef<Path>) -> bool {
+    let a = std::fs::canonicalize(a).ok();
+    a.is_some() && a == std::fs::canonicalize(b).ok()
+}

@@ -7,8 +7,11 @@ pub mod interrupt;
 pub mod names;
 pub mod template;
 pub mod text;
+pub mod variables;
 mod version;
+mod written;
 pub mod yaml;
 
 pub use error::{Error, Result, WithContext};
 pub use version::{Version, VersionRange};
+pub use written::Written;

@@ -61,20 +61,6 @@ pub fn check_variable(name: &str) -> Result<(), Error> {
         .hint("use letters, digits and `_`, and don't start with a digit"))
 }
 
-/// Values are never expanded, so `PATH: /x:$PATH` would lose the rest of the path.
-pub fn check_value(name: &str, value: &str) -> Result<String, Error> {
-    let mut uses = value.split('$').skip(1).map(|rest| rest.trim_start_matches('{'));
-    if uses.any(|rest| {
-        rest.strip_prefix(name).is_some_and(|after| {
-            !after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-        })
-    }) {
-        return Err(Error::new(format!("${name} would not be expanded here: values are taken literally"))
-            .hint(format!("write the whole value, or extend it with `ENV {name}=...:${name}` in a profile's `fragment`")));
-    }
-    Ok(value.to_owned())
-}
-
 /// `text` as a part of a file name, image tag or job name.
 pub fn slug(text: &str) -> String {
     let words = text.split(|c: char| !(c.is_ascii_alphanumeric() || matches!(c, '.' | '_')));

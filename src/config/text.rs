@@ -64,6 +64,14 @@ pub fn shorten(text: &str, limit: usize) -> String {
     }
 }
 
+/// `words` without the given ones. Each of those may hold spaces, as `NAME=two words` does.
+pub fn without_words<'a>(words: &str, unwanted: impl IntoIterator<Item = &'a String>) -> String {
+    let padded = unwanted
+        .into_iter()
+        .fold(format!(" {words} "), |rest, word| rest.replacen(&format!(" {word} "), " ", 1));
+    padded.trim_matches(' ').to_owned()
+}
+
 /// `1 step`, `2 steps`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -1,20 +1,22 @@
 //! Building a stack's image with BuildKit, and converting it.
 
 use std::collections::{HashMap, VecDeque};
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use bollard::models::{BuildInfo, BuildInfoAux};
 use bollard::query_parameters::{BuildImageOptions, BuilderVersion};
 use serde::Deserialize;
 
-use super::{Context, Converter, Engine, Sqsh, squash};
+use super::{Context, Converter, Engine, Freshness, squash};
 use crate::config::{Error, Result, builtin, files, text};
 use crate::stack::Stack;
 
 /// How much of a failed step's output is searched for a known cause, and how much is shown.
 const KEPT_LINES: usize = 200;
 const SHOWN_LINES: usize = 15;
+/// Starts each of the engine's own lines in a build's log, and so the log itself.
+const STEP_MARK: &str = "=> ";
 
 #[derive(Default)]
 pub struct BuildOptions {
@@ -58,23 +60,34 @@ pub fn build(
     on_progress: &mut dyn FnMut(Progress),
 ) -> Result<Built> {
     let engine = Engine::connect()?;
-    let context = Context::new(stack)?.to_tar()?;
-    let recipe = files::sha256([&context, base_id(&engine, stack)?.as_bytes()].concat());
+    let base_id = base_id(&engine, stack)?;
     let image = options.tag.clone().unwrap_or_else(|| format!("fabricbench:{}", stack.tag()));
     let mut built = Built { image, log: output.with_extension("build.log"), was_up_to_date: true };
 
     squash::check_output(output)?;
-    let existing = Sqsh::open(output).ok().and_then(|sqsh| sqsh.manifest?.recipe);
-    let has_tag = options.tag.is_none() || engine.inspect(&built.image)?.is_some();
-    if existing.as_ref() == Some(&recipe) && has_tag && !options.no_cache {
-        return Ok(built);
+    if let Freshness::Fresh(sqsh) = Freshness::of(stack, output)? {
+        let built_on = sqsh.manifest.and_then(|manifest| manifest.base_id);
+        let has_base = built_on.zip(base_id.as_ref()).is_none_or(|(then, now)| then == *now);
+        let has_tag = options.tag.is_none() || engine.inspect(&built.image)?.is_some();
+        if has_base && has_tag && !options.no_cache {
+            return Ok(built);
+        }
     }
+    check_log(&built.log)?;
     built.was_up_to_date = false;
     // Both of these would otherwise fail only after the build.
     options.converter.check()?;
     drop(files::draft(output, 0o600)?);
 
-    let jobs = options.jobs.map(|jobs| ("JOBS".to_owned(), jobs.to_string()));
+    let arguments = [
+        ("FABRICBENCH_FINGERPRINT", Some(stack.fingerprint()?)),
+        ("FABRICBENCH_PROFILE_ID", Some(stack.profile_id.clone())),
+        ("FABRICBENCH_BASE_ID", base_id),
+        ("JOBS", options.jobs.map(|jobs| jobs.to_string())),
+    ];
+    let arguments =
+        arguments.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    let context = Context::for_engine(stack)?;
     let request = BuildImageOptions {
         dockerfile: "Dockerfile".to_owned(),
         t: Some(built.image.clone()),
@@ -84,9 +97,7 @@ pub fn build(
             std::process::id(),
             jiff::Timestamp::now().as_nanosecond()
         )),
-        buildargs: Some(
-            [("FABRICBENCH_RECIPE".to_owned(), recipe)].into_iter().chain(jobs).collect(),
-        ),
+        buildargs: Some(arguments.collect()),
         platform: format!("linux/{}", stack.arch.docker_name()),
         networkmode: options.network.clone(),
         nocache: options.no_cache,
@@ -97,7 +108,7 @@ pub fn build(
     if let Some(message) =
         engine.build(request, context, |info| follower.follow(info, on_progress))?
     {
-        writeln!(follower.log, "{message}")?;
+        writeln!(follower.log, "{STEP_MARK}{message}")?;
         return Err(follower.diagnose(&message, &built.log)?.context(&stack.name));
     }
     squash::squash(&engine, &built.image, output, options.converter, &mut |bytes| {
@@ -106,10 +117,23 @@ pub fn build(
     Ok(built)
 }
 
-/// The id of the base image, if the engine has it under that name. A new base is a new recipe.
-fn base_id(engine: &Engine, stack: &Stack) -> Result<String> {
+/// Refuses to write a build's log over a file that is not one.
+fn check_log(log: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if log.exists() {
+        fs_err::File::open(log)?.take(STEP_MARK.len() as u64).read_to_end(&mut start)?;
+    }
+    if start.is_empty() || start == STEP_MARK.as_bytes() {
+        return Ok(());
+    }
+    Err(Error::new(format!("{} is there already, and is not the log of a build", log.display()))
+        .hint("move that file away"))
+}
+
+/// The id of the base image, if the engine has it under that name.
+fn base_id(engine: &Engine, stack: &Stack) -> Result<Option<String>> {
     if stack.base_digest.is_some() {
-        return Ok(String::new());
+        return Ok(None);
     }
     let id = engine.inspect(&stack.base)?.and_then(|image| image.id);
     match &stack.base_id {
@@ -121,7 +145,7 @@ fn base_id(engine: &Engine, stack: &Stack) -> Result<String> {
             ))
             .hint("restore that image, or accept this one with `fabricbench lock --update`"))
         }
-        _ => Ok(id.unwrap_or_default()),
+        _ => Ok(id),
     }
 }
 
@@ -154,7 +178,7 @@ impl Follower {
             if vertex.started.is_some() && !std::mem::replace(&mut step.is_started, true) {
                 writeln!(
                     self.log,
-                    "=> {}{}",
+                    "{STEP_MARK}{}{}",
                     vertex.name,
                     if vertex.cached { " (cached)" } else { "" }
                 )?;

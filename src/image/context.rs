@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 
 use super::dockerfile;
-use crate::config::{Error, Result, files, template};
+use crate::config::{Result, Written, template};
 use crate::stack::Stack;
 
 static WORKLOAD: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/workload");
@@ -29,8 +29,26 @@ struct File {
 }
 
 impl Context {
+    /// For people and for plain `docker build`. It holds no token.
     pub fn new(stack: &Stack) -> Result<Self> {
-        let mut context = Self { dockerfile: dockerfile::render(stack)?, files: BTreeMap::new() };
+        Self::around(dockerfile::render(stack, false)?, stack)
+    }
+
+    /// For the engine alone, as a tar archive. Its build API takes no secrets, so an address that may
+    /// hold a token is a file here, which is mounted for one step and enters no layer and no log.
+    pub(super) fn for_engine(stack: &Stack) -> Result<Vec<u8>> {
+        let mut context = Self::around(dockerfile::render(stack, true)?, stack)?;
+        for pin in &stack.pins {
+            if let Some(download) = pin.download.as_ref().filter(|own| own.query.is_some()) {
+                let address = stack.mirror.secret_address(download);
+                context.add(format!("secrets/{}-url", pin.component.name), address.into_bytes());
+            }
+        }
+        context.to_tar()
+    }
+
+    fn around(dockerfile: String, stack: &Stack) -> Result<Self> {
+        let mut context = Self { dockerfile, files: BTreeMap::new() };
         context.add(DOCKERFILE, context.dockerfile.clone().into_bytes());
         context.add(
             "templates/image/verify.sh",
@@ -56,8 +74,7 @@ impl Context {
         self.files.insert(path.into(), File { contents: contents.into(), is_executable: false });
     }
 
-    /// The same bytes for the same context, so that they also identify it.
-    pub(super) fn to_tar(&self) -> Result<Vec<u8>> {
+    fn to_tar(&self) -> Result<Vec<u8>> {
         let mut archive = tar::Builder::new(Vec::new());
         for (path, file) in &self.files {
             let mut header = tar::Header::new_gnu();
@@ -72,20 +89,24 @@ impl Context {
 
     /// Writes over an earlier context, but over nothing else.
     pub fn write(&self, folder: &Path) -> Result<()> {
-        let earlier = fs_err::read_to_string(folder.join(DOCKERFILE)).unwrap_or_default();
-        let is_ours = earlier.lines().next().is_some_and(|line| line.contains(SIGNATURE));
-        if let Some(path) =
-            self.files.keys().map(|path| folder.join(path)).find(|path| !is_ours && path.exists())
+        let mut written = Written::open(folder);
+        let starts = |name: &str, signature: &str| {
+            let text = std::fs::read_to_string(folder.join(name)).unwrap_or_default();
+            text.lines().take(2).any(|line| line.contains(signature))
+        };
+        // A Dockerfile of ours alone may have been saved into someone's own project.
+        if !Written::is_kept_in(folder)
+            && starts(DOCKERFILE, SIGNATURE)
+            && starts("Cargo.toml", "name = \"fabricbench\"")
         {
-            return Err(Error::new(format!(
-                "{} is there already, and is not fabricbench's",
-                path.display()
-            ))
-            .hint("choose an empty folder"));
+            let own = self.files.keys().filter(|path| !path.starts_with("files"));
+            own.for_each(|path| written.adopt(path));
         }
-        self.files.iter().try_for_each(|(path, file)| match file.is_executable {
-            true => files::write_executable(&folder.join(path), &file.contents),
-            false => files::write(&folder.join(path), &file.contents),
-        })
+        let mut changed =
+            self.files.iter().filter(|(path, own)| !written.holds(path, &own.contents));
+        changed.try_for_each(|(path, _)| written.check(path))?;
+        written.remove_all()?;
+        let mut files = self.files.iter();
+        files.try_for_each(|(path, file)| written.write(path, &file.contents, file.is_executable))
     }
 }

@@ -15,7 +15,9 @@ const MAIN: &str = "image/Dockerfile.tera";
 const DOWNLOAD: &str = "image/shared/download.tera";
 const APT: &str = "image/shared/apt.tera";
 
-pub fn render(stack: &Stack) -> Result<String> {
+/// With `has_urls_in_context`, the addresses that may hold a token are read from the context's
+/// `secrets` folder, and not from secrets that `docker build` is given.
+pub fn render(stack: &Stack, has_urls_in_context: bool) -> Result<String> {
     let fragment = |pin: &Pin| format!("image/components/{}.tera", pin.component.name);
     let names: Vec<_> = [MAIN, DOWNLOAD, APT]
         .map(String::from)
@@ -23,7 +25,8 @@ pub fn render(stack: &Stack) -> Result<String> {
         .chain(stack.pins.iter().map(fragment))
         .collect();
     let templates = Templates::load(&names)?;
-    let shared = shared_values(stack);
+    let mut shared = shared_values(stack);
+    shared["has_urls_in_context"] = has_urls_in_context.into();
 
     let mut parts = Vec::new();
     let (mut path, mut libraries) = (Vec::new(), Vec::new());
@@ -95,11 +98,13 @@ fn pin_values(pin: &Pin, stack: &Stack) -> Json {
     let number = |at: usize| u64::from(numbers.get(at).copied().unwrap_or(0));
     let download = pin.download.as_ref();
     json!({
+        "name": pin.component.name,
         "from": pin.origin,
         // For comparisons in templates: 1.48.0 is 1048000.
         "order": (number(0) * 1000 + number(1)) * 1000 + number(2),
         "address": download.map(|download| stack.mirror.address(&download.location)),
         "is_requirement": download.is_some_and(|download| !download.location.contains("://")),
+        "has_query": download.is_some_and(|download| download.query.is_some()),
         "sha256": download.and_then(|download| download.sha256.as_ref()),
     })
 }

@@ -15,17 +15,21 @@ const MANYLINUX: [&str; 7] = ["2014", "_2_17", "_2_18", "_2_24", "_2_27", "_2_28
 
 /// Adds what the stack's lock file lacks; with `update`, resolves everything again.
 pub fn lock(stack: &Stack, update: bool, on_progress: &mut dyn FnMut(&str)) -> Result<()> {
-    let mut lock = if update { None } else { Lock::read(stack)? }.unwrap_or_default();
+    // Read even for an update, so that another program's NAME.lock is not written over.
+    let earlier = Lock::read(stack).map_err(|error| match update {
+        true => error.hint("if it is a damaged lock file, remove it; otherwise rename the profile"),
+        false => error,
+    })?;
+    let mut lock = earlier.filter(|_| !update).unwrap_or_default();
     if lock.base(stack).is_none() {
         on_progress(&stack.base);
         lock.bases.push(resolve_base(&stack.base)?);
     }
     for pin in &stack.pins {
-        let Some(download) =
-            pin.download.as_ref().filter(|download| lock.download(download, stack.arch).is_none())
-        else {
-            continue;
+        let is_new = |download: &&Download| {
+            lock.download(&pin.component.name, download, stack.arch).is_none()
         };
+        let Some(download) = pin.download.as_ref().filter(is_new) else { continue };
         let (sha256, commit) = match &download.sha256 {
             Some(known) => (known.clone(), None),
             None => {
@@ -92,7 +96,7 @@ fn fetch(download: &Download, stack: &Stack, folder: &Path) -> Result<PathBuf> {
         arguments.extend(stack.mirror.wheels.iter().map(|index| format!("--index-url={index}")));
         ("python3", arguments)
     };
-    arguments.push(address.clone());
+    arguments.push(stack.mirror.secret_address(download));
     let ended = duct::cmd(tool, arguments)
         .dir(folder)
         .stdin_null()

@@ -28,8 +28,15 @@ pub struct Manifest {
     pub tag: String,
     pub instance: Option<String>,
     pub arch: String,
-    /// The hash of all that went into the build. None after a plain `docker build`.
-    pub recipe: Option<String>,
+    /// The stack's own; see `Stack::fingerprint`. These three are None after a plain `docker build`,
+    /// and in an image of release 0.1.0.
+    pub fingerprint: Option<String>,
+    pub profile_id: Option<String>,
+    /// The engine's id of a base image that no lock file held.
+    pub base_id: Option<String>,
+    /// Only release 0.1.0 wrote this hash, which also covers its own templates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recipe: Option<String>,
     pub components: Vec<Installed>,
     /// The paths of its benchmarks.
     pub programs: Vec<String>,

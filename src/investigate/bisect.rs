@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::search::{Search, Set};
-use super::{Driver, repeats, sides, unfinished};
+use super::{Driver, build_stale, repeats, sides, unfinished};
 use crate::analysis::probe::{Reading, Symptom};
 use crate::analysis::{self, Verdict};
 use crate::config::{Error, Result, files, interrupt, text};
@@ -27,7 +27,7 @@ pub struct Bisection<'a> {
     pub between: &'a Between,
     root: PathBuf,
     load: Loader<'a>,
-    threshold_percent: f64,
+    threshold: Option<f64>,
     search: Search,
 }
 
@@ -69,7 +69,7 @@ impl<'a> Bisection<'a> {
         between: &'a Between,
         root: &Path,
         load: Loader<'a>,
-        threshold_percent: f64,
+        threshold: Option<f64>,
     ) -> Result<Self> {
         let count = between.changes.len();
         if !(1..=MOST_CHANGES).contains(&count) {
@@ -84,7 +84,7 @@ impl<'a> Bisection<'a> {
                 .hint("an image is named after its profile's file, so rename one of them"));
         }
         let search = Search::new(count, |set| between.stack(|at| set >> at & 1 == 1).is_ok());
-        Ok(Self { between, root: files::absolute(root), load, threshold_percent, search })
+        Ok(Self { between, root: files::absolute(root), load, threshold, search })
     }
 
     /// The two profiles' images are those that `build` writes, so that they are built only once.
@@ -100,7 +100,7 @@ impl<'a> Bisection<'a> {
         let sweep = self.sweep(&self.file_of_end(1), "bad")?;
         let all = sweep.plan()?;
         let of_test = |test: &Configuration| {
-            Ok(sweep.plan_where(|own| own.is_same_test(test))?.most_node_hours())
+            Ok(sweep.plan_where(|own| own.is_same_test(test))?.max_cost()?.node_hours)
         };
         let largest = all
             .configurations
@@ -113,7 +113,7 @@ impl<'a> Bisection<'a> {
         Ok(Cost {
             compatible: self.search.untried(),
             most_tries,
-            most_node_hours: all.most_node_hours() + most_tries as f64 * one_try?,
+            most_node_hours: all.max_cost()?.node_hours + most_tries as f64 * one_try?,
         })
     }
 
@@ -125,16 +125,23 @@ impl<'a> Bisection<'a> {
         driver: &mut dyn Driver,
     ) -> Result<(RunFolder, Vec<Run>)> {
         let folder = launch::write_or_resume(&self.root.join(name), plan, &sweep.text, None)?;
-        let (folder, ending) = repeats::run(folder, driver)?;
+        let (folder, ending) = repeats::run(folder, self.threshold, driver)?;
         if ending != Ending::Finished {
             return Err(unfinished(&folder));
         }
-        let runs = folder.results(files::shown(folder.root()))?.0;
+        let runs = folder.results(files::shown(folder.root()))?;
         Ok((folder, runs))
     }
 
     pub fn run(mut self, driver: &mut dyn Driver) -> Result<Outcome> {
-        (0..2).try_for_each(|end| driver.build(&self.between.ends[end], &self.file_of_end(end)))?;
+        let ends = [0, 1].map(|end| {
+            (
+                self.between.profile_names[end].as_str(),
+                self.between.ends[end].clone(),
+                self.file_of_end(end),
+            )
+        });
+        build_stale(&ends, driver)?;
         let sweep = self.sweep(&self.file_of_end(1), "bad")?;
         let (ends, runs) = self.measure(ENDS, &sweep, sweep.plan()?, driver)?;
         let both = sides(&ends, &runs);
@@ -146,14 +153,14 @@ impl<'a> Bisection<'a> {
                     run.source
                 )));
         }
-        let comparison = analysis::compare(&both[0], &[&both[1]], self.threshold_percent).remove(0);
+        let comparison = analysis::compare(&both[0], &[&both[1]], self.threshold).remove(0);
         let Some(symptom) = Symptom::of(&comparison) else {
             return Ok(Outcome {
-                is_certain: !comparison.has(Verdict::Inconclusive),
+                is_certain: comparison.verdict() != Verdict::Inconclusive,
                 ..Outcome::default()
             });
         };
-        let regressed = comparison.tests.iter().filter(|test| test.has(Verdict::Regressed));
+        let regressed = comparison.tests.iter().filter(|test| test.verdict() == Verdict::Regressed);
         let mut lines = regressed.map(|test| verdict_line(test, Verdict::Regressed));
         let mut outcome = Outcome {
             regression: lines.next(),

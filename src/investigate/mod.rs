@@ -5,10 +5,11 @@ pub mod nodes;
 pub mod repeats;
 mod search;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::analysis::Side;
 use crate::config::{Error, Result, files};
+use crate::image::Freshness;
 use crate::launch::Ending;
 use crate::measurement::Run;
 use crate::stack::Stack;
@@ -22,6 +23,19 @@ pub trait Driver {
     fn build(&mut self, stack: &Stack, file: &Path) -> Result<()>;
 
     fn say(&mut self, message: String);
+}
+
+/// Builds each profile into its file, unless that is fresh. If one may not be replaced, none is built.
+pub fn build_stale(images: &[(&str, Stack, PathBuf)], driver: &mut dyn Driver) -> Result<()> {
+    let mut stale = Vec::new();
+    for (profile, stack, file) in images {
+        let freshness = Freshness::of(stack, file)?;
+        freshness.check_may_build(profile, file)?;
+        if !matches!(freshness, Freshness::Fresh(_)) {
+            stale.push((stack.clone().checked(false)?, file));
+        }
+    }
+    stale.iter().try_for_each(|(stack, file)| driver.build(stack, file))
 }
 
 fn unfinished(folder: &RunFolder) -> Error {

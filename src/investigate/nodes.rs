@@ -60,7 +60,9 @@ impl Stored {
     fn is_of(&self, root: &Path, plan: &Plan, named: Option<&str>) -> bool {
         let first = RunFolder::open(&round_folder(root, 1)).ok();
         self.named.as_deref() == named
-            && first.is_none_or(|first| first.has_plan(&self.plan_of(plan, &self.survey.pairs(1))))
+            && first.is_none_or(|first| {
+                first.plan.is_same_as(&self.plan_of(plan, &self.survey.pairs(1)))
+            })
     }
 }
 
@@ -160,10 +162,7 @@ fn common_failure(survey: &Survey) -> Option<&String> {
 }
 
 fn trials(root: &Path, round: usize, pairs: &[Pair], folder: &RunFolder) -> Result<Vec<Trial>> {
-    let all_runs = |folder: &RunFolder| -> Result<Vec<Run>> {
-        let (started, unstarted) = folder.results(files::shown(folder.root()))?;
-        Ok(started.into_iter().chain(unstarted).collect())
-    };
+    let all_runs = |folder: &RunFolder| folder.results(files::shown(folder.root()));
     let (runs, first) = (all_runs(folder)?, all_runs(&RunFolder::open(&round_folder(root, 1))?)?);
     let mut typical = Vec::from_iter(first.iter().filter(|run| run.status().is_usable()));
     // With three nodes, the first round's one pair may have failed.

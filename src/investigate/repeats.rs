@@ -1,23 +1,30 @@
 //! `repeats: auto`: more launches only of the tests whose verdict is still open.
 
+use std::collections::HashSet;
+
 use super::{Driver, sides};
-use crate::analysis::{self, JudgedTest, USUAL_THRESHOLD, Verdict};
+use crate::analysis::{self, JudgedTest, Verdict};
 use crate::config::{Result, files, text};
 use crate::launch::{self, Ending};
 use crate::store::RunFolder;
+use crate::sweep::Job;
 
 /// The repeats that a range needs are a rough figure, so one that needs this many budgets gets a try.
 const HOPE: u32 = 2;
 
 /// Runs the folder, and then whatever its verdicts call for. What has been decided stays so, which
-/// makes it safe to call again after an interruption.
-pub fn run(mut folder: RunFolder, driver: &mut dyn Driver) -> Result<(RunFolder, Ending)> {
+/// makes it safe to call again after an interruption. A `threshold` takes the place of the tests' own.
+pub fn run(
+    mut folder: RunFolder,
+    threshold: Option<f64>,
+    driver: &mut dyn Driver,
+) -> Result<(RunFolder, Ending)> {
     loop {
         let (ended, ending) = driver.run(folder)?;
-        let Some(budget) = ended.plan.looks.last().filter(|_| ending == Ending::Finished) else {
+        if ending != Ending::Finished {
             return Ok((ended, ending));
-        };
-        let jobs = ended.plan.jobs_for_next_look(&open_configurations(&ended, *budget)?)?;
+        }
+        let jobs = jobs_to_add(&ended, threshold)?;
         let steps = jobs.iter().map(|job| job.steps.len()).sum();
         if steps == 0 {
             return Ok((ended, ending));
@@ -30,18 +37,22 @@ pub fn run(mut folder: RunFolder, driver: &mut dyn Driver) -> Result<(RunFolder,
     }
 }
 
-fn open_configurations(folder: &RunFolder, budget: u32) -> Result<Vec<usize>> {
-    let runs = folder.results(files::shown(folder.root()))?.0;
+/// Of a folder whose steps have all run.
+pub fn jobs_to_add(folder: &RunFolder, threshold: Option<f64>) -> Result<Vec<Job>> {
+    let Some(budget) = folder.plan.looks.last() else { return Ok(Vec::new()) };
+    let runs = folder.results(files::shown(folder.root()))?;
     let sides = sides(folder, &runs);
     let is_open = |test: &&JudgedTest| {
         let mut ranges = test.curves.iter().flat_map(|curve| &curve.ranges);
-        !test.has(Verdict::Regressed)
+        test.verdict() != Verdict::Regressed
             && ranges.any(|range| {
                 range.is_suspect
                     || range.repeats_needed.is_some_and(|needed| needed <= HOPE * budget)
             })
     };
-    let comparisons = analysis::compare(&sides[0], &Vec::from_iter(&sides[1..]), USUAL_THRESHOLD);
+    let comparisons = analysis::compare(&sides[0], &Vec::from_iter(&sides[1..]), threshold);
     let open = comparisons.iter().flat_map(|comparison| &comparison.tests).filter(is_open);
-    Ok(open.filter_map(|test| Some(test.base.any_run().setting.as_ref()?.configuration)).collect())
+    let open = open.filter_map(|test| Some(test.base.any_run().setting.as_ref()?.configuration));
+    let open = HashSet::<_>::from_iter(open);
+    folder.plan.jobs_for_next_look(|configuration| open.contains(&configuration))
 }

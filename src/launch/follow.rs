@@ -74,8 +74,8 @@ pub struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    /// Reads the folder's records; with `retry_failed`, the steps that failed count as missing.
-    pub fn new(folder: &'a RunFolder, retry_failed: bool) -> Result<Self> {
+    /// Reads the folder's records.
+    pub fn new(folder: &'a RunFolder) -> Result<Self> {
         let progress = |job: &'a Job| JobProgress {
             job,
             finished: 0,
@@ -86,14 +86,6 @@ impl<'a> Follower<'a> {
             was_launched: false,
             is_given_up: false,
         };
-        for step in folder.plan.steps().filter(|_| retry_failed) {
-            let attempt = folder.latest_attempt(step)?.filter(|attempt| attempt.is_final());
-            if let Some(attempt) = attempt
-                .filter(|attempt| !folder.result(step, attempt, folder.root()).status().is_usable())
-            {
-                attempt.ask_for_retry()?;
-            }
-        }
         let jobs = folder.plan.jobs.iter().map(progress).collect();
         let scheduler = super::scheduler(folder);
         let mut follower = Self {
@@ -134,6 +126,7 @@ impl<'a> Follower<'a> {
             .into_iter()
             .for_each(|warning| on_event(Event::Warning(warning)));
         self.folder.set_cancelled(false)?;
+        self.folder.set_answered(false)?;
 
         let is_local = self.folder.plan.cluster.launcher == Launcher::Local;
         let (mut next_query, mut queue_pause, mut file_pause) =
@@ -198,6 +191,7 @@ impl<'a> Follower<'a> {
         if let Err(error) = self.give_up_on_lost_nodes(on_event) {
             self.warn(format!("{error}; still trying"), on_event);
         }
+        self.give_up_on_replaced_images(on_event);
         for at in (0..self.jobs.len()).filter(|at| was_active[*at]) {
             if self.jobs[at].needs_launch() {
                 self.judge_loss(at, on_event);
@@ -227,6 +221,19 @@ impl<'a> Follower<'a> {
             }
         }
         Ok(())
+    }
+
+    /// A job stops by itself when it finds another image than the plan's, and would do so again.
+    fn give_up_on_replaced_images(&mut self, on_event: &mut dyn FnMut(Event)) {
+        if !self.jobs.iter().any(JobProgress::needs_launch) {
+            return;
+        }
+        if let Some(error) =
+            self.folder.plan.images.iter().find_map(|image| super::checked_digest(image).err())
+        {
+            self.jobs.iter_mut().for_each(|job| job.is_given_up |= job.needs_launch());
+            self.warn(format!("{error}, so no more jobs are submitted"), on_event);
+        }
     }
 
     /// A job for certain nodes would wait for ever for one that is out of service.

@@ -46,6 +46,7 @@ impl<'a> Local<'a> {
             .open(self.file(job, "out"))?
             .into_file();
         let child = duct::cmd!("bash", self.folder.script(job), self.folder.root())
+            .full_env(super::inherited_variables())
             .stdin_file(pid_file.try_clone()?)
             .stderr_to_stdout()
             .stdout_file(output)

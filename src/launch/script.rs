@@ -6,16 +6,14 @@ use serde_json::json;
 
 use crate::config::template::{self, Templates};
 use crate::config::text::shell_word;
+use crate::config::variables::TUNING_PREFIXES;
 use crate::config::{Error, Result, files};
 use crate::store::RunFolder;
-use crate::sweep::{Cluster, Container, Image, Job, KILL_GRACE, Launcher, Location, Step};
+use crate::sweep::{Container, Image, Job, KILL_GRACE, Launcher, Location, Plan, Step};
 
 const TEMPLATE: &str = "job/script.sh.tera";
 /// Seconds for unpacking or removing an image, which a slow file system can stretch.
 const SETUP_LIMIT: u32 = 1800;
-
-/// apptainer doesn't read the environment that enroot images keep in this file.
-const LOAD_ENVIRONMENT: &str = r#"[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@""#;
 
 pub struct Scripts<'a> {
     folder: &'a RunFolder,
@@ -66,6 +64,8 @@ impl<'a> Scripts<'a> {
             "grace": KILL_GRACE,
             "setup_limit": SETUP_LIMIT,
             "describe_host": describe_host(),
+            "tuning_prefixes": TUNING_PREFIXES.map(|prefix| prefix.trim_end_matches('_')),
+            "passed_secrets": Vec::from_iter(plan.passed_secrets()),
             "containers": containers.collect::<BTreeSet<_>>(),
             "steps": job.steps.iter().map(|step| self.step(*step)).collect::<String>(),
         });
@@ -122,15 +122,20 @@ impl<'a> Scripts<'a> {
         // Inside the container, as pyxis lets an image's own variables win over the job's.
         let env = format!("env {}", words(&configuration.env));
         let digest = image.digest.as_deref().unwrap_or_default();
+        let file = match &image.location {
+            Location::File(path) => path.display().to_string(),
+            _ => String::new(),
+        };
         let lines = [
             format!(
-                "step {} {} {}",
+                "step {} {} {} {}",
                 plan.step_id(step),
                 configuration.timeout_seconds,
+                shell_word(&file),
                 shell_word(digest)
             ),
             launcher,
-            container_words(cluster, image, configuration.needs_gpus),
+            container_words(plan, image, configuration.needs_gpus),
             env,
             words(&configuration.command),
         ];
@@ -159,11 +164,14 @@ fn words(words: &[String]) -> String {
     words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
 }
 
-fn container_words(cluster: &Cluster, image: &Image, needs_gpus: bool) -> String {
+fn container_words(plan: &Plan, image: &Image, needs_gpus: bool) -> String {
+    let (cluster, passed) = (&plan.cluster, Vec::from_iter(plan.passed_secrets()));
     let Some(reference) = pyxis_reference(&image.location) else { return String::new() };
     let mounts = Some(cluster.mounts.join(",")).filter(|mounts| !mounts.is_empty());
     if cluster.container == Container::Pyxis {
         let mut flags = Vec::from_iter(mounts.map(|mounts| format!("--container-mounts={mounts}")));
+        // By name, as a value on srun's command line would show in `ps`.
+        flags.extend((!passed.is_empty()).then(|| format!("--container-env={}", passed.join(","))));
         flags.extend(cluster.container_flags.iter().cloned());
         return format!(
             "--container-image {} --container-name {} {}",
@@ -178,9 +186,19 @@ fn container_words(cluster: &Cluster, image: &Image, needs_gpus: bool) -> String
     command.extend(cluster.container_flags.iter().cloned());
     match &image.location {
         Location::Registry(name) => command.push(format!("docker://{name}")),
-        _ => command.extend([&reference, "sh", "-c", LOAD_ENVIRONMENT, "-"].map(String::from)),
+        _ => command
+            .extend([&reference, "sh", "-c", &load_environment(&passed), "-"].map(String::from)),
     }
     words(&command)
+}
+
+/// apptainer doesn't read the environment that enroot images keep in this file. The `kept`
+/// variables win over the image's.
+fn load_environment(kept: &[&str]) -> String {
+    let kept = String::from_iter(kept.iter().map(|name| format!("{name}=*) ;; ")));
+    format!(
+        r#"[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in {kept}[A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@""#
+    )
 }
 
 /// pyxis takes only an absolute path for a file, and wants `#` after a registry's host.

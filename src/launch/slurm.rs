@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::io::ErrorKind;
+use std::path::Path;
 
 use duct::Expression;
 
 use super::{Queued, Scheduler, SubmitError, script};
-use crate::config::{Error, Result};
+use crate::config::{Error, Result, files};
 use crate::store::{Lock, RunFolder};
 use crate::sweep::{Cluster, Container, Job};
 
@@ -63,6 +64,12 @@ impl<'a> Slurm<'a> {
             && !nodes.iter().all(|(_, state)| is_in_service(state)))
     }
 
+    /// A copy of a run folder gives its jobs the same names, but submits them from its own place.
+    fn is_a_copys(&self, submitted_from: &Path) -> bool {
+        !files::is_same(submitted_from, self.folder.root())
+            && RunFolder::open(submitted_from).is_ok_and(|other| other.id == self.folder.id)
+    }
+
     fn sbatch(&self, job: &Job, flag: &str) -> Expression {
         // The folder may have been moved since its scripts were written.
         let (output, script) = (script::output_flag(self.folder, job), self.folder.script(job));
@@ -102,18 +109,22 @@ impl Scheduler for Slurm<'_> {
     fn queue(&mut self) -> Result<HashMap<String, Queued>> {
         let user = format!("--user={}", rustix::process::getuid().as_raw());
         let arguments =
-            ["--noheader", "--all", "--states=all", "--sort=i", &user, "--format=%i|%T|%r|%j"];
+            ["--noheader", "--all", "--states=all", "--sort=i", &user, "--format=%i|%T|%r|%j|%Z"];
         let listing = output("squeue", command(&self.folder.plan.cluster, "squeue", arguments))?;
         let (start, end) = (format!("{}.", self.folder.plan.name), format!(".{}", self.folder.id));
         let mut queue: HashMap<String, Queued> = HashMap::new();
         for line in listing.lines() {
-            let [id, state, reason, name] = line.splitn(4, '|').collect::<Vec<_>>()[..] else {
+            let [id, state, reason, name, folder] = line.splitn(5, '|').collect::<Vec<_>>()[..]
+            else {
                 continue;
             };
             let Some(job) = name.strip_prefix(&start).and_then(|name| name.strip_suffix(&end))
             else {
                 continue;
             };
+            if self.is_a_copys(Path::new(folder)) {
+                continue;
+            }
             let found =
                 Queued { id: id.to_owned(), state: state.to_owned(), reason: reason.to_owned() };
             if found.is_active() || !queue.get(job).is_some_and(Queued::is_active) {
@@ -162,7 +173,7 @@ pub fn command(
         _ => true,
     };
     duct::cmd(program, arguments)
-        .full_env(std::env::vars_os().filter(|(name, _)| is_kept(&name.to_string_lossy())))
+        .full_env(super::inherited_variables().filter(|(name, _)| is_kept(&name.to_string_lossy())))
 }
 
 /// What the command printed, or its complaint as an error.

@@ -47,6 +47,7 @@ pub struct Finding {
 
 impl Finding {
     pub const INTERRUPTED: &str = "interrupted";
+    pub const WRONG_VALUES: &str = "wrong-values";
 
     pub fn new(id: &str, status: Status, cause: impl Into<String>) -> Self {
         Self {

@@ -1,6 +1,7 @@
 //! One launch of one benchmark: its tables, what its log tells of the system, and its findings.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -37,6 +38,27 @@ impl Run {
     /// Whether it is a step that has yet to run to its end.
     pub fn is_pending(&self) -> bool {
         self.has_finding(Finding::INTERRUPTED)
+    }
+
+    /// False for what only stands for a step that has yet to start.
+    pub fn has_log(&self) -> bool {
+        self.setting.as_ref().is_none_or(|setting| setting.log.is_some())
+    }
+
+    /// Whether it is a failed attempt at a step that was then tried again.
+    pub fn is_retried(&self) -> bool {
+        self.setting.as_ref().is_some_and(|setting| setting.is_retried)
+    }
+
+    /// Whether its status is its step's. A retry can make up for a crash, but not for wrong values.
+    pub fn stands(&self) -> bool {
+        !self.is_retried() || self.has_finding(Finding::WRONG_VALUES)
+    }
+
+    /// Whether it is cut so short, or so garbled, that it shows neither a value nor a failure.
+    pub fn is_blank(&self) -> bool {
+        self.status() == Status::Incomplete
+            && self.values().all(|(.., value)| value.defect.is_some())
     }
 
     /// Why it has the status that it has.
@@ -130,6 +152,9 @@ pub struct Row {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Facts {
     pub versions: BTreeMap<String, String>,
+    /// Each library and version that any rank said it had loaded. Ranks can disagree.
+    #[serde(skip)]
+    pub loaded: BTreeSet<(String, String)>,
     pub gpu: Option<String>,
     pub ranks: Option<u32>,
     /// The ranks that communicate with each other, where that is not all of them.
@@ -155,6 +180,34 @@ pub struct Setting {
     pub placement: Placement,
     pub variant: String,
     pub repeat: u32,
+    #[serde(skip)]
+    pub is_retried: bool,
+    /// None for a step that has not started.
+    #[serde(skip)]
+    pub log: Option<PathBuf>,
+    /// As `NAME=value`, with secrets among them.
+    #[serde(skip)]
+    pub env: Vec<String>,
+    #[serde(skip)]
+    pub method: Option<Method>,
+    /// The sweep's or the benchmark's own, if either has one.
+    #[serde(skip)]
+    pub threshold_percent: Option<f64>,
+}
+
+/// What a step measures, where a benchmark can measure two things under one name.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Method {
+    pub what: &'static str,
+    /// Whether the step asked for it, and did not just get the benchmark's default.
+    pub is_chosen: bool,
+}
+
+impl Method {
+    /// Two that were both chosen are settings that someone wants to see side by side.
+    pub fn is_comparable_with(self, other: Self) -> bool {
+        self.what == other.what || self.is_chosen && other.is_chosen
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -15,7 +15,7 @@ pub use self::html::{is_page, page};
 pub use self::nodes::write as write_nodes;
 pub use self::sheet::Sheet;
 pub use self::tables::{describe_findings, title};
-pub use self::verdict::words::line as verdict_line;
+pub use self::verdict::words::{headline, line as verdict_line};
 pub use self::verdict::{Findings, VerdictFormat, write_floors};
 use crate::measurement::Run;
 
@@ -45,6 +45,11 @@ pub fn write_runs(out: &mut dyn Write, runs: &[Run], format: Format) -> io::Resu
 
 pub fn write_summary(out: &mut dyn Write, runs: &[&Run], format: Format) -> io::Result<()> {
     summary::write(out, runs, format)
+}
+
+/// What went wrong in each test that has a failed, invalid or retried launch.
+pub fn write_problems(out: &mut dyn Write, runs: &[&Run], format: Format) -> io::Result<()> {
+    summary::write_problems(out, runs, format)
 }
 
 pub fn write_paragraph(out: &mut dyn Write, words: &str, format: Format) -> io::Result<()> {

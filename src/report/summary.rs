@@ -9,7 +9,7 @@ use super::tables::{Page, size_cell};
 use super::{Format, Sheet};
 use crate::measurement::{Bytes, Run, Status, Unit, Value};
 
-const FOR_PEOPLE: [&str; 13] = [
+const FOR_PEOPLE: [&str; 14] = [
     "source",
     "benchmark",
     "image",
@@ -23,8 +23,9 @@ const FOR_PEOPLE: [&str; 13] = [
     "at",
     "peak (GB/s)",
     "GFlop/s",
+    "failed, then\nretried",
 ];
-const FOR_SCRIPTS: [&str; 13] = [
+const FOR_SCRIPTS: [&str; 14] = [
     "source",
     "benchmark",
     "image",
@@ -38,12 +39,13 @@ const FOR_SCRIPTS: [&str; 13] = [
     "latency_size_bytes",
     "peak_gb_per_s",
     "gflop_per_s",
+    "retried",
 ];
 /// A collective's bus bandwidth says the most about the links.
 const BANDWIDTHS: [&str; 2] = ["busbw", "algbw"];
 
-/// The repeats of a step share a line, with the median of the usable ones.
-pub fn write(out: &mut dyn Write, runs: &[&Run], format: Format) -> io::Result<()> {
+/// The repeats of a step, with their attempts, by their source and their place in it.
+fn by_test<'a>(runs: &[&'a Run]) -> IndexMap<(&'a str, usize), Vec<&'a Run>> {
     let mut lines: IndexMap<_, Vec<&Run>> = IndexMap::new();
     for run in runs {
         let sweep_step = run
@@ -55,6 +57,12 @@ pub fn write(out: &mut dyn Write, runs: &[&Run], format: Format) -> io::Result<(
             .or_default()
             .push(run);
     }
+    lines
+}
+
+/// The repeats of a step share a line, with the median of the usable ones.
+pub fn write(out: &mut dyn Write, runs: &[&Run], format: Format) -> io::Result<()> {
+    let lines = by_test(runs);
     let several_folders =
         lines.keys().any(|(source, _)| folder_of(source) != folder_of(lines.keys()[0].0));
     let mut sheet = Sheet::new(if format.is_for_people() { &FOR_PEOPLE } else { &FOR_SCRIPTS });
@@ -70,26 +78,37 @@ pub fn write(out: &mut dyn Write, runs: &[&Run], format: Format) -> io::Result<(
     if !format.is_for_people() {
         return sheet.write(out, format);
     }
-    let mut page = Page { out, format };
-    page.sheet(sheet)?;
-    let worst = lines
-        .values()
-        .filter_map(|repeats| repeats.iter().copied().rev().max_by_key(|run| run.status()));
-    page.problems(worst.filter(|run| run.status() != Status::Ok))
+    Page { out, format }.sheet(sheet)?;
+    write_problems(out, runs, format)
+}
+
+pub fn write_problems(out: &mut dyn Write, runs: &[&Run], format: Format) -> io::Result<()> {
+    let lines = by_test(runs);
+    let worst = lines.values().filter_map(|repeats| {
+        repeats
+            .iter()
+            .copied()
+            .rev()
+            .max_by_key(|run| (!run.is_whole(), run.stands(), run.status()))
+    });
+    Page { out, format }.problems(worst.filter(|run| run.status() != Status::Ok))
 }
 
 fn folder_of(source: &str) -> &str {
     source.rsplit_once("/steps/").map_or(source, |(folder, _)| folder)
 }
 
-fn line(source: &str, repeats: &[&Run], format: Format) -> [String; 13] {
+fn line(source: &str, repeats: &[&Run], format: Format) -> [String; 14] {
     let (first, setting) = (repeats[0], repeats[0].setting.as_ref());
     let usable: Vec<_> = repeats.iter().copied().filter(|run| run.status().is_usable()).collect();
     let median = |pick: &dyn Fn(&Run) -> Option<&Value>| {
         median(usable.iter().filter_map(|run| pick(run)).collect(), format)
     };
     let size = usable.first().and_then(|run| lowest_latency(run)?.0);
-    let worst = repeats.iter().map(|run| run.status()).max().unwrap_or_default();
+    let standing = repeats.iter().filter(|run| run.stands());
+    let worst = standing.map(|run| run.status()).max().unwrap_or(Status::Failed);
+    let retried = repeats.iter().filter(|run| run.is_retried()).count();
+    let steps = repeats.len() - retried;
     let number = |number: Option<u32>| number.map(|number| number.to_string()).unwrap_or_default();
     let tells_placement = !format.is_for_people()
         || first.placement() == Some(crate::measurement::Placement::NetworkOnly);
@@ -106,8 +125,8 @@ fn line(source: &str, repeats: &[&Run], format: Format) -> [String; 13] {
             .to_owned(),
         setting.map(|setting| setting.variant.clone()).unwrap_or_default(),
         match format.is_for_people() {
-            true if repeats.len() == 1 => String::new(),
-            true => format!("{} of {}", usable.len(), repeats.len()),
+            true if steps <= 1 => String::new(),
+            true => format!("{} of {}", usable.len(), steps),
             false => usable.len().to_string(),
         },
         worst.name().to_owned(),
@@ -124,6 +143,7 @@ fn line(source: &str, repeats: &[&Run], format: Format) -> [String; 13] {
                 .or_else(|| peak(run, Unit::GigabytesPerSecond, ""))
         }),
         median(&|run| peak(run, Unit::GigaflopsPerSecond, "")),
+        if retried == 0 && format.is_for_people() { String::new() } else { retried.to_string() },
     ]
 }
 

@@ -48,6 +48,7 @@ pub fn title(run: &Run) -> String {
         layout,
         setting.variant.clone(),
         format!("repeat {}", setting.repeat),
+        if setting.is_retried { "before a retry".to_owned() } else { String::new() },
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
 }

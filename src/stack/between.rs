@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::profile::Profile;
-use super::{Additions, Origin, Stack, components, resolve};
+use super::{Additions, Authority, Origin, Stack, components, resolve, split_query, with_query};
 use crate::config::builtin::Kind;
+use crate::config::variables::{HIDDEN, is_library_setting};
 use crate::config::{Error, Result, files};
 
 /// What is not a component, but can differ too.
@@ -19,6 +20,8 @@ pub struct Change {
 
 pub struct Between {
     profiles: [Profile; 2],
+    /// Their paths or built-in names, as they were typed.
+    pub profile_names: [String; 2],
     /// The two profiles' own, held to their lock files.
     pub ends: [Stack; 2],
     pub changes: Vec<Change>,
@@ -26,6 +29,7 @@ pub struct Between {
 
 impl Between {
     pub fn new(good: &str, bad: &str) -> Result<Self> {
+        let profile_names = [good, bad].map(str::to_owned);
         let read = |name| Profile::read(&Kind::Profile.open(name, Path::new("."))?, &[]);
         let profiles = [read(good)?, read(bad)?];
         let [good, bad] =
@@ -36,19 +40,20 @@ impl Between {
                 .hint("give both the same `instance`"));
         }
         let mut changes = Vec::new();
-        let change =
-            |name, [good, bad]: [String; 2]| (good != bad).then_some(Change { name, good, bad });
+        let change = |name, [good, bad]: [Description; 2]| {
+            (good != bad).then_some(Change { name, good: good.shown, bad: bad.shown })
+        };
         for component in components()? {
             let pins = [0, 1].map(|at| describe(&profiles[at], &ends[at], &component.name));
             changes.extend(change(&component.name, pins));
         }
         // NVIDIA's base image follows from the CUDA pin, and is no change of its own.
         if changes.iter().all(|change| change.name != "cuda") {
-            changes.extend(change(BASE, ends.each_ref().map(|stack| stack.base.clone())));
+            changes.extend(change(BASE, ends.each_ref().map(describe_base)));
         }
         let [good, bad] = ends.each_ref().map(|stack| describe_additions(&stack.additions));
         changes.extend(change(ADDITIONS, [good?, bad?]));
-        Ok(Self { profiles, ends, changes })
+        Ok(Self { profiles, profile_names, ends, changes })
     }
 
     /// With the changes for which `is_taken` holds. An error if those don't go together.
@@ -79,26 +84,51 @@ impl Between {
         let locked =
             || self.ends.iter().flat_map(|end| &end.pins).filter_map(|pin| pin.download.as_ref());
         for download in stack.pins.iter_mut().filter_map(|pin| pin.download.as_mut()) {
-            let known = locked().find(|own| own.location == download.location);
-            download.sha256 = download.sha256.take().or(known.and_then(|own| own.sha256.clone()));
+            let known = locked().find(|own| own.url() == download.url());
+            if let Some(known) = known.filter(|_| download.checksum_from == Authority::Catalogue) {
+                (download.sha256, download.checksum_from) =
+                    (known.sha256.clone(), known.checksum_from);
+            }
         }
     }
 }
 
-fn describe(profile: &Profile, stack: &Stack, component: &str) -> String {
-    let Some(pin) = stack.pin(component) else { return "none".to_owned() };
+/// One part of a profile in words, and what those leave out because it may be a secret.
+#[derive(PartialEq)]
+struct Description {
+    shown: String,
+    hidden: Vec<String>,
+}
+
+impl Description {
+    fn new(words: Vec<String>, hidden: Vec<String>) -> Self {
+        Self { shown: if words.is_empty() { "none".to_owned() } else { words.join(" ") }, hidden }
+    }
+}
+
+fn describe_base(stack: &Stack) -> Description {
+    Description::new(vec![stack.base.clone()], Vec::new())
+}
+
+fn describe(profile: &Profile, stack: &Stack, component: &str) -> Description {
+    let Some(pin) = stack.pin(component) else { return Description::new(Vec::new(), Vec::new()) };
     // What comes with another component changes with that one.
     let version = pin.version.as_ref().filter(|_| pin.origin != Origin::Bundled);
     let origin = (pin.component.origins.keys().next() != Some(&pin.origin))
         .then(|| pin.origin.name().to_owned());
-    let words = [version.map(ToString::to_string), origin, profile.pins[component].url.clone()];
-    Vec::from_iter(words.into_iter().flatten()).join(" ")
+    let url = profile.pins[component].url.as_deref().map(split_query);
+    let shown_url =
+        url.map(|(location, query)| with_query(location.to_owned(), query.and(Some(HIDDEN))));
+    let words = [version.map(ToString::to_string), origin, shown_url].into_iter().flatten();
+    Description::new(words.collect(), Vec::from_iter(url.and_then(|url| url.1).map(str::to_owned)))
 }
 
-fn describe_additions(additions: &Additions) -> Result<String> {
+fn describe_additions(additions: &Additions) -> Result<Description> {
     let digest = |bytes: &[u8]| files::sha256(bytes)[..8].to_owned();
     let mut words = additions.packages.clone();
-    words.extend(additions.env.iter().map(|(name, value)| format!("{name}={value}")));
+    words.extend(additions.env.iter().map(|(name, value)| {
+        format!("{name}={}", if is_library_setting(name) { value } else { HIDDEN })
+    }));
     words.extend(
         additions.fragments.iter().map(|text| format!("fragment@{}", digest(text.as_bytes()))),
     );
@@ -106,5 +136,5 @@ fn describe_additions(additions: &Additions) -> Result<String> {
     words.extend(
         files.iter().map(|file| format!("{}@{}", file.path.display(), digest(&file.contents))),
     );
-    Ok(if words.is_empty() { "none".to_owned() } else { words.join(" ") })
+    Ok(Description::new(words, additions.env.values().cloned().collect()))
 }

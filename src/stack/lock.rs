@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::parse_sha256;
-use super::{Arch, Download, Stack};
+use super::{Arch, Authority, Download, Stack, split_query};
 use crate::config::{Error, Result, WithContext, files, text};
 
 const FORMAT: u32 = 1;
@@ -40,7 +40,13 @@ impl Lock {
         if !path.exists() {
             return Ok(None);
         }
-        files::parse_stored(text::read(path)?.as_bytes(), FORMAT).context(path.display())
+        let mut lock: Self =
+            files::parse_stored(text::read(path)?.as_bytes(), FORMAT).context(path.display())?;
+        // Release 0.1.0 stored an address with its query, token and all.
+        for locked in &mut lock.downloads {
+            locked.location = split_query(&locked.location).0.to_owned();
+        }
+        Ok(Some(lock))
     }
 
     pub fn write(mut self, stack: &Stack) -> Result<()> {
@@ -52,10 +58,18 @@ impl Lock {
         self.bases.iter().find(|base| base.image == stack.base)
     }
 
-    pub fn download(&self, download: &Download, arch: Arch) -> Option<&LockedDownload> {
-        self.downloads
-            .iter()
-            .find(|locked| locked.location == download.location && locked.arch == arch)
+    /// Two components may come from one address, and differ only in its query.
+    pub fn download(
+        &self,
+        component: &str,
+        download: &Download,
+        arch: Arch,
+    ) -> Option<&LockedDownload> {
+        self.downloads.iter().find(|locked| {
+            locked.component == component
+                && locked.location == download.location
+                && locked.arch == arch
+        })
     }
 }
 
@@ -79,11 +93,14 @@ impl Stack {
         }
         for pin in &mut self.pins {
             let (name, Some(download)) = (&pin.component.name, &mut pin.download) else { continue };
-            let Some(locked) = lock.download(download, self.arch) else {
+            let Some(locked) = lock.download(name, download, self.arch) else {
                 missing.extend(pin.version.iter().map(|version| format!("{name} {version}")));
                 continue;
             };
             let sha256 = parse_sha256(&locked.sha256).context(&path)?;
+            if download.checksum_from == Authority::Catalogue {
+                download.checksum_from = Authority::Lock;
+            }
             if let Some(known) =
                 download.sha256.replace(sha256.clone()).filter(|known| *known != sha256)
             {

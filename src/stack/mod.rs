@@ -3,6 +3,7 @@
 mod additions;
 mod between;
 mod catalogue;
+mod fingerprint;
 mod instance;
 pub mod lock;
 mod profile;
@@ -43,6 +44,8 @@ pub struct Stack {
     pub mirror: Mirror,
     /// Where its lock file is, or would be.
     pub lock_path: PathBuf,
+    /// Tells the profile's file, with its overrides, from others of the same name.
+    pub profile_id: String,
     pub warnings: Vec<String>,
     /// Pairings that are known to be broken.
     pub conflicts: Vec<Error>,
@@ -60,9 +63,37 @@ pub struct Pin {
 
 #[derive(Clone, Debug)]
 pub struct Download {
-    /// The upstream address, or a pip requirement.
+    /// The upstream address without its query, or a pip requirement.
     pub location: String,
+    /// What follows the `?` of the profile's `url`. It may hold a token, so it is never written out.
+    pub query: Option<String>,
     pub sha256: Option<String>,
+    /// Whether the profile gave the location. Otherwise our catalogue did.
+    has_own_url: bool,
+    /// Who gave the checksum, if there is one.
+    checksum_from: Authority,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Authority {
+    Catalogue,
+    Profile,
+    Lock,
+}
+
+impl Download {
+    /// With its query.
+    fn url(&self) -> String {
+        with_query(self.location.clone(), self.query.as_deref())
+    }
+}
+
+fn with_query(address: String, query: Option<&str>) -> String {
+    query.iter().fold(address, |address, query| format!("{address}?{query}"))
+}
+
+fn split_query(url: &str) -> (&str, Option<&str>) {
+    url.split_once('?').map_or((url, None), |(location, query)| (location, Some(query)))
 }
 
 /// Where downloads come from instead of the internet.
@@ -84,6 +115,11 @@ impl Mirror {
             }
             _ => location.to_owned(),
         }
+    }
+
+    /// With the download's query, so it is for curl alone.
+    pub fn secret_address(&self, download: &Download) -> String {
+        with_query(self.address(&download.location), download.query.as_deref())
     }
 }
 
@@ -136,7 +172,7 @@ impl Stack {
         let sources = self
             .pins
             .iter()
-            .map(|pin| (&pin.version, pin.origin, pin.download.as_ref().map(|d| &d.location)));
+            .map(|pin| (&pin.version, pin.origin, pin.download.as_ref().map(Download::url)));
         let identity =
             serde_json::json!([&self.base, sources.collect::<Vec<_>>(), &self.additions, &words]);
         let hash = &files::sha256(identity.to_string())[..8];

@@ -7,8 +7,9 @@ use std::str::FromStr;
 use super::catalogue::{Component, Origin, find_component, parse_sha256};
 use super::{Additions, Arch, Instance, Mirror};
 use crate::config::builtin::Kind;
+use crate::config::variables::HIDDEN;
 use crate::config::yaml::Node;
-use crate::config::{Error, Result, Version, names, text};
+use crate::config::{Error, Result, Version, files, names, text, variables};
 
 pub const KEYS: [&str; 13] = [
     "description",
@@ -44,6 +45,7 @@ pub struct Profile {
     pub additions: Additions,
     pub mirror: Mirror,
     pub lock_path: PathBuf,
+    pub id: String,
     pub has_overrides: bool,
 }
 
@@ -83,11 +85,18 @@ impl Profile {
         profile.name = Some(names::slug(&stem))
             .filter(|name| !name.is_empty())
             .unwrap_or_else(|| "image".to_owned());
+        let file = root.file().and_then(|file| std::fs::canonicalize(file).ok());
+        let mut identity = file.map_or(stem, |file| file.display().to_string());
         for Override { name, value } in overrides {
+            let shown =
+                if value.contains("://") { name.clone() } else { format!("{name}={value}") };
             profile
                 .apply_override(name, value)
-                .map_err(|error| error.context(format!("--set {name}={value}")))?;
+                .map_err(|error| error.context(format!("--set {shown}")))?;
+            // A mirror changes where the parts come from, and not what they are.
+            identity.extend((!names::same(name, "mirror")).then(|| format!(" {shown}")));
         }
+        profile.id = files::sha256(identity)[..16].to_owned();
         Ok(profile)
     }
 
@@ -142,7 +151,9 @@ impl Profile {
         additions
             .packages
             .extend(fields.list("packages", |node| node.read_with(parse_packages))?.concat());
-        additions.env.extend(fields.read("env", Node::variables)?.unwrap_or_default());
+        additions
+            .env
+            .extend(fields.read("env", |env| env.variables(read_value))?.unwrap_or_default());
         additions.fragments.extend(fields.list("fragment", read_fragment)?);
         additions.files.extend(fields.list("files", |node| {
             node.path().and_then(|path| {
@@ -187,7 +198,7 @@ impl Profile {
                         .to_owned(),
                 )
             }
-            _ => self.mirror.files = Some(parse_url(value)?),
+            _ => self.mirror.files = Some(parse_mirror(value)?),
         }
         Ok(())
     }
@@ -197,7 +208,7 @@ impl Profile {
         let Mirror { files, apt, wheels, crates } = &mut self.mirror;
         for (key, slot) in [("files", files), ("apt", apt), ("wheels", wheels), ("crates", crates)]
         {
-            *slot = fields.read(key, |node| node.read_with(parse_url))?.or(slot.take());
+            *slot = fields.read(key, |node| node.read_with(parse_mirror))?.or(slot.take());
         }
         Ok(())
     }
@@ -256,6 +267,11 @@ impl Profile {
     }
 }
 
+fn read_value(node: &Node) -> Result<String> {
+    let remedy = "write the value out in full, or set it with `ENV` in the profile's `fragment`";
+    variables::read_unexpanded(node, remedy)
+}
+
 fn read_fragment(node: &Node) -> Result<String> {
     let fragment = text::read(&node.path()?).map_err(|error| node.locate(error))?;
     if fragment.lines().any(|line| line.starts_with("FROM ") || line.starts_with("from ")) {
@@ -292,16 +308,25 @@ pub fn parse_image_name(text: &str) -> Result<String> {
     require_plain("the name of an image", text, "_-.:/@", "write it as for `docker pull`")
 }
 
+/// Its errors leave the address out, as it may hold a password.
 fn parse_url(text: &str) -> Result<String> {
-    let hint = "start with https:// or http://, percent-encode special characters, and leave out passwords, which would stay in the image";
-    let url = require_plain(
-        "an address that can go in an image",
-        text.trim_end_matches('/'),
-        "_-.:/%+~=?&",
-        hint,
-    )?;
-    if !url.starts_with("https://") && !url.starts_with("http://") {
-        return Err(Error::new(format!("`{text}` is not a web address")).hint(hint));
+    let url = text.trim_end_matches('/');
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.:/%+~=?&".contains(c);
+    if (url.starts_with("https://") || url.starts_with("http://")) && url.chars().all(is_plain) {
+        return Ok(url.to_owned());
     }
-    Ok(url)
+    Err(Error::new("this is not a web address that can go in an image").excerpt([HIDDEN]).hint(
+        "start with https:// or http://, percent-encode special characters, and leave out passwords, which would stay in the image",
+    ))
+}
+
+fn parse_mirror(text: &str) -> Result<String> {
+    if text.contains('?') {
+        return Err(Error::new(
+            "a mirror's address can't have a query, which would stay in the image",
+        )
+        .excerpt([HIDDEN])
+        .hint("remove it; a download that needs a token can have its own `url`"));
+    }
+    parse_url(text)
 }

@@ -2,7 +2,7 @@
 
 use super::catalogue::{Component, Origin, Releases, components};
 use super::profile::{Profile, Wish};
-use super::{Arch, Download, Pin, Stack, rules};
+use super::{Arch, Authority, Download, Pin, Stack, rules, split_query};
 use crate::config::{Error, Result, Version};
 
 const DEFAULT_UBUNTU: &str = "22.04";
@@ -21,6 +21,7 @@ pub fn resolve(mut profile: Profile) -> Result<Stack> {
         additions: std::mem::take(&mut profile.additions),
         mirror: std::mem::take(&mut profile.mirror),
         lock_path: std::mem::take(&mut profile.lock_path),
+        profile_id: std::mem::take(&mut profile.id),
         conflicts: Vec::new(),
         has_overrides: profile.has_overrides,
     };
@@ -122,14 +123,20 @@ fn pin(
     });
     let unknown =
         || Error::new(format!("no download is known for {name} {version}")).hint("give it a `url`");
-    let location = wish.url.clone().or(usual).ok_or_else(unknown)?;
-    let sha256 = wish.sha256.clone().or(releases.checksum(&location, stack.arch)?);
-    Ok(Pin {
-        component,
-        version: Some(version),
-        origin,
-        download: Some(Download { location, sha256 }),
-    })
+    let url = wish.url.clone().or(usual).ok_or_else(unknown)?;
+    let (location, query) = split_query(&url);
+    let download = Download {
+        location: location.to_owned(),
+        query: query.map(str::to_owned),
+        sha256: wish.sha256.clone().or(releases.checksum(&url, stack.arch)?),
+        has_own_url: wish.url.is_some(),
+        checksum_from: if wish.sha256.is_some() {
+            Authority::Profile
+        } else {
+            Authority::Catalogue
+        },
+    };
+    Ok(Pin { component, version: Some(version), origin, download: Some(download) })
 }
 
 fn check_needs(component: &Component, origin: Origin, stack: &Stack) -> Result<()> {

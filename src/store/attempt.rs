@@ -10,14 +10,16 @@ use crate::config::{Result, files};
 const RECORD_FORMAT: u32 = 1;
 
 pub struct Attempt {
+    /// From 1.
+    pub(super) number: u32,
     pub log: PathBuf,
     /// None while it runs, or if its node died under it.
     pub record: Option<Record>,
     /// `--retry-failed` has asked for another attempt.
-    is_superseded: bool,
+    pub(super) is_superseded: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, PartialEq)]
 pub struct Record {
     pub outcome: Outcome,
     pub exit_code: i32,
@@ -33,17 +35,19 @@ pub struct Record {
 pub enum Outcome {
     Exited,
     TimedOut,
-    /// Its job was cancelled or lost, or Slurm could not start it. It says nothing of the benchmark.
+    /// Its job was cancelled or lost, Slurm could not start it, its image was replaced, or its log
+    /// could not be written. It says nothing of the benchmark.
     Interrupted,
 }
 
 impl Attempt {
     pub(super) fn latest(folder: &Path) -> Result<Option<Self>> {
-        let log = |number: &u32| folder.join(format!("{number}.log"));
-        let Some(number) = (1..).take_while(|number| log(number).exists()).last() else {
-            return Ok(None);
-        };
-        let log = log(&number);
+        let exists = |number: &u32| folder.join(format!("{number}.log")).exists();
+        (1..).take_while(exists).last().map(|number| Self::open(folder, number)).transpose()
+    }
+
+    pub(super) fn open(folder: &Path, number: u32) -> Result<Self> {
+        let log = folder.join(format!("{number}.log"));
         let record = match fs_err::read(log.with_extension("json")) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             // A node that loses power can leave an empty file under the final name.
@@ -59,7 +63,7 @@ impl Attempt {
                     .map_err(|error| error.context(folder.display()))?,
             ),
         };
-        Ok(Some(Self { record, is_superseded: log.with_extension("retry").exists(), log }))
+        Ok(Self { number, record, is_superseded: log.with_extension("retry").exists(), log })
     }
 
     /// Whether the step needs no further attempt.
@@ -68,7 +72,7 @@ impl Attempt {
             && self.record.as_ref().is_some_and(|record| record.outcome != Outcome::Interrupted)
     }
 
-    pub fn ask_for_retry(&self) -> Result<()> {
+    pub(super) fn ask_for_retry(&self) -> Result<()> {
         files::write(&self.log.with_extension("retry"), "")
     }
 }

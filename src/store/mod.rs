@@ -4,17 +4,24 @@
 
 mod attempt;
 mod hosts;
+mod judge;
+mod names;
 mod results;
+mod step_path;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use self::attempt::Record;
 pub use self::attempt::{Attempt, Outcome};
 pub use self::hosts::Hosts;
+pub use self::names::RunNames;
 pub use self::results::HOST_VERSIONS;
-use crate::config::{Error, Result, WithContext, files};
-use crate::sweep::{Job, Plan, Step};
+pub use self::step_path::StepPath;
+use crate::config::{Error, Result, WithContext, Written, files};
+use crate::sweep::{Job, Plan, Secrets, Step};
 
 const FORMAT: u32 = 1;
 const PLAN: &str = "plan.json";
@@ -24,6 +31,10 @@ const JOBS: &str = "jobs";
 const STEPS: &str = "steps";
 const LOCK: &str = ".lock";
 const CANCELLED: &str = "cancelled";
+const ANSWERED: &str = "answered";
+/// The release whose plans have every variable in their labels, and whose folders say neither which
+/// files are ours nor whether their result was given.
+const FIRST_RELEASE: &str = "0.1.0";
 
 #[derive(Serialize, Deserialize)]
 pub struct RunFolder {
@@ -38,6 +49,10 @@ pub struct RunFolder {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
     pub plan: Plan,
+    #[serde(skip)]
+    is_of_first_release: bool,
+    #[serde(skip)]
+    secrets: OnceLock<Secrets>,
 }
 
 /// Held while deciding what to submit. A child that is given the file keeps holding it.
@@ -57,6 +72,8 @@ impl RunFolder {
             created: now.to_string(),
             command,
             plan,
+            is_of_first_release: false,
+            secrets: OnceLock::new(),
         }
     }
 
@@ -80,11 +97,32 @@ impl RunFolder {
                 Error::new(format!("{} is damaged", file.display())).hint("restore it from a copy")
             );
         }
-        Ok(Self { root: files::absolute(path), ..folder })
+        let mut folder = Self { root: files::absolute(path), ..folder };
+        if folder.fabricbench == FIRST_RELEASE {
+            let sweep = folder.sweep_text();
+            folder.plan.migrate_labels(sweep.as_deref());
+            folder.fabricbench = env!("CARGO_PKG_VERSION").to_owned();
+            folder.is_of_first_release = true;
+        }
+        Ok(folder)
     }
 
-    /// Refuses a folder that holds anything but a plan that was never started.
+    /// Refuses a folder that holds anything but a plan of ours that was never started.
     pub fn check_free(path: &Path) -> Result<()> {
+        let taken = |why: &str| {
+            Err(Error::new(format!("{} is not empty{why}", path.display()))
+                .hint("choose a new or empty folder with -o"))
+        };
+        let is_lock = |entry: &fs_err::DirEntry| entry.file_name() == LOCK;
+        let has_files =
+            path.exists() && !fs_err::read_dir(path)?.flatten().all(|entry| is_lock(&entry));
+        if !Self::is_at(path) {
+            let is_cut_short = Written::is_kept_in(path) && path.join(LOCK).exists();
+            return if has_files && !is_cut_short { taken("") } else { Ok(()) };
+        }
+        if Self::open(path).is_err() {
+            return taken(&format!(", and its {PLAN} is not one that this fabricbench can read"));
+        }
         if Self::has_started(path) {
             return Err(Error::new(format!(
                 "{} holds a run that has been started",
@@ -93,11 +131,6 @@ impl RunFolder {
             .hint(
                 "choose another folder with -o, or carry on with `fabricbench run` on that folder",
             ));
-        }
-        let is_plan = Self::is_at(path) || path.join(LOCK).exists();
-        if !is_plan && path.exists() && fs_err::read_dir(path)?.next().is_some() {
-            return Err(Error::new(format!("{} is not empty", path.display()))
-                .hint("choose a new or empty folder with -o"));
         }
         Ok(())
     }
@@ -109,30 +142,56 @@ impl RunFolder {
         Self::is_at(path) && (has_entries(JOBS) || has_entries(STEPS))
     }
 
-    /// Writes the scripts, then the plan, whose presence says that the rest is there.
+    /// Writes the scripts, then the plan, whose presence says that the rest is there. Of an earlier
+    /// plan it removes the files that we wrote, and no other. `sweep` is None to keep the folder's own.
     pub fn write(
         &self,
         sweep: Option<&str>,
+        script_of: impl FnMut(&Job) -> Result<String>,
+    ) -> Result<()> {
+        let mut written = Written::open(&self.root);
+        if let Some(earlier) = Self::open(&self.root).ok().filter(|own| own.is_of_first_release) {
+            let scripts = earlier.plan.jobs.iter().map(|job| earlier.script_within(job));
+            scripts.chain([SWEEP.into()]).for_each(|path| written.adopt(&path));
+        }
+        self.plan.jobs.iter().try_for_each(|job| written.check(&self.script_within(job)))?;
+        if let Some(text) = sweep {
+            if !written.holds(SWEEP.as_ref(), text.as_bytes()) {
+                written.check(SWEEP.as_ref())?;
+            }
+            if Self::is_at(&self.root) {
+                fs_err::remove_file(self.root.join(PLAN))?;
+            }
+            written.remove_all()?;
+            written.write(SWEEP.as_ref(), text.as_bytes(), false)?;
+        }
+        self.write_jobs(&self.plan.jobs, written, script_of)
+    }
+
+    /// Leaves the earlier jobs' scripts as they are.
+    pub fn add_jobs(
+        &mut self,
+        jobs: Vec<Job>,
+        mut script_of: impl FnMut(&Self, &Job) -> Result<String>,
+    ) -> Result<()> {
+        let first = self.plan.jobs.len();
+        self.plan.jobs.extend(jobs);
+        self.write_jobs(&self.plan.jobs[first..], Written::open(&self.root), |job| {
+            script_of(self, job)
+        })
+    }
+
+    fn write_jobs(
+        &self,
+        jobs: &[Job],
+        mut written: Written,
         mut script_of: impl FnMut(&Job) -> Result<String>,
     ) -> Result<()> {
-        if sweep.is_some() && Self::is_at(&self.root) {
-            fs_err::remove_file(self.root.join(PLAN))?;
-        }
-        for stale in std::fs::read_dir(self.root.join(SCRIPTS)).into_iter().flatten().flatten() {
-            if stale
-                .path()
-                .extension()
-                .is_some_and(|extension| extension == "sbatch" || extension == "sh")
-            {
-                fs_err::remove_file(stale.path())?;
-            }
-        }
         // Slurm fails a job, without any log, if the folder for its output is missing.
         fs_err::create_dir_all(self.jobs())?;
-        for job in &self.plan.jobs {
-            files::write_executable(&self.script(job), script_of(job)?)?;
+        for job in jobs {
+            written.write(&self.script_within(job), script_of(job)?.as_bytes(), true)?;
         }
-        sweep.iter().try_for_each(|text| files::write(&self.root.join(SWEEP), text))?;
         files::write_json(&self.root.join(PLAN), self)
     }
 
@@ -150,29 +209,38 @@ impl RunFolder {
         Ok(Lock(file))
     }
 
-    /// Jobs that `repeats: auto` has added don't make it another.
-    pub fn has_plan(&self, plan: &Plan) -> bool {
-        let mut own = self.plan.clone();
-        if !own.looks.is_empty() {
-            own.jobs.truncate(plan.jobs.len());
-        }
-        serde_json::to_vec(&own).ok() == serde_json::to_vec(plan).ok()
-    }
-
     pub fn root(&self) -> &Path {
         &self.root
     }
 
+    pub fn secrets(&self) -> &Secrets {
+        self.secrets.get_or_init(|| Secrets::of(&self.plan))
+    }
+
+    /// The sweep, with nothing left in it that may be a secret.
+    pub fn shown_sweep(&self) -> Option<String> {
+        self.secrets().quote_sweep(&self.sweep_text()?)
+    }
+
     /// The sweep as its user wrote it.
-    pub fn sweep_text(&self) -> Option<String> {
+    fn sweep_text(&self) -> Option<String> {
         crate::config::text::read(&self.root.join(SWEEP)).ok()
+    }
+
+    /// The records of each job's first attempt, which no retry changes.
+    fn first_records(&self) -> impl Iterator<Item = Record> {
+        let first_steps = self.plan.jobs.iter().filter_map(|job| job.steps.first());
+        first_steps.filter_map(|step| Attempt::open(&self.step_folder(*step), 1).ok()?.record)
+    }
+
+    /// Whether they hold the same launches. Copies of a plan that then ran apart don't.
+    pub fn is_same_run(&self, other: &Self) -> bool {
+        self.id == other.id && self.first_records().eq(other.first_records())
     }
 
     /// When its first step started, or else when it was planned.
     pub fn time(&self) -> jiff::Timestamp {
-        let first_steps = self.plan.jobs.iter().filter_map(|job| job.steps.first());
-        let starts =
-            first_steps.filter_map(|step| Some(self.latest_attempt(*step).ok()??.record?.started));
+        let starts = self.first_records().map(|record| record.started);
         let planned = self.created.parse().unwrap_or_default();
         let started =
             starts.min().and_then(|second| jiff::Timestamp::from_second(second as i64).ok());
@@ -185,12 +253,12 @@ impl RunFolder {
     }
 
     pub fn script(&self, job: &Job) -> PathBuf {
+        self.root.join(self.script_within(job))
+    }
+
+    fn script_within(&self, job: &Job) -> PathBuf {
         let is_local = self.plan.cluster.launcher == crate::sweep::Launcher::Local;
-        self.root.join(SCRIPTS).join(format!(
-            "{}.{}",
-            job.name,
-            if is_local { "sh" } else { "sbatch" }
-        ))
+        Path::new(SCRIPTS).join(format!("{}.{}", job.name, if is_local { "sh" } else { "sbatch" }))
     }
 
     /// The job's name in Slurm's queue. Ids can be reused, so jobs are found by this.
@@ -198,8 +266,33 @@ impl RunFolder {
         format!("{}.{}.{}", self.plan.name, job.name, self.id)
     }
 
+    fn step_folder(&self, step: Step) -> PathBuf {
+        self.root.join(STEPS).join(self.plan.step_id(step))
+    }
+
     pub fn latest_attempt(&self, step: Step) -> Result<Option<Attempt>> {
-        Attempt::latest(&self.root.join(STEPS).join(self.plan.step_id(step)))
+        Attempt::latest(&self.step_folder(step))
+    }
+
+    /// The steps that still need an attempt. It reads no log.
+    pub fn missing_steps(&self) -> Result<usize> {
+        self.plan.steps().try_fold(0, |count, step| {
+            let is_done = self.latest_attempt(step)?.is_some_and(|attempt| attempt.is_final());
+            Ok(count + usize::from(!is_done))
+        })
+    }
+
+    /// Asks for another attempt at each step that failed or was invalid.
+    pub fn retry_failed(&self) -> Result<()> {
+        for step in self.plan.steps() {
+            let Some(attempt) = self.latest_attempt(step)?.filter(Attempt::is_final) else {
+                continue;
+            };
+            if !self.result(step, &attempt, &self.root).status().is_usable() {
+                attempt.ask_for_retry()?;
+            }
+        }
+        Ok(())
     }
 
     /// Leaves word, before a job is handed over, that the plan may no longer be replaced.
@@ -212,14 +305,31 @@ impl RunFolder {
 
     /// Tells a process that follows this run to submit no more.
     pub fn set_cancelled(&self, is_cancelled: bool) -> Result<()> {
-        match (is_cancelled, self.is_cancelled()) {
-            (true, _) => files::write(&self.root.join(CANCELLED), ""),
-            (false, true) => Ok(fs_err::remove_file(self.root.join(CANCELLED))?),
-            (false, false) => Ok(()),
-        }
+        self.set_mark(CANCELLED, is_cancelled)
     }
 
     pub fn is_cancelled(&self) -> bool {
         self.root.join(CANCELLED).exists()
+    }
+
+    /// Notes whether the result, as it now stands, has been given.
+    pub fn set_answered(&self, is_answered: bool) -> Result<()> {
+        self.set_mark(ANSWERED, is_answered)
+    }
+
+    /// Of a run that has no steps left.
+    pub fn is_answered(&self) -> bool {
+        self.is_of_first_release || self.root.join(ANSWERED).exists()
+    }
+
+    fn set_mark(&self, name: &str, is_set: bool) -> Result<()> {
+        let file = self.root.join(name);
+        match (is_set, file.exists()) {
+            (true, false) => files::write(&file, ""),
+            // Another process that follows the run may be doing the same.
+            (false, true) => fs_err::remove_file(&file)
+                .or_else(|error| if file.exists() { Err(error.into()) } else { Ok(()) }),
+            _ => Ok(()),
+        }
     }
 }

@@ -1,16 +1,20 @@
 //! A step's log, read with all that the plan and the step's record add to it.
 
-use std::path::Path;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 
-use rayon::iter::Either;
 use rayon::prelude::*;
 
-use super::{Attempt, Hosts, Outcome, RunFolder, STEPS};
+use super::judge::{judge_ending, judge_layout, judge_versions, sole_run};
+use super::{Attempt, Hosts, RunFolder, STEPS};
 use crate::config::{Result, text};
-use crate::measurement::{Finding, Placement, Run, Setting, Status};
-use crate::suites::Layout;
+use crate::measurement::{Finding, Run, Setting, Status};
 use crate::suites::log::{self, Hints};
 use crate::sweep::{Configuration, Step};
+
+/// Of the end of a failed step's log.
+const TAIL_BYTES: u64 = 4096;
+const TAIL_LINES: usize = 12;
 
 /// The host's side of the stack, by its key in the hosts file.
 pub const HOST_VERSIONS: [&str; 3] = ["driver", "kernel", "efa-module"];
@@ -27,10 +31,8 @@ impl RunFolder {
             nvshmem: image.software.versions.get("nvshmem"),
             metrics: configuration.metrics.as_ref(),
         };
-        let source = shown_as
-            .join(attempt.log.strip_prefix(&self.root).unwrap_or(&attempt.log))
-            .display()
-            .to_string();
+        let source = self.shown_folder(step, shown_as).join(format!("{}.log", attempt.number));
+        let source = source.display().to_string();
         let runs = fs_err::File::open(&attempt.log)
             .map_err(Into::into)
             .and_then(|file| log::read(&source, file, hints));
@@ -43,6 +45,7 @@ impl RunFolder {
         };
         judge_ending(&mut run, attempt, configuration);
         judge_layout(&mut run, layout);
+        judge_versions(&mut run, &image.software);
         for (name, version) in &image.software.versions {
             run.facts.versions.entry(name.clone()).or_insert_with(|| version.to_string());
         }
@@ -50,38 +53,93 @@ impl RunFolder {
             self.add_hosts(&mut run, &record.allocation);
         }
         run.findings.sort_by_key(|finding| std::cmp::Reverse(finding.status));
-        Run { setting: Some(self.setting(step)), ..run }
+        for finding in &mut run.findings {
+            finding.cause = self.secrets().hide_in(&finding.cause);
+            finding.excerpt =
+                finding.excerpt.take().and_then(|line| self.secrets().quote_log(&line));
+        }
+        Run {
+            setting: Some(Setting { log: Some(attempt.log.clone()), ..self.setting(step) }),
+            ..run
+        }
     }
 
-    /// The latest attempt at each step, in the order of the sweep; and, as runs without a log, the
-    /// steps that have had none.
-    pub fn results(&self, shown_as: &Path) -> Result<(Vec<Run>, Vec<Run>)> {
+    /// What came of every step, in the order of the sweep.
+    pub fn results(&self, shown_as: &Path) -> Result<Vec<Run>> {
         let mut steps: Vec<_> = self.plan.steps().collect();
         steps.sort_by_key(|step| (step.configuration, step.repeat));
-        let attempts = steps.par_iter().map(|step| Ok((*step, self.latest_attempt(*step)?)));
-        let read = |(step, attempt): (Step, Option<Attempt>)| match attempt {
-            Some(attempt) => Either::Left(self.result(step, &attempt, shown_as)),
+        let runs = steps.par_iter().map(|step| self.results_of(*step, shown_as));
+        Ok(runs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    /// A step's failed attempts that were retried, and then its latest. If it has yet to get that
+    /// one, a pending run without a log stands for it.
+    pub fn results_of(&self, step: Step, shown_as: &Path) -> Result<Vec<Run>> {
+        let latest = self.latest_attempt(step)?;
+        let earlier = latest.as_ref().map_or(0, |own| own.number - u32::from(!own.is_superseded));
+        let retried = |number| {
+            let attempt = Attempt::open(&self.step_folder(step), number).ok()?;
+            let mut run = self.result(step, &attempt, shown_as);
+            // An interruption says nothing of the benchmark, but wrong values before it do.
+            if run.has_finding(Finding::WRONG_VALUES) {
+                run.findings.retain(|finding| finding.id != Finding::INTERRUPTED);
+            }
+            run.setting.as_mut()?.is_retried = true;
+            (!run.status().is_usable() && !run.is_pending()).then_some(run)
+        };
+        let mut runs = Vec::from_iter((1..=earlier).filter_map(retried));
+        runs.push(match latest.filter(|own| !own.is_superseded) {
+            Some(attempt) => self.result(step, &attempt, shown_as),
             None => {
                 let finding = Finding::new(Finding::INTERRUPTED, Status::Failed, "it has not run");
-                let source = shown_as.join(STEPS).join(self.plan.step_id(step));
+                let source = self.shown_folder(step, shown_as);
                 let run = without_log(self.plan.configuration(step), source.display(), finding);
-                Either::Right(Run { setting: Some(self.setting(step)), ..run })
+                Run { setting: Some(self.setting(step)), ..run }
             }
-        };
-        Ok(attempts.collect::<Result<Vec<_>>>()?.into_par_iter().partition_map(read))
+        });
+        Ok(runs)
+    }
+
+    pub fn result_of_attempt(&self, step: Step, number: u32, shown_as: &Path) -> Result<Run> {
+        Ok(self.result(step, &Attempt::open(&self.step_folder(step), number)?, shown_as))
+    }
+
+    /// The last lines of the log of one of its steps, unless they may show a secret.
+    pub fn end_of_log(&self, run: &Run) -> Option<String> {
+        let mut file = std::fs::File::open(run.setting.as_ref()?.log.as_ref()?).ok()?;
+        let start = file.metadata().ok()?.len().saturating_sub(TAIL_BYTES);
+        let mut bytes = Vec::new();
+        file.seek(SeekFrom::Start(start))
+            .and_then(|_| file.take(TAIL_BYTES).read_to_end(&mut bytes))
+            .ok()?;
+        let text = self.secrets().quote_log(&String::from_utf8_lossy(&bytes))?;
+        // A line that is cut may begin with the end of a secret.
+        let lines: Vec<_> =
+            text.lines().skip(usize::from(start > 0)).map(text::printable).collect();
+        Some(lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n"))
+    }
+
+    fn shown_folder(&self, step: Step, shown_as: &Path) -> PathBuf {
+        shown_as.join(STEPS).join(self.plan.shown_step_id(step))
     }
 
     fn setting(&self, step: Step) -> Setting {
-        let Configuration { layout, variant, .. } = self.plan.configuration(step);
+        let configuration = self.plan.configuration(step);
+        let layout = configuration.layout;
         Setting {
-            step: self.plan.step_id(step),
+            step: self.plan.shown_step_id(step),
             configuration: step.configuration,
             image: self.plan.image(step).name.clone(),
             nodes: layout.nodes,
             ranks: layout.ranks(),
             placement: layout.placement,
-            variant: variant.clone(),
+            variant: configuration.variant.clone(),
             repeat: step.repeat,
+            is_retried: false,
+            log: None,
+            env: configuration.env.clone(),
+            method: configuration.method(),
+            threshold_percent: configuration.threshold_percent,
         }
     }
 
@@ -118,98 +176,4 @@ fn without_log(configuration: &Configuration, source: impl ToString, finding: Fi
         findings: vec![finding],
         ..Run::default()
     }
-}
-
-/// A step is one launch, so a second run in its log means that its ranks didn't find each other.
-fn sole_run(runs: Vec<Run>) -> Run {
-    let copies = runs.len();
-    let mut runs = runs.into_iter();
-    let mut run = runs.next().unwrap_or_default();
-    if copies > 1 {
-        let others: Vec<_> = runs
-            .flat_map(|other| other.findings)
-            .filter(|finding| finding.status == Status::Failed)
-            .collect();
-        run.findings.extend(others.into_iter().take(1));
-        run.findings.push(wrong_ranks(format!(
-            "the log holds {copies} runs, from processes that each ran alone"
-        )));
-    }
-    run
-}
-
-fn judge_ending(run: &mut Run, attempt: &Attempt, configuration: &Configuration) {
-    let failed = |id, cause: String, remedy: &str| {
-        Some(Finding::new(id, Status::Failed, cause).remedy(remedy))
-    };
-    let has_cause = !run.status().is_usable();
-    let is_cut = run.has_finding("cut-short");
-    let ending = match attempt.record.as_ref().map(|record| (record.outcome, record.exit_code)) {
-        None | Some((Outcome::Interrupted, _)) => failed(
-            Finding::INTERRUPTED,
-            "the step was interrupted, or is still running".to_owned(),
-            "`fabricbench run` on the folder finishes it",
-        ),
-        Some((Outcome::TimedOut, _)) => {
-            let cause = format!(
-                "it was stopped at its time-out of {} s: it hung, or needs longer",
-                configuration.timeout_seconds
-            );
-            failed("timed-out", cause, "raise `timeout`, or use fewer sizes and iterations")
-        }
-        _ if has_cause => None,
-        Some((_, 0))
-            if configuration.metrics.as_ref().is_some_and(|metrics| metrics.is_empty()) =>
-        {
-            run.findings.retain(|finding| finding.id != "cut-short");
-            None
-        }
-        Some((_, 0)) if run.printed_rows == 0 => {
-            failed("no-rows", "it exited with 0 but printed no result".to_owned(), "read its log")
-        }
-        Some((_, 0)) if is_cut => failed(
-            "ended-early",
-            "it exited with 0 before its last result".to_owned(),
-            "read the end of its log",
-        ),
-        Some((_, 0)) => None,
-        Some((_, code)) => {
-            failed("exit-code", format!("it exited with {code}"), "read the end of its log")
-        }
-    };
-    if let Some(ending) = ending {
-        // What the launcher prints when we stop a step only repeats this.
-        let echoes: &[&str] = if ending.id == "ended-early" {
-            &[]
-        } else {
-            &["stopped", "rank-failed", "cut-short", "no-rows"]
-        };
-        run.findings.retain(|finding| !echoes.contains(&finding.id.as_str()));
-        run.findings.insert(0, ending);
-    }
-}
-
-fn judge_layout(run: &mut Run, planned: Layout) {
-    if !run.status().is_usable() {
-        return;
-    }
-    let facts = &run.facts;
-    let group =
-        facts.group_ranks.or(facts.ranks).filter(|_| planned.placement == Placement::NetworkOnly);
-    let counts = [
-        ("ranks", facts.ranks, planned.ranks()),
-        ("nodes", facts.nodes, planned.nodes),
-        ("ranks in a group", group, planned.nodes),
-    ];
-    let mismatch = counts.into_iter().find_map(|(what, found, planned)| {
-        found
-            .filter(|found| *found != planned)
-            .map(|found| format!("it ran with {found} {what}, not the {planned} that were planned"))
-    });
-    run.findings.extend(mismatch.map(wrong_ranks));
-}
-
-fn wrong_ranks(cause: String) -> Finding {
-    Finding::new("wrong-ranks", Status::Invalid, cause)
-        .remedy("check that the benchmark was built with MPI, and `mpi` under `cluster`")
 }

@@ -23,6 +23,7 @@ pub use self::custom::{Metrics, custom_benchmark};
 use self::log::{Hints, Reader};
 pub use self::options::{OptionSpec, SizeRange};
 use crate::config::{Error, Result, names};
+use crate::measurement::Method;
 
 static SUITES: &[&dyn Suite] = &[
     &nccl::Nccl,
@@ -62,6 +63,14 @@ pub trait Suite: Sync {
         false
     }
 
+    /// Makes a command report its slowest rank's time, where the suite has that choice.
+    fn time_slowest_rank(&self, _command: &mut Vec<String>) {}
+
+    /// What a planned step measures, where the suite can measure two things under one name.
+    fn method(&self, _test: &str, _command: &[String], _env: &[String]) -> Option<Method> {
+        None
+    }
+
     fn reader(&self, hints: Hints) -> Result<Box<dyn Reader>>;
 
     /// A reader for another program's logs that belong with this suite.
@@ -81,8 +90,12 @@ pub trait Suite: Sync {
 }
 
 pub fn suite_of(benchmark: &Benchmark) -> &'static dyn Suite {
-    let suite = SUITES.iter().find(|suite| suite.name() == benchmark.suite());
-    *suite.expect("catalogues are checked to hold only their own suite's names")
+    suite_named(benchmark.suite())
+        .expect("catalogues are checked to hold only their own suite's names")
+}
+
+pub fn suite_named(name: &str) -> Option<&'static dyn Suite> {
+    SUITES.iter().copied().find(|suite| suite.name() == name)
 }
 
 /// Every benchmark, the ones that no release builds included.

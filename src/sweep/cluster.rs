@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Image, Location};
 use crate::config::yaml::{Fields, Node};
-use crate::config::{Error, Result, files, names};
+use crate::config::{Error, Result, files, names, variables};
 use crate::stack::Instance;
 
 pub const KEYS: [&str; 22] = [
@@ -177,8 +177,7 @@ impl Cluster {
                 .unwrap_or(DEFAULT_TIME_LIMIT)
                 .as_secs(),
             max_jobs: fields.read("max_jobs", |node| node.count(100_000))?,
-            mounts: fields
-                .list("mounts", |node| node.read_with(|text| mount(text, node.folder())))?,
+            mounts: fields.list("mounts", read_mount)?,
             launcher_flags: flags(&fields, "launcher_flags", |_| Ok(()))?,
             container_flags: flags(&fields, "container_flags", |_| Ok(()))?,
             sbatch_flags,
@@ -272,10 +271,16 @@ fn for_directive(text: &str) -> Result<String> {
     Ok(text.to_owned())
 }
 
+fn read_mount(node: &Node) -> Result<String> {
+    let text = variables::read_unexpanded(node, "write the path out in full")?;
+    mount(&text, node.folder()).map_err(|error| node.locate(error))
+}
+
 /// Neither pyxis nor apptainer has a way to escape a comma or a colon in a mount.
 fn mount(text: &str, folder: &Path) -> Result<String> {
     let mut parts = text.split(':');
-    let source = files::resolve(parts.next().unwrap_or_default(), folder).display().to_string();
+    let source =
+        files::absolute(&folder.join(parts.next().unwrap_or_default())).display().to_string();
     let target = parts.next().unwrap_or(&source);
     let options: Vec<_> = parts.collect();
     if text.is_empty()

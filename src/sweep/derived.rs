@@ -1,8 +1,16 @@
 //! Plans and jobs that are made from a plan: more repeats of some tests, or the tests on chosen nodes.
 
+use std::borrow::Cow;
+
 use super::expand::Case;
 use super::{Configuration, Job, Plan, pack};
 use crate::config::{Result, files};
+
+pub struct Cost {
+    pub steps: usize,
+    /// Reached only if every step runs into its time-out.
+    pub node_hours: f64,
+}
 
 impl Configuration {
     /// Whether they differ at most in their image.
@@ -23,14 +31,14 @@ impl Plan {
     }
 
     /// Jobs that take the tests of these configurations, on every image, to their next look.
-    pub fn jobs_for_next_look(&self, open: &[usize]) -> Result<Vec<Job>> {
+    pub fn jobs_for_next_look(&self, is_open: impl Fn(usize) -> bool) -> Result<Vec<Job>> {
         let (repeats, mut cases, mut end) = (self.repeats(), Vec::new(), 0);
         for images in self.configurations.chunk_by(|a, b| a.is_same_test(b) && a.image < b.image) {
             let configurations = end..end + images.len();
             let so_far = repeats[end];
             end = configurations.end;
-            let next = self.looks.iter().find(|look| **look > so_far);
-            if let Some(next) = next.filter(|_| open.iter().any(|at| configurations.contains(at))) {
+            let next = self.looks.iter().find(|look| **look > so_far && !images[0].has_own_repeats);
+            if let Some(next) = next.filter(|_| configurations.clone().any(&is_open)) {
                 cases.push(Case { configurations, repeats: so_far..*next });
             }
         }
@@ -39,6 +47,17 @@ impl Plan {
             job.name = format!("{}-more-{number}", job.name);
         }
         Ok(jobs)
+    }
+
+    /// With every repeat that `repeats: auto` may add.
+    pub fn max_cost(&self) -> Result<Cost> {
+        let mut plan = Cow::Borrowed(self);
+        for _ in self.looks.iter().skip(1) {
+            let jobs = plan.jobs_for_next_look(|_| true)?;
+            plan.to_mut().jobs.extend(jobs);
+        }
+        let node_hours = |job: &Job| f64::from(job.nodes) * job.time_limit_minutes as f64 / 60.0;
+        Ok(Cost { steps: plan.steps().count(), node_hours: plan.jobs.iter().map(node_hours).sum() })
     }
 
     /// The same steps once for each pair of nodes, in a job of its own. The configurations of pair n
@@ -60,6 +79,10 @@ impl Plan {
                 job.steps.iter_mut().for_each(|step| step.configuration += first);
                 plan.jobs.push(job);
             }
+        }
+        // A pair is as slow as its slowest path.
+        for own in &mut plan.configurations {
+            own.suite().into_iter().for_each(|suite| suite.time_slowest_rank(&mut own.command));
         }
         plan
     }

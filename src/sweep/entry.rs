@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::MAX_REPEATS;
 use crate::config::yaml::{Fields, Node};
-use crate::config::{Error, Result, names};
-use crate::measurement::Placement;
+use crate::config::{Error, Result, names, variables};
+use crate::measurement::{Placement, parse_threshold};
 use crate::suites::{self, Benchmark, Metrics, OptionSpec, SizeRange};
 
-pub const KEYS: [&str; 12] = [
+pub const KEYS: [&str; 13] = [
     "run",
     "placement",
     "nodes",
@@ -18,6 +18,7 @@ pub const KEYS: [&str; 12] = [
     "env",
     "repeats",
     "timeout",
+    "threshold",
     "name",
     "command",
     "metrics",
@@ -27,9 +28,9 @@ const MAX_NODES: u32 = 100_000;
 /// What the sweep as a whole says.
 pub struct Defaults {
     pub repeats: u32,
-    pub is_auto: bool,
     pub forced_repeats: Option<u32>,
     pub timeout: Option<Duration>,
+    pub threshold_percent: Option<f64>,
     pub env: Vec<Axis>,
 }
 
@@ -44,7 +45,10 @@ pub struct Entry {
     pub args: Vec<Axis>,
     pub env: Vec<Axis>,
     pub repeats: u32,
+    /// Whether that number is the benchmark's own, to which `repeats: auto` adds nothing.
+    pub has_own_repeats: bool,
     pub timeout: Option<Duration>,
+    pub threshold_percent: Option<f64>,
     /// For a `custom` benchmark.
     pub command: Vec<String>,
     pub metrics: Option<Metrics>,
@@ -83,15 +87,14 @@ impl Entry {
                 .collect::<Vec<_>>(),
         );
 
-        if let Some(own) =
-            fields.get("repeats").filter(|own| defaults.is_auto || super::repeats::is_auto(own))
-        {
+        if let Some(own) = fields.get("repeats").filter(|own| super::repeats::is_auto(own)) {
             return Err(own
                 .error("`repeats: auto` is for a whole sweep")
                 .hint("write it once, beside `benchmarks`"));
         }
         let axis =
             |key, read: fn(&Node) -> Result<u32>| fields.read(key, |list| list.one_or_more(read));
+        let own_repeats = fields.read("repeats", |node| node.count(MAX_REPEATS))?;
         let mut entry = Self {
             node: node.clone(),
             benchmarks: Vec::new(),
@@ -101,12 +104,17 @@ impl Entry {
             nodes: axis("nodes", |node| node.count(MAX_NODES))?.unwrap_or_default(),
             ranks_per_node: axis("ranks_per_node", |node| node.count(1024))?.unwrap_or_default(),
             sizes: fields.read("sizes", |list| list.one_or_more(Node::parse))?.unwrap_or_default(),
-            args: fields.entries("args")?.iter().map(read_axis).collect::<Result<_>>()?,
+            args: fields
+                .entries("args")?
+                .iter()
+                .map(|entry| read_axis(entry, Node::string))
+                .collect::<Result<_>>()?,
             env,
-            repeats: defaults
-                .forced_repeats
-                .or(fields.read("repeats", |node| node.count(MAX_REPEATS))?)
-                .unwrap_or(defaults.repeats),
+            repeats: defaults.forced_repeats.or(own_repeats).unwrap_or(defaults.repeats),
+            has_own_repeats: own_repeats.is_some() && defaults.forced_repeats.is_none(),
+            threshold_percent: fields
+                .read("threshold", read_threshold)?
+                .or(defaults.threshold_percent),
             timeout: fields.read("timeout", Node::duration)?.or(defaults.timeout),
             command: Vec::new(),
             metrics: None,
@@ -213,11 +221,23 @@ impl Entry {
 pub fn read_env(entries: &[(Node, Node)]) -> Result<Vec<Axis>> {
     entries
         .iter()
-        .map(|entry| entry.0.read_with(names::check_variable).and_then(|()| read_axis(entry)))
+        .map(|entry| {
+            entry
+                .0
+                .read_with(names::check_variable)
+                .and_then(|()| read_axis(entry, variables::read_value))
+        })
         .collect()
 }
 
-fn read_axis((key, values): &(Node, Node)) -> Result<Axis> {
+pub fn read_threshold(node: &Node) -> Result<f64> {
+    node.read_with(|typed| {
+        parse_threshold(typed)
+            .map_err(|remedy| Error::new(format!("`{typed}` can't be a threshold")).hint(remedy))
+    })
+}
+
+fn read_axis((key, values): &(Node, Node), check: fn(&Node) -> Result<String>) -> Result<Axis> {
     if values.is_empty() {
         return Err(key
             .error("a value is missing here")
@@ -225,6 +245,6 @@ fn read_axis((key, values): &(Node, Node)) -> Result<Axis> {
     }
     Ok(Axis {
         key: key.clone(),
-        values: values.one_or_more(|value| value.text().map(|_| value.clone()))?,
+        values: values.one_or_more(|value| check(value).map(|_| value.clone()))?,
     })
 }

@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 
 use super::entry::{Axis, Entry, Selected};
 use super::environment::Environment;
-use super::{Configuration, Launcher, Sweep, layout, naming, pack};
-use crate::config::{Error, Result, names};
+use super::{Configuration, Launcher, Sweep, labels, layout, naming, pack};
+use crate::config::{Error, Result, variables};
 use crate::suites::{self, Benchmark, Layout, Ranks, Request, SizeRange};
 
 const MAX_STEPS: u64 = 200_000;
@@ -43,7 +43,8 @@ struct Expander<'a> {
     sweep: &'a Sweep,
     environment: Environment,
     expansion: Expansion,
-    ids: HashSet<String>,
+    /// Each configuration's id, with the values that the id leaves out.
+    seen: HashSet<(String, String)>,
     /// For each case.
     details: Vec<naming::Details>,
     /// Each kind of note, with the benchmarks that it is about.
@@ -56,7 +57,7 @@ pub fn expand(sweep: &Sweep) -> Result<Expansion> {
         sweep,
         environment: Environment::load()?,
         expansion: Expansion::default(),
-        ids: HashSet::new(),
+        seen: HashSet::new(),
         details: Vec::new(),
         notes: IndexMap::new(),
     };
@@ -66,6 +67,8 @@ pub fn expand(sweep: &Sweep) -> Result<Expansion> {
         }
     }
     naming::tell_namesakes_apart(&mut expander.expansion, &expander.details);
+    labels::drop_single_values(&mut expander.expansion.configurations);
+    naming::number_equal_ids(&mut expander.expansion.configurations);
     let notes: Vec<_> = expander
         .notes
         .into_iter()
@@ -103,15 +106,16 @@ fn check_size(sweep: &Sweep) -> Result<()> {
             entry.ranks_per_node.len(),
             entry.sizes.len(),
         ];
-        axes.chain(others).fold(u64::from(entry.repeats), |product, count| {
+        let budget = sweep.looks.last().filter(|_| !entry.has_own_repeats);
+        axes.chain(others).fold(u64::from(*budget.unwrap_or(&entry.repeats)), |product, count| {
             product.saturating_mul(count.max(1) as u64)
         })
     };
     match sweep.entries.iter().map(steps).fold(0, u64::saturating_add) {
         total if total > MAX_STEPS => Err(Error::new(format!(
-            "the sweep comes to {total} steps, and the limit is {MAX_STEPS}"
+            "the sweep can come to {total} steps, and the limit is {MAX_STEPS}"
         ))
-        .hint("lists multiply: shorten some, or split the sweep")),
+        .hint("lists and repeats multiply: shorten some lists, give a number for `repeats`, or split the sweep")),
         _ => Ok(()),
     }
 }
@@ -212,10 +216,7 @@ impl Expander<'_> {
         for Axis { key, values } in &entry.env {
             let (name, values) = (
                 key.string()?,
-                values
-                    .iter()
-                    .map(|value| value.read_with(|text| names::check_value(key.text()?, text)))
-                    .collect::<Result<Vec<_>>>()?,
+                values.iter().map(variables::read_value).collect::<Result<Vec<_>>>()?,
             );
             if let Some(image) =
                 self.sweep.images.iter().find(|image| image.env.contains_key(&name))
@@ -281,7 +282,11 @@ impl Expander<'_> {
             let attempt =
                 self.configure(entry, &selected.benchmark, layout, choice, index).map_err(on_image);
             match self.allow(entry, selected, attempt)? {
-                Some(configuration) if self.ids.insert(configuration.id.clone()) => {
+                Some(configuration)
+                    if self
+                        .seen
+                        .insert((configuration.id.clone(), configuration.variant.clone())) =>
+                {
                     self.expansion.configurations.push(configuration)
                 }
                 Some(_) => self.note(
@@ -344,23 +349,29 @@ impl Expander<'_> {
             image,
             cluster,
         );
-        let own = invocation.env.iter().chain(&image.env).chain(&choice.env);
+        let own = [&invocation.env, &self.sweep.passed.settings, &image.env, &choice.env]
+            .into_iter()
+            .flatten();
         env.extend(own.map(|(name, value)| (name.as_str(), value.as_str())));
 
         let pair = |(name, value): (&String, &String)| format!("{name}={value}");
         let varied_sizes =
             sizes.filter(|_| entry.sizes.len() > 1).map(|sizes| format!("sizes={sizes}"));
-        let variant: Vec<_> =
-            varied_sizes.into_iter().chain(options.iter().chain(&choice.env).map(pair)).collect();
+        let arguments = Vec::from_iter(varied_sizes.into_iter().chain(options.iter().map(pair)));
+        let axes = entry.env.iter().filter(|axis| axis.values.len() > 1);
+        let axes = axes.map(|axis| axis.key.string()).collect::<Result<Vec<_>>>()?;
+        let point = naming::Point { arguments: &arguments, env: &choice.env, axes: &axes };
         let timeout = entry.timeout.unwrap_or_else(|| {
             DEFAULT_TIMEOUT.min(pack::longest_step(cluster, self.sweep.images.len()))
         });
         Ok(Configuration {
-            id: naming::id(benchmark, image, layout, &variant, *sizes, &entry.command),
+            id: naming::id(benchmark, image, layout, &point, *sizes, &entry.command),
+            shown_id: None,
             benchmark: benchmark.name.clone(),
             image: index,
             layout,
-            variant: variant.join(" "),
+            variant: [arguments, choice.env.iter().map(pair).collect()].concat().join(" "),
+            axes,
             env: env.iter().map(|(name, value)| format!("{name}={value}")).collect(),
             command: invocation.command,
             timeout_seconds: timeout.as_secs(),
@@ -370,6 +381,8 @@ impl Expander<'_> {
             ),
             least_gpus: invocation.least_gpus,
             metrics: entry.metrics.clone(),
+            threshold_percent: entry.threshold_percent,
+            has_own_repeats: entry.has_own_repeats && !self.sweep.looks.is_empty(),
         })
     }
 }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::builtin::Kind;
 use crate::config::yaml::{Fields, Node};
-use crate::config::{Error, Result, files, names};
-use crate::image::{Manifest, Sqsh};
+use crate::config::{Error, Result, files, names, variables};
+use crate::image::{Freshness, Manifest, Sqsh};
 use crate::stack::{self, Origin, Stack};
 use crate::suites::Software;
 
@@ -28,6 +28,26 @@ pub struct Image {
     pub profile: Option<String>,
     pub software: Software,
     pub env: BTreeMap<String, String>,
+    /// Those of its profile's variables that may be secrets, so that no quote from a log shows them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub profile_env: BTreeMap<String, String>,
+    /// That of its profile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+}
+
+impl Image {
+    /// For a profile's image that was not fresh when it was planned: the profile, its stack as it
+    /// now is, and the file.
+    pub fn unbuilt(&self) -> Result<Option<(&str, Stack, PathBuf)>> {
+        let (Some(profile), Location::File(file), None) =
+            (&self.profile, &self.location, &self.digest)
+        else {
+            return Ok(None);
+        };
+        let stack = Stack::load(profile, file.parent().unwrap_or(file), &[])?.locked()?;
+        Ok(Some((profile, stack, file.clone())))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,7 +94,9 @@ pub(super) fn read(
         add_details(&mut image, sweep)?;
         if let Some(details) = details {
             add_details(&mut image, &details)?;
-            image.env = details.read("env", Node::variables)?.unwrap_or_default();
+            image.env = details
+                .read("env", |env| env.variables(variables::read_value))?
+                .unwrap_or_default();
         }
         if image.location == Location::Host {
             image.software.paths.entry("workload".to_owned()).or_insert_with(own_workload);
@@ -84,25 +106,10 @@ pub(super) fn read(
             return Err(Error::new(format!("two images are called `{name}`"))
                 .hint("name them, as in `images: { old: a/x.sqsh, new: b/x.sqsh }`"));
         }
-        let shares_file = |other: &&Image| {
-            other.location == image.location
-                && other.profile.is_some()
-                && other.profile != image.profile
-        };
-        if let Some((other, own)) = finished.iter().find(shares_file).zip(image.profile.as_ref())
-            && let Some(other) = other.profile.as_ref().filter(|other| !is_same_file(other, own))
-        {
-            return Err(Error::new(format!("{other} and {own} would be built into one file"))
-                .hint("an image is named after its profile's file, so rename one of them"));
-        }
         finished.push(image);
     }
+    warnings.extend(super::check_images_differ(&finished)?);
     Ok(finished)
-}
-
-fn is_same_file(a: &str, b: &str) -> bool {
-    let [a, b] = [a, b].map(|path| fs_err::canonicalize(path).ok());
-    a.is_some() && a == b
 }
 
 fn read_one(node: &Node, warnings: &mut Vec<String>) -> Result<(Image, Option<Fields<'static>>)> {
@@ -173,17 +180,17 @@ fn load(typed: &str, folder: &Path, warnings: &mut Vec<String>) -> Result<Image>
 /// Its file is the one that `fabricbench build` writes in that folder.
 fn load_profile(typed: &str, folder: &Path) -> Result<Image> {
     let file = Kind::Profile.open(typed, folder)?.file().map(|file| file.display().to_string());
-    let stack = Stack::load(typed, folder, &[])?;
+    let stack = Stack::load(typed, folder, &[])?.locked()?;
     let path = files::resolve(&format!("{}.sqsh", stack.name), folder);
     let versions = stack
         .pins
         .iter()
         .filter_map(|pin| Some((pin.component.name.clone(), pin.version.clone()?)));
-    let built = Sqsh::open(&path)
-        .ok()
-        .filter(|sqsh| sqsh.manifest.as_ref().is_some_and(|manifest| manifest.tag == stack.tag()));
-    let (digest, manifest) = built.map(|sqsh| (sqsh.digest, sqsh.manifest)).unzip();
-    let software = manifest.flatten().map(software_in).unwrap_or_else(|| Software {
+    let (digest, manifest) = match Freshness::of(&stack, &path)? {
+        Freshness::Fresh(sqsh) => (Some(sqsh.digest), sqsh.manifest),
+        _ => (None, None),
+    };
+    let software = manifest.map(software_in).unwrap_or_else(|| Software {
         versions: versions.collect(),
         compiled_for: stack
             .instance
@@ -199,7 +206,11 @@ fn load_profile(typed: &str, folder: &Path) -> Result<Image> {
         ..Software::default()
     });
     let profile = file.or_else(|| Some(typed.to_owned()));
+    let mut profile_env = stack.additions.env.clone();
+    profile_env.retain(|name, _| !variables::is_library_setting(name));
     Ok(Image {
+        fingerprint: Some(stack.fingerprint()?),
+        profile_env,
         name: Some(stack.name),
         location: Location::File(path),
         digest,

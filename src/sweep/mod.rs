@@ -5,27 +5,34 @@ mod derived;
 mod entry;
 mod environment;
 mod expand;
+mod image_clashes;
 mod images;
+mod labels;
 mod layout;
 mod naming;
 mod pack;
+mod pass_env;
 mod plan;
 mod repeats;
+mod secrets;
 
 use std::path::Path;
 
 pub use self::cluster::{Cluster, Container, KEYS as CLUSTER_KEYS, Launcher};
 pub use self::entry::KEYS as BENCHMARK_KEYS;
 use self::entry::{Defaults, Entry};
+pub use self::image_clashes::check_images_differ;
 pub use self::images::{Image, Location};
 pub use self::pack::KILL_GRACE;
+use self::pass_env::PassedEnv;
 pub use self::plan::{Configuration, Job, Plan, Step};
 pub use self::repeats::Repeats;
+pub use self::secrets::Secrets;
 use crate::config::builtin::Kind;
 use crate::config::yaml::Node;
 use crate::config::{Result, names};
 
-pub const KEYS: [&str; 12] = [
+pub const KEYS: [&str; 14] = [
     "name",
     "description",
     "cluster",
@@ -34,7 +41,9 @@ pub const KEYS: [&str; 12] = [
     "repeats",
     "max_repeats",
     "timeout",
+    "threshold",
     "env",
+    "pass_env",
     "paths",
     "versions",
     "benchmarks",
@@ -58,6 +67,7 @@ pub struct Sweep {
     baseline: Option<String>,
     entries: Vec<Entry>,
     looks: Vec<u32>,
+    passed: PassedEnv,
     /// The file as the user wrote it.
     pub text: String,
     pub warnings: Vec<String>,
@@ -97,17 +107,20 @@ impl Sweep {
         let (repeats, looks) = repeats::read(&fields, overrides.repeats, images.len())?;
         let defaults = Defaults {
             repeats,
-            is_auto: !looks.is_empty() && overrides.repeats.is_none(),
             forced_repeats: overrides.repeats.map(|_| repeats),
             timeout: fields.read("timeout", Node::duration)?,
+            threshold_percent: fields.read("threshold", entry::read_threshold)?,
             env: entry::read_env(fields.entries("env")?)?,
         };
+        let entries = benchmarks.one_or_more(|node| Entry::read(node, &defaults))?;
+        let passed = PassedEnv::read(&fields, &entries, &images, &mut warnings)?;
         Ok(Self {
             name: Some(names::slug(&name))
                 .filter(|slug| !slug.is_empty())
                 .unwrap_or_else(|| "sweep".to_owned()),
             description: fields.read("description", Node::string)?.unwrap_or_default(),
-            entries: benchmarks.one_or_more(|node| Entry::read(node, &defaults))?,
+            entries,
+            passed,
             text: root.document_text().to_owned(),
             cluster,
             images,
@@ -141,6 +154,7 @@ impl Sweep {
             configurations: expansion.configurations,
             jobs,
             looks: self.looks.clone(),
+            passed_env: self.passed.names.clone(),
         })
     }
 }

@@ -1,9 +1,12 @@
 //! What tells one configuration from the others: its id, and its variant.
 
+use std::collections::{BTreeMap, HashMap};
+
 use indexmap::IndexMap;
 
 use super::expand::Expansion;
 use super::{Configuration, Image};
+use crate::config::variables::{HIDDEN, is_library_setting};
 use crate::config::{files, names, text};
 use crate::measurement::Placement;
 use crate::suites::{Benchmark, Layout, SizeRange};
@@ -34,20 +37,37 @@ pub fn tell_namesakes_apart(expansion: &mut Expansion, details: &[Details]) {
     }
 }
 
-/// Readable, and the same whatever else the sweep holds. The hash tells apart what the words drop.
+/// Where a configuration stands on the axes of `sizes`, `args` and `env`.
+pub struct Point<'a> {
+    /// As `name=value`.
+    pub arguments: &'a [String],
+    pub env: &'a BTreeMap<String, String>,
+    /// The variables that have several values.
+    pub axes: &'a [String],
+}
+
+/// Readable, and the same whatever else the sweep holds. The hash tells apart what the words drop,
+/// but a value that may be a secret is in neither: a short one could be worked out from its hash.
 pub fn id(
     benchmark: &Benchmark,
     image: &Image,
     layout: Layout,
-    variant: &[String],
+    point: &Point,
     sizes: Option<SizeRange>,
     command: &[String],
 ) -> String {
+    let (mut variant, mut hashed) = (point.arguments.to_vec(), point.arguments.to_vec());
+    for (name, value) in point.env {
+        let is_axis = point.axes.contains(name);
+        variant.extend(is_axis.then(|| format!("{name}={value}")));
+        let value = if is_axis || is_library_setting(name) { value } else { HIDDEN };
+        hashed.push(format!("{name}={value}"));
+    }
     let identity = serde_json::json!([
         benchmark.name,
         image.name,
         layout,
-        variant,
+        hashed,
         sizes.map(|sizes| sizes.to_string()),
         command
     ]);
@@ -65,4 +85,15 @@ pub fn id(
         files::sha256(identity.to_string())[..10].to_owned(),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
+}
+
+/// Two entries that differ only in a value that may be a secret have the same id so far.
+pub fn number_equal_ids(configurations: &mut [Configuration]) {
+    let mut counts = HashMap::new();
+    for own in configurations {
+        let count = counts.entry(own.id.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if *count > 1 {
+            own.id = format!("{}-{count}", own.id);
+        }
+    }
 }

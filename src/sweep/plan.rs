@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Cluster, Image};
-use crate::suites::{Layout, Metrics};
+use crate::config::variables::is_library_setting;
+use crate::measurement::Method;
+use crate::suites::{self, Layout, Metrics, Suite};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
@@ -18,21 +20,30 @@ pub struct Plan {
     /// With `repeats: auto`, the counts of repeats at which the verdict is taken.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub looks: Vec<u32>,
+    /// The variables that `pass_env` took from the shell.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passed_env: Vec<String>,
 }
 
 /// One point on the sweep's axes, but for the repeat.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Configuration {
     pub id: String,
+    /// What output calls it, where release 0.1.0 put a value into its id that may be a secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shown_id: Option<String>,
     pub benchmark: String,
     /// An index into the plan's images.
     pub image: usize,
     #[serde(flatten)]
     pub layout: Layout,
-    /// Its values of `args` and `env`, and whatever else tells it from the other tests.
+    /// Its values of `args` and of the axes under `env`, and whatever else tells it from the other tests.
     pub variant: String,
     /// As `NAME=value`.
     pub env: Vec<String>,
+    /// The variables for which the sweep lists several values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub axes: Vec<String>,
     pub command: Vec<String>,
     pub timeout_seconds: u64,
     pub needs_gpus: bool,
@@ -41,6 +52,30 @@ pub struct Configuration {
     pub least_gpus: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metrics: Option<Metrics>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold_percent: Option<f64>,
+    /// Whether `repeats: auto` leaves it alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_own_repeats: bool,
+}
+
+impl Configuration {
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.env.iter().filter_map(|pair| pair.split_once('='))
+    }
+
+    /// Whether output may show the value of this variable.
+    pub fn shows(&self, name: &str) -> bool {
+        is_library_setting(name) || self.axes.iter().any(|axis| axis == name)
+    }
+
+    pub fn suite(&self) -> Option<&'static dyn Suite> {
+        suites::suite_named(self.benchmark.split('/').next()?)
+    }
+
+    pub fn method(&self) -> Option<Method> {
+        self.suite()?.method(self.benchmark.split_once('/')?.1, &self.command, &self.env)
+    }
 }
 
 /// One allocation.
@@ -80,16 +115,38 @@ impl Plan {
         format!("{}.r{}", self.configuration(step).id, step.repeat)
     }
 
+    /// The same, unless that would show a secret; then a pattern that a shell expands to it.
+    pub fn shown_step_id(&self, step: Step) -> String {
+        let Configuration { id, shown_id, .. } = self.configuration(step);
+        format!("{}.r{}", shown_id.as_ref().unwrap_or(id), step.repeat)
+    }
+
+    /// The variables of `pass_env` whose values are not in the plan.
+    pub fn passed_secrets(&self) -> impl Iterator<Item = &str> {
+        self.passed_env.iter().map(String::as_str).filter(|name| !is_library_setting(name))
+    }
+
     pub fn steps(&self) -> impl Iterator<Item = Step> {
         self.jobs.iter().flat_map(|job| job.steps.iter().copied())
     }
 
-    /// Reached only if every step runs into its time-out.
-    pub fn most_node_hours(&self) -> f64 {
-        self.jobs
-            .iter()
-            .map(|job| f64::from(job.nodes) * job.time_limit_minutes as f64 / 60.0)
-            .sum()
+    /// Whether it asks for the same launches as a new plan. Labels, notes and the jobs that
+    /// `repeats: auto` has added don't make it another.
+    pub fn is_same_as(&self, new: &Self) -> bool {
+        let essence = |plan: &Self| {
+            let mut plan = Self { notes: Vec::new(), ..plan.clone() };
+            if !plan.looks.is_empty() {
+                plan.jobs.truncate(new.jobs.len());
+            }
+            for image in &mut plan.images {
+                (image.profile_env, image.fingerprint) = Default::default();
+            }
+            for own in &mut plan.configurations {
+                (own.id, own.shown_id, own.variant, own.axes) = Default::default();
+            }
+            serde_json::to_vec(&plan).ok()
+        };
+        essence(self) == essence(new)
     }
 
     /// Whether a stored plan's indices and names can be used without further checks.

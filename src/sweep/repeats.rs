@@ -48,12 +48,13 @@ impl fmt::Display for Repeats {
 /// since every look costs each of the others some of its power.
 pub fn read(sweep: &Fields, forced: Option<Repeats>, images: usize) -> Result<(u32, Vec<u32>)> {
     let auto = sweep.get("repeats").filter(|node| is_auto(node));
-    let own = match auto {
-        Some(_) => Repeats::Auto,
-        None => Repeats::Fixed(sweep.read("repeats", |node| node.count(MAX_REPEATS))?.unwrap_or(1)),
+    let own = match sweep.get("repeats") {
+        Some(node) if auto.is_none() => Repeats::Fixed(node.count(MAX_REPEATS)?),
+        None if images < 2 => Repeats::Fixed(1),
+        _ => Repeats::Auto,
     };
     if let Repeats::Fixed(count) = forced.unwrap_or(own) {
-        return match sweep.get("max_repeats").filter(|_| auto.is_none()) {
+        return match sweep.get("max_repeats").filter(|_| own != Repeats::Auto) {
             Some(budget) => Err(budget
                 .error("`max_repeats` is only for `repeats: auto`")
                 .hint("write that, or remove this")),

@@ -20,6 +20,16 @@ defines() {
     echo "${numbers[*]}"
 }
 
+# defines_under FOLDER HEADER NAME...: the same from the first header of that name that has them all.
+# Releases move their headers, and some leave one behind that only includes the new one.
+defines_under() {
+    local header version
+    while IFS= read -r header; do
+        version=$(defines "$header" "${@:3}")
+        [[ ! $version =~ ^[0-9]+(\.[0-9]+)+$ ]] || { echo "$version" && return; }
+    done < <(find "$1" -name "$2" | sort)
+}
+
 cuda_version() {
     local code
     code=$(defines "$1" CUDART_VERSION)
@@ -90,7 +100,7 @@ text_or_null() {
     if [[ -n $1 ]]; then echo "\"$1\""; else echo null; fi
 }
 
-# write_manifest PROFILE TAG INSTANCE ARCH RECIPE
+# write_manifest PROFILE TAG INSTANCE ARCH FINGERPRINT PROFILE_ID BASE_ID
 write_manifest() {
     local IFS=,
     [[ $(uname -m) == "$4" ]] || fail "wrong version of the base image: it is for $(uname -m), not $4" || return
@@ -102,7 +112,9 @@ write_manifest() {
   "tag": "$2",
   "instance": $(text_or_null "$3"),
   "arch": "$4",
-  "recipe": $(text_or_null "$5"),
+  "fingerprint": $(text_or_null "$5"),
+  "profile_id": $(text_or_null "$6"),
+  "base_id": $(text_or_null "$7"),
   "components": [${found_components[*]}],
   "programs": [${found_programs[*]}]
 }

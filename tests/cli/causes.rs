@@ -16,7 +16,7 @@ fn repeats_are_added_only_where_the_verdict_is_open() {
         r"{{run: custom, name: it, command: [sh, {}, '{{by}}'], args: {{by: [1, 45]}}, metrics: {{time: {{pattern: '^= (?<value>\d+)$', unit: us}}}}}}",
         sandbox.path("it.sh").display()
     );
-    let images = "{old: {env: {SIGN: 1}}, new: {env: {SIGN: -1}}}";
+    let images = "{old: {env: {SIGN: -1}}, new: {env: {SIGN: 1}}}";
     let sweep = format!(
         "cluster: {{launcher: local}}\nimages: {images}\nrepeats: auto\nmax_repeats: 40\nbenchmarks: [{benchmark}]"
     );
@@ -29,8 +29,8 @@ fn repeats_are_added_only_where_the_verdict_is_open() {
     runs.sort();
     assert_eq!(runs, ["by=1 5", "by=45 10"]);
     let steps = sandbox.list("run/steps");
-    for again in ["run run", "run s.yaml -o run"] {
-        sandbox.run(again).exits(0);
+    for (again, code) in [("run run", 0), ("run s.yaml -o run", 2)] {
+        sandbox.run(again).exits(code);
         assert_eq!(sandbox.list("run/steps"), steps);
     }
 }

@@ -4,7 +4,7 @@ use crate::made_up::{self, Launches};
 use crate::support::{Sandbox, assert_holds, in_project};
 
 /// Five launches a side, of which the new ones take `factor` times as long from 64 MiB.
-fn sides(factor: f64) -> Sandbox {
+pub fn sides(factor: f64) -> Sandbox {
     let sandbox = Sandbox::new();
     Launches::default().write(&sandbox, "old");
     Launches { seed: 2, slowdown: factor, ..Launches::default() }.write(&sandbox, "new");
@@ -41,8 +41,8 @@ fn noise_that_could_hide_a_change_is_inconclusive_with_the_repeats_needed() {
     }
     sandbox
         .run("compare old new")
-        .exits(0)
-        .prints(&["No regression found", "repeats would settle"]);
+        .exits(3)
+        .prints(&["Inconclusive: new against old", "repeats would settle"]);
     let records = sandbox.run("compare old new --strict --format csv").exits(1).csv();
     assert!(records.iter().all(|record| record["verdict"] == "inconclusive"), "{records:?}");
     assert!(records[0]["repeats_needed"].parse::<u32>().unwrap() > 5);
@@ -50,9 +50,9 @@ fn noise_that_could_hide_a_change_is_inconclusive_with_the_repeats_needed() {
 
 #[test]
 fn one_log_a_side_flags_only_large_changes_and_says_so() {
-    sides(1.25).run("compare old/1.log new/1.log").exits(0).prints(&["noise was not measured"]);
+    sides(1.25).run("compare old/1.log new/1.log").exits(3).prints(&["noise was not measured"]);
     sides(2.0).run("compare old/1.log new/1.log").exits(1).prints(&["busbw -50%"]);
-    sides(1.25).run("compare old new/1.log").exits(0).prints(&["its noise was not measured"]);
+    sides(1.25).run("compare old new/1.log").exits(3).prints(&["its noise was not measured"]);
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn copies_of_one_log_are_not_repeats() {
         .sh("for side in old new; do for n in 2 3 4 5; do cp $side/1.log $side/$n.log; done; done");
     sandbox
         .run("compare old new")
-        .exits(0)
+        .exits(3)
         .prints(&["left out as a copy", "noise was not measured"]);
 }
 
@@ -195,7 +195,7 @@ fn interleaved_launches_are_paired_which_cancels_drift() {
 
     sandbox.sh("mkdir old new; for side in old new; do for log in run/steps/*.$side.*/1.log; do
         cp $log $side/$(basename $(dirname $log)).log; done; done");
-    sandbox.run("compare old new").exits(0).prints(&["inconclusive"]);
+    sandbox.run("compare old new").exits(3).prints(&["inconclusive"]);
 }
 
 #[test]
@@ -203,7 +203,7 @@ fn a_run_folder_of_format_1_is_compared_and_reported() {
     let (sandbox, run) = (Sandbox::new(), in_project("tests/cli/stored/v1/run"));
     sandbox
         .run(&format!("compare {}", run.display()))
-        .exits(0)
+        .exits(3)
         .prints(&["new against old", "it never passed"]);
     sandbox.run(&format!("report {} -o page.html", run.display())).exits(1);
     assert_holds(&sandbox.read("page.html"), &["id=\"failures\"", "size=30000"]);
@@ -229,9 +229,9 @@ fn some_launches_that_crash_are_slow_or_are_wrong_are_not_lost_among_the_rest() 
     };
     let crash = |_| "srun: error: gpu-0: task 0: Segmentation fault\n".to_owned();
     let slow = |at| Launches { slowdown: 3.0, ..Launches::default() }.log(at);
-    spoil(2, &crash).exits(0).prints(&["1 inconclusive", "failed in 2 of 5 runs"]);
+    spoil(2, &crash).exits(3).prints(&["1 inconclusive", "failed in 2 of 5 runs"]);
     spoil(4, &crash).exits(1).prints(&["failed in 4 of 5 runs"]);
-    spoil(2, &slow).exits(0).prints(&["2 of 5 runs took over 40% longer", "new/1.log"]);
+    spoil(2, &slow).exits(3).prints(&["2 of 5 runs took over 40% longer", "new/1.log"]);
     spoil(4, &slow).exits(1).prints(&["4 of 5 runs took over 40% longer"]);
     spoil(1, &|at| slow(at).replace("0 OK", "4 FAILED")).exits(1).prints(&["wrong values"]);
 }
@@ -240,7 +240,7 @@ fn some_launches_that_crash_are_slow_or_are_wrong_are_not_lost_among_the_rest() 
 fn a_loss_that_two_launches_cannot_prove_is_still_the_headline() {
     let sandbox = sides(1.12);
     sandbox.sh("rm {old,new}/[345].log");
-    sandbox.run("compare old new").exits(0).prints(&["A possible regression, not confirmed"]);
+    sandbox.run("compare old new").exits(3).prints(&["A possible regression, not confirmed"]);
 }
 
 #[test]
@@ -248,6 +248,6 @@ fn a_rate_that_falls_to_zero_has_regressed() {
     let sandbox = Sandbox::new();
     let sweep = "cluster: {launcher: local}\nimages: {old: {env: {RATE: 7}}, new: {env: {RATE: 0}}}\n\
         benchmarks: [{run: custom, command: printenv RATE, metrics: {rate: {pattern: '^(?<value>\\d)$', unit: GB/s}}}]";
-    sandbox.write("s.yaml", sweep).run("run s.yaml -o run").exits(0);
+    sandbox.write("s.yaml", sweep).run("run s.yaml -o run").exits(1);
     sandbox.run("compare run").exits(1).prints(&["rate has fallen to 0", "RATE"]);
 }

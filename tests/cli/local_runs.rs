@@ -3,7 +3,7 @@
 use crate::support::{Ended, Sandbox, column, in_project, send_ctrl_c, wait_until};
 
 /// A sweep of one shell command, which prints its result as `= NUMBER`.
-fn sweep(script: &str, more: &str) -> Sandbox {
+pub fn sweep(script: &str, more: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     let metrics = r"{time: {pattern: '^= (?<value>\S+)$', unit: ms}}";
     let benchmark = format!(
@@ -75,7 +75,7 @@ fn only_failed_steps_are_retried_and_their_attempts_are_kept() {
 fn values_and_paths_stay_text() {
     let sandbox = sweep(
         r#"printf '%s' "$TEXT" >seen; echo = 1"#,
-        r#"env: {TEXT: 'a "b" $(touch x) `touch y` \ $HOME ''c'' * ;'}"#,
+        r#"env: {TEXT: {literal: 'a "b" $(touch x) `touch y` \ $HOME ''c'' * ;'}}"#,
     );
     sandbox.run(r#"run s.yaml -o "my 'run' \$x 100%""#).exits(0);
     assert_eq!(
@@ -109,7 +109,8 @@ fn two_processes_and_a_killed_one_run_each_step_once() {
     let mut first = sandbox.start("run s.yaml");
     wait_until("a step runs", || sandbox.path("runs/s/launches").exists());
     first.kill().and_then(|()| first.wait()).unwrap();
-    let others = [sandbox.start("run runs/s"), sandbox.start("run s.yaml -o runs/s")];
+    let others =
+        ["run runs/s", "run s.yaml -o runs/s"].map(|again| sandbox.start_saying(again, "resuming"));
     sandbox.write("runs/go", "");
     others.into_iter().for_each(|other| drop(Ended::of(other).exits(0)));
     assert_eq!(sandbox.read("runs/s/launches"), "1\n2\n3\n");
@@ -140,7 +141,7 @@ fn a_plan_can_be_moved_before_and_after_it_runs() {
 #[test]
 fn exit_code_zero_proves_nothing() {
     let run = |script| replay("alltoall_on_stream", "host/coll/alltoall_on_stream", script);
-    run("cat h200/alltoall_on_stream.1pe.log").exits(0).prints(&["14.816000"]);
+    run("cat h200/alltoall_on_stream.1pe.log").exits(0).prints(&["14.82"]);
     run("head -n 9 h200/alltoall_on_stream.1pe.log").exits(1).prints(&["before its last result"]);
     run("cat h200/alltoall_on_stream.1pe.log; exit 1").exits(1).prints(&["exited with 1"]);
     run("cat h200/alltoall_on_stream.1pe.log h200/alltoall_on_stream.1pe.log")

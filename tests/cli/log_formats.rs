@@ -266,7 +266,7 @@ fn a_column_for_each_pair_of_pes_is_a_series_for_each() {
 #[test]
 fn a_lone_value_with_no_header_is_not_guessed() {
     let rows = "4096        None      1.549637\n8192        None      3.062201\n";
-    parse(rows, "").exits(0).prints(&["2 rows left out", "pass --test"]);
+    parse(rows, "").exits(2).prints(&["2 rows left out", "pass --test"]);
     assert_eq!(
         column(
             &parse(rows, "--test shmem_put_bw --format csv").exits(0).csv(),

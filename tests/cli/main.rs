@@ -10,10 +10,15 @@ mod log_formats;
 mod log_properties;
 #[path = "../support/made_up.rs"]
 mod made_up;
+mod own_files;
 mod parse;
+mod passes;
 mod plan;
 mod profiles;
+mod released;
 mod report;
+mod secrets;
 #[path = "../support/mod.rs"]
 mod support;
+mod what_ran;
 mod workload;

@@ -49,7 +49,13 @@ fn every_recorded_log_gives_its_test_status_and_values() {
             "{file}"
         );
         assert_eq!(run["rows"], printed.len(), "{file}");
-        if !printed.is_empty() && !file.contains("put_signal") {
+        // These two print the same table, and so neither gets the other's figures.
+        if file.starts_with("shmem_put_ping") || file.starts_with("shmem_put_signal") {
+            assert!(
+                run["test"].is_null() && run["findings"][0]["id"] == "ambiguous-test",
+                "{file}"
+            );
+        } else if !printed.is_empty() {
             assert!(command.split(' ').any(|word| run["test"] == word), "{file}: {}", run["test"]);
         }
     }

@@ -130,7 +130,7 @@ fn a_steps_id_does_not_depend_on_its_place() {
             .map(|step| step["step"].clone())
             .collect::<Vec<_>>()
     };
-    let alone = ids("[{run: nccl/all_reduce, env: {A: 'x/y'}}]");
+    let alone = ids("[{run: nccl/all_reduce, env: {A: ['x/y', z]}}]");
     let among_others = ids("[nccl/gather, {run: nccl/all_reduce, env: {A: ['x y', 'x/y']}}]");
     assert!(alone[0].starts_with("nccl-all_reduce.1x8.A-x-y."), "{alone:?}");
     assert_eq!(among_others[2], alone[0]);

@@ -235,8 +235,15 @@ fn a_context_never_replaces_someone_elses_files() {
         .write("Cargo.toml", "mine")
         .run("render cpu -o .")
         .exits(2)
-        .says(&["is not fabricbench's"]);
+        .says(&["Cargo.toml would be replaced, but fabricbench didn't write it"]);
     assert_eq!(sandbox.list("."), ["Cargo.toml"]);
+    sandbox.write("Dockerfile", sandbox.run("render cpu").stdout).run("render cpu -o .").exits(2);
+    assert_eq!(sandbox.read("Cargo.toml"), "mine");
+
+    sandbox.run("render cpu -o context").exits(0);
+    sandbox.run("render wheels -o context").exits(0);
+    sandbox.sh("echo 'RUN mine' >>context/Dockerfile");
+    sandbox.run("render cpu -o context").exits(2).says(&["it was edited since"]);
 }
 
 #[test]

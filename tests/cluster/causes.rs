@@ -3,7 +3,7 @@
 
 use crate::browser::Browser;
 use crate::mirror;
-use crate::parts::{APPTAINER, Slurm, sandbox};
+use crate::parts::{APPTAINER, LIGHTER, Slurm, sandbox};
 use crate::rehearsal::{cuda_base, pack_stand_in};
 use crate::support::assert_holds;
 
@@ -88,9 +88,7 @@ fn bisect_finds_the_one_slow_pin_among_four_and_repeats_nothing() {
         ("nccl-tests", ["2.17.8", "2.18.3"]),
         ("ucx", ["1.19.0", "1.20.1"]),
     ];
-    // Five images are squashed, and nothing in them needs the base's compilers.
-    let lighter = "RUN rm -rf /opt/base-rust /usr/lib/gcc /usr/lib/llvm* /usr/lib/*/libLLVM* /usr/lib/*/libclang* /usr/share /var/cache";
-    sandbox.write("lighter", lighter);
+    sandbox.write("lighter", LIGHTER);
     for (side, name) in ["good", "bad"].into_iter().enumerate() {
         let pin = |(component, versions): (&str, [&str; 2])| {
             let (version, file) = (versions[side], format!("{component}-{side}.tar"));

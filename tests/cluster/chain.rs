@@ -58,7 +58,7 @@ fn the_cpu_profile_builds_and_its_fft_runs_on_two_and_four_nodes() {
         "s.yaml",
         format!("{cluster}benchmarks: [{{run: fft/cpu, nodes: [2, 4], args: {{size: 30x22x16}}}}]"),
     );
-    slurm.run("run s.yaml -o run").exits(0).prints(&["fft/cpu", "shape=30x22x16", "GFlop/s"]);
+    slurm.run("run s.yaml -o run").exits(0).prints(&["fft/cpu", "size=30x22x16", "GFlop/s"]);
     let records = slurm.run("parse run --format csv").exits(0).csv();
     check_fft(&records, 30.0 * 22.0 * 16.0, &[2, 4]);
     assert_eq!(

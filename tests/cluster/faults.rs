@@ -1,7 +1,7 @@
 //! A two-image sweep on real Slurm comes through each fault with every step recorded exactly once.
 
 use crate::parts::{APPTAINER, Slurm, two_small_images};
-use crate::support::{Ended, send_ctrl_c, wait_until};
+use crate::support::{Ended, assert_holds, send_ctrl_c, wait_until};
 
 /// Says which image it is in, then does as `MODE` says. `wait` holds on until the file `go` exists.
 const BENCHMARK: &str = r#"
@@ -15,6 +15,9 @@ esac
 [ "$SLURM_PROCID" != 0 ] || echo "= 1"
 "#;
 
+/// The exit code when every step of such a sweep has run: one launch of each image rules out no loss.
+pub const ALL_RAN: i32 = 3;
+
 pub fn cluster_with_sweep(nodes: u32, cluster: &str, benchmark: &str) -> Slurm {
     let slurm = Slurm::start(nodes);
     let (images, shared) = (two_small_images().display(), slurm.root().display().to_string());
@@ -23,6 +26,7 @@ pub fn cluster_with_sweep(nodes: u32, cluster: &str, benchmark: &str) -> Slurm {
         format!(
             "cluster: {{{APPTAINER}, mounts: '{shared}:/shared', {cluster}}}
 images: [{images}/old.sqsh, {images}/new.sqsh]
+repeats: 1
 env: {{SHARED: /shared, WHO: sweep}}
 benchmarks:
   - {{run: custom, command: sh /shared/it.sh, metrics: {{t: {{pattern: '^= (?<value>.)', unit: us}}}}, {benchmark}}}"
@@ -85,7 +89,7 @@ fn a_node_that_is_set_down_costs_nothing() {
     wait_until("the job is requeued", || slurm.jobs("%T") == ["PENDING"]);
     // Slurm holds a requeued job back for two minutes.
     slurm.sh("touch go; sleep 2; scontrol update job=$(squeue -h -o %i) starttime=now");
-    assert_eq!(statuses(&Ended::of(child).exits(0)), ["ok"; 6]);
+    assert_eq!(statuses(&Ended::of(child).exits(ALL_RAN)), ["ok"; 6]);
     assert_recorded_once(&slurm, 6);
     assert_eq!(slurm.read("launches").matches("first").count(), 2);
 }
@@ -96,7 +100,7 @@ fn a_controller_restart_costs_nothing() {
     // The gap is longer than the time for which a client keeps trying.
     slurm.sh("pid=$(<slurm/run/slurmctld.pid); kill $pid; while [ -e slurm/run/slurmctld.pid ] && kill -0 $pid 2>/dev/null; do sleep 0.1; done
               touch go; sleep 25; slurm/start-ctld >/dev/null 2>&1");
-    assert_eq!(statuses(&Ended::of(child).exits(0).says(&["still trying"])), ["ok"; 6]);
+    assert_eq!(statuses(&Ended::of(child).exits(ALL_RAN).says(&["still trying"])), ["ok"; 6]);
     assert_recorded_once(&slurm, 6);
     assert_eq!(slurm.read("launches").lines().count(), 6);
 }
@@ -110,7 +114,7 @@ fn a_job_that_the_controller_forgot_is_submitted_again() {
               until scontrol update partition=main state=up; do sleep 0.2; done");
     // This job may be given the forgotten one's id.
     slurm.sh("sbatch --hold --wrap true");
-    slurm.run("run run").exits(0);
+    slurm.run("run run").exits(ALL_RAN);
     assert_recorded_once(&slurm, 2);
 }
 
@@ -122,7 +126,14 @@ fn after_scancel_a_second_run_does_only_what_is_missing() {
         .exits(2)
         .says(&["ended as CANCELLED", "`fabricbench run run` runs what is missing"]);
     assert_eq!(slurm.jobs("%T"), ["CANCELLED"]);
-    assert_eq!(statuses(&slurm.write("go", "").run("run run --format csv").exits(0)), ["ok"; 6]);
+    assert_holds(&slurm.read("run/report.html"), &["Unfinished: 4 of 6 steps still to run"]);
+    for command in ["compare run", "report run"] {
+        slurm.run(command).exits(2).prints(&["Unfinished: 4 of 6 steps still to run"]);
+    }
+    assert_eq!(
+        statuses(&slurm.write("go", "").run("run run --format csv").exits(ALL_RAN)),
+        ["ok"; 6]
+    );
     assert_recorded_once(&slurm, 6);
     assert_eq!(slurm.read("launches"), "first\nfirst\nwait\nwait\nwait\nlast\nlast\n");
 }
@@ -134,6 +145,9 @@ fn ctrl_c_detaches_and_cancel_stops() {
     Ended::of(child).exits(2).says(&["return with `fabricbench run run`"]);
     let status = &slurm.run("status run --format csv").exits(0).csv()[0];
     assert_eq!([&status["state"], &status["finished"], &status["steps"]], ["running", "2", "6"]);
+    slurm.sh("cp -r run copy");
+    slurm.run("cancel copy").exits(0);
+    assert_eq!(slurm.jobs("%T"), ["RUNNING"]);
     slurm.run("cancel run").exits(0).says(&["cancelled 1 job"]);
     wait_until("the job has ended", || slurm.jobs("%T") == ["CANCELLED"]);
 }
@@ -153,10 +167,28 @@ fn being_killed_at_any_moment_never_submits_twice() {
         wait_until(moment, || slurm.path(moment).exists());
         child.kill().and_then(|()| child.wait()).unwrap();
     }
-    let followers = [slurm.start("run run"), slurm.start("run s.yaml -o run")];
+    let followers =
+        ["run run", "run s.yaml -o run"].map(|command| slurm.start_saying(command, "resuming"));
     slurm.write("go", "");
-    followers.into_iter().for_each(|follower| drop(Ended::of(follower).exits(0)));
+    followers.into_iter().for_each(|follower| drop(Ended::of(follower).exits(ALL_RAN)));
     assert_recorded_once(&slurm, 12);
     assert_eq!(slurm.jobs("%T"), ["COMPLETED"; 3]);
     assert_eq!(slurm.read("launches").lines().count(), 12);
+}
+
+#[test]
+fn an_image_that_is_replaced_under_a_job_is_never_measured() {
+    let slurm = cluster_with_sweep(2, "", "nodes: 2, env: {MODE: fine}");
+    let images = two_small_images().display().to_string();
+    slurm.write("s.yaml", slurm.read("s.yaml").replace(&images, "."));
+    slurm.sh(&format!("cp {images}/*.sqsh .; scontrol update partition=main state=down"));
+    slurm.run("run s.yaml -o run --detach").exits(0);
+    slurm.sh("cp old.sqsh new.sqsh; scontrol update partition=main state=up");
+    wait_until("the job has ended", || slurm.jobs("%T") == ["FAILED"]);
+    assert_eq!(slurm.read("launches"), "fine\n");
+    slurm.run("run run").exits(2).says(&["new.sqsh has changed since this run was planned"]);
+
+    slurm.sh(&format!("cp {images}/new.sqsh ."));
+    slurm.run("run run").exits(ALL_RAN);
+    assert_recorded_once(&slurm, 2);
 }

@@ -1,7 +1,7 @@
 //! Building on the real engine: NVIDIA's real wheels, pins that hold, and failures that explain.
 
 use crate::mirror;
-use crate::parts::{ON_TEST_BASE, sandbox};
+use crate::parts::{LIGHTER, ON_TEST_BASE, sandbox};
 use crate::rehearsal::{cuda_base, pack_stand_in};
 use crate::support::{Ended, assert_holds, in_project, send_ctrl_c, wait_until};
 
@@ -86,10 +86,38 @@ fn a_lock_file_holds_downloads_and_the_base_image() {
 }
 
 #[test]
+fn a_token_in_an_address_opens_the_download_and_is_kept_nowhere() {
+    let sandbox = sandbox();
+    // The mirror serves a file only by its whole name, so it needs the token.
+    let token = format!("sesame{}", std::process::id());
+    pack_stand_in(&sandbox, "gdrcopy", "2.5.1", &format!("served/g.tar.gz?token={token}"));
+    let url = format!("{}/g.tar.gz?token={token}", mirror::serve(sandbox.path("served")));
+    let (base, pin) = (cuda_base("12.8.1"), format!("{{version: 2.5.1, url: '{url}'}}"));
+    sandbox.write("lighter", LIGHTER).write("url", &url);
+    sandbox
+        .write("p.yaml", format!("base: {base}\nfragment: lighter\nversions: {{gdrcopy: {pin}}}"));
+    let commands = [
+        "lock p.yaml",
+        "build p.yaml --network host -t fabricbench-test-token",
+        "inspect p.sqsh --format json",
+        "render p.yaml -o context",
+    ];
+    let said = commands.map(|command| format!("{:?}", sandbox.run(command).exits(0))).concat();
+    let kept = sandbox.sh(
+        "cat p.lock p.build.log context/Dockerfile; docker history --no-trunc fabricbench-test-token
+         unsquashfs -quiet -d files p.sqsh opt/fabricbench etc/environment run; grep -r '' files",
+    );
+    assert_holds(&kept, &["g.tar.gz"]);
+    assert!(!said.contains(&token) && !kept.contains(&token), "{said}{kept}");
+    sandbox.sh("DOCKER_BUILDKIT=1 /usr/bin/docker build --quiet --network host --secret id=gdrcopy-url,src=url \\
+             --target gdrcopy-download context");
+}
+
+#[test]
 fn users_additions_reach_the_image_and_ctrl_c_leaves_nothing_behind() {
     let sandbox = sandbox();
     let text = r#"a "b" $HOME \ `c`"#;
-    sandbox.write("p.yaml", format!("base: fabricbench-test-base\npackages: tree\nenv: {{TEXT: '{text}'}}\nfragment: more\nfiles: note"));
+    sandbox.write("p.yaml", format!("base: fabricbench-test-base\npackages: tree\nenv: {{TEXT: {{literal: '{text}'}}}}\nfragment: more\nfiles: note"));
     sandbox.write("note", "noted").write("more", "COPY files/note /\nRUN printf '%s %s %s' \"$(cat /note)\" \"$(which tree)\" \"$TEXT\" && exit 7");
     sandbox.run("build p.yaml --network host").exits(2).says(&[
         "failed in stage image",

@@ -18,3 +18,4 @@ mod slurm;
 mod squash;
 #[path = "../support/mod.rs"]
 mod support;
+mod upgrade;

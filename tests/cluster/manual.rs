@@ -26,9 +26,11 @@ fn the_readmes_commands_run() {
         let command = command.replace("build profile.yaml", "build profile.yaml --network host");
         let line = format!("PATH={}:$PATH; {command}", programs.display());
         let ended = Ended::of(slurm.command("bash", "-c").arg(line).spawn().unwrap());
-        let may_say_no = ["doctor", "report", "compare"].iter().any(|name| command.contains(name));
+        // The times of two busy cores can give any verdict.
+        let has_verdict =
+            ["doctor", " run ", "report", "compare"].iter().any(|name| command.contains(name));
         assert!(
-            ended.code == Some(0) || may_say_no && ended.code == Some(1),
+            ended.code == Some(0) || has_verdict && matches!(ended.code, Some(1 | 3)),
             "{command}: {ended:?}"
         );
         if command.starts_with("fabricbench init") {
@@ -37,7 +39,7 @@ fn the_readmes_commands_run() {
             slurm.write("profile.yaml", format!("extends: cpu\n{ON_TEST_BASE}"));
             slurm.write(
                 "sweep.yaml",
-                format!("cluster: {{{APPTAINER}}}\nimages: {images}\nbenchmarks: {benchmarks}"),
+                format!("cluster: {{{APPTAINER}}}\nimages: {images}\nrepeats: 2\nbenchmarks: {benchmarks}"),
             );
         }
     }

@@ -91,7 +91,7 @@ fn of_500_curves_only_those_in_view_are_drawn() {
 #[test]
 fn a_failure_is_shown_with_its_log_and_text_stays_text() {
     let markup = "</script><img src=x onerror=alert(1)><!--";
-    let sandbox = upgrade(&format!("nodes: 2, env: {{NOTE: '{markup}'}}"));
+    let sandbox = upgrade(&format!("nodes: 2, env: {{NOTE: ['{markup}', plain]}}"));
     let step = sandbox.list("run/steps").remove(0);
     let crash = format!("gpu-0: Test NCCL failure common.cu:1 'unhandled system error {markup}'\n");
     sandbox.write(&format!("run/steps/{step}/1.log"), crash);

@@ -8,6 +8,8 @@ use crate::support::{Sandbox, in_project};
 
 /// A profile's lines that put it on the tests' base image, and take Rust from there.
 pub const ON_TEST_BASE: &str = "base: fabricbench-test-base\nversions:\n  rust: { from: base }\n";
+/// A fragment that removes the base's compilers, for an image that is quick to squash.
+pub const LIGHTER: &str = "RUN rm -rf /opt/base-rust /usr/lib/gcc /usr/lib/llvm* /usr/lib/*/libLLVM* /usr/lib/*/libclang* /usr/share /var/cache";
 /// apptainer's own mode needs capabilities that a container's root may lack.
 pub const APPTAINER: &str = "container: apptainer, container_flags: --userns";
 

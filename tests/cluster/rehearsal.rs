@@ -1,8 +1,8 @@
 //! Each EFA profile's Dockerfile, built on the real engine against a loopback mirror.
 //!
-//! cuFFTMp's libraries and NVSHMEM 3.5.19's binaries are NVIDIA's real files. All else is a stand-in
-//! from `stand-ins/`, which rejects what the real thing is known to reject. So this proves the
-//! recipes' own logic, and not that the real sources compile.
+//! cuFFTMp's libraries, NVSHMEM 3.5.19's binaries and NVSHMEM 3.9.1's libraries and headers are NVIDIA's
+//! real files. All else is a stand-in from `stand-ins/`, which rejects what the real thing is known to
+//! reject. So this proves the recipes' own logic, and not that the real sources compile.
 
 use std::sync::Mutex;
 use std::time::UNIX_EPOCH;
@@ -253,7 +253,7 @@ fn efa_2026_12_with_ucx_and_realm() {
     ];
     let downloads = [
         efa("1.51.0"),
-        archive("nvshmem", "nvshmem-binary", "3.9.1", 13),
+        archive("nvshmem", "nvshmem-wheel", "3.9.1", 13),
         archive("cufftmp", "cufftmp", "12.6.0.3", 13),
         (
             "ucx",

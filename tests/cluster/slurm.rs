@@ -1,7 +1,7 @@
 //! How jobs meet real Slurm when nothing breaks.
 
-use crate::faults::{assert_recorded_once, cluster_with_sweep};
-use crate::parts::{Slurm, sandbox};
+use crate::faults::{ALL_RAN, assert_recorded_once, cluster_with_sweep};
+use crate::parts::{APPTAINER, Slurm, sandbox};
 use crate::support::{Ended, assert_holds, in_project, wait_until};
 
 #[test]
@@ -70,13 +70,35 @@ fn the_users_pmix_settings_reach_the_steps() {
 }
 
 #[test]
+fn of_the_shells_settings_only_those_of_pass_env_reach_a_container() {
+    let mut slurm = Slurm::start(1);
+    for (name, value) in [("NCCL_PROTO", "LL"), ("FI_LOG_LEVEL", "warn"), ("TOKEN", "sesame")] {
+        slurm.set_env(name, value);
+    }
+    let image = crate::parts::two_small_images().join("old.sqsh");
+    let keys =
+        format!("cluster: {{{APPTAINER}}}\nimages: {image:?}\npass_env: [FI_LOG_LEVEL, TOKEN]");
+    slurm.write("s.yaml", format!("{keys}\nbenchmarks: [{{run: custom, command: env}}]"));
+    slurm.run("run s.yaml -o run").exits(0).says(&["NCCL_PROTO"]);
+    // Plain sbatch hands the job the whole shell.
+    slurm.run("plan s.yaml -o plain").exits(0);
+    slurm.sh("sbatch --wait plain/scripts/1n-01.sbatch");
+    for run in ["run", "plain"] {
+        let log = slurm.sh(&format!("cat {run}/steps/*/1.log"));
+        assert_holds(&log, &["\nFI_LOG_LEVEL=warn\n", "\nTOKEN=sesame\n"]);
+        assert!(!log.contains("NCCL_PROTO"), "{log}");
+        assert_eq!(slurm.sh(&format!("grep -rl sesame {run}")).lines().count(), 1);
+    }
+}
+
+#[test]
 fn no_more_jobs_are_queued_than_the_cap() {
     let slurm = cluster_with_sweep(3, "max_jobs: 1", "nodes: [1, 2, 3], env: {MODE: wait}");
     slurm.run("run s.yaml -o run --detach").exits(0).says(&["2 jobs not submitted yet"]);
     wait_until("a step is under way", || slurm.path("waiting").exists());
     slurm.run("run run --detach").exits(0);
     assert_eq!(slurm.jobs("%T"), ["RUNNING"]);
-    Ended::of(slurm.write("go", "").start("run run")).exits(0);
+    Ended::of(slurm.write("go", "").start("run run")).exits(ALL_RAN);
     assert_recorded_once(&slurm, 6);
 }
 

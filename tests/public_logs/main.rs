@@ -70,9 +70,15 @@ fn check(kind: &str) {
             panic!("{entry}")
         };
         let status = expected_status(file, complete == "yes");
+        let code = match status {
+            "failed" | "invalid" => 1,
+            // Neither has a usable value.
+            _ if rows == "0" || file == "interleaved_two_processes_cut.log" => 2,
+            _ => 0,
+        };
         let ended =
             Sandbox::new().run(&format!("parse {} --format json", folder.join(file).display()));
-        let document = ended.exits(i32::from(matches!(status, "failed" | "invalid"))).json();
+        let document = ended.exits(code).json();
         let runs = document["runs"].as_array().unwrap();
 
         assert_eq!(
@@ -125,8 +131,8 @@ fn two_runs_of_one_stack_are_no_regression_either_way() {
         ("nvshmem", "put_bw_3.8.0_b200_nvlink_trial1", "put_bw_3.8.0_b200_nvlink_trial2"),
     ];
     for (kind, first, second) in pairs {
-        compare(kind, first, second).exits(0).prints(&["noise was not measured"]);
-        compare(kind, second, first).exits(0);
+        compare(kind, first, second).exits(3).prints(&["noise was not measured"]);
+        compare(kind, second, first).exits(3);
     }
 }
 
@@ -143,9 +149,15 @@ fn known_regressions_are_found_and_their_fixes_are_improvements() {
         ("nccl", "ib_a100_gdr_on_alltoall", "ib_a100_gdr_off_alltoall", "busbw -61%"),
         ("nvshmem", "put_latency_3.8.0_stats_2qp", "put_latency_3.8.0_stats_64qp", "latency +351%"),
     ];
-    for (kind, good, bad, effect) in pairs {
+    // With one launch each, the gain of GPUDirect rules out no loss at the sizes that it didn't help.
+    for ((kind, good, bad, effect), code_of_fix) in pairs.into_iter().zip([0, 3, 3, 0]) {
         compare(kind, good, bad).exits(1).prints(&["1 regression", effect]);
-        compare(kind, bad, good).exits(0).prints(&["1 improvement"]);
+        compare(kind, bad, good).exits(code_of_fix);
+        let [bad, good] = [bad, good].map(|name| folder(kind).join(format!("{name}.log")));
+        let detail = format!("compare {} {} --format csv", bad.display(), good.display());
+        assert!(
+            Sandbox::new().run(&detail).csv().iter().any(|range| range["verdict"] == "improved")
+        );
     }
 }
 
@@ -178,5 +190,16 @@ fn ucx_and_aicommsbench_logs_match_their_index() {
             (kind == "aicomms").then_some(874_266_624),
             "{name}"
         );
+    }
+}
+
+#[test]
+fn shortened_logs_of_different_numbers_of_ranks_are_not_compared() {
+    let pairs = [
+        ("gb300_alltoall_64ranks_elided", "gb300_alltoall_128ranks_elided", "(64 ranks)"),
+        ("aws_batch_readme_all_reduce", "p5en_128ranks_elided", "(8 ranks)"),
+    ];
+    for (base, new, ranks) in pairs {
+        compare("reports", base, new).exits(2).says(&[ranks, "(128 ranks)"]);
     }
 }

@@ -102,10 +102,15 @@ pub fn run(sandbox: &Sandbox, folder: &str, images: &[(&str, Launches)], keys: &
         let launches = images.iter().find(|(name, _)| *name == step["image"]).unwrap().1;
         let log = Launches { nodes: step["nodes"].parse().unwrap(), ..launches }
             .log(step["repeat"].parse().unwrap());
-        let record = r#"{"format": 1, "outcome": "exited", "exit_code": 0, "started": 1, "ended": 2, "allocation": "a"}"#;
-        let attempt = format!("{folder}/steps/{}/1", step["step"]);
-        sandbox.write(&format!("{attempt}.log"), log).write(&format!("{attempt}.json"), record);
+        finish_step(sandbox, folder, &step["step"], &log);
     }
+}
+
+/// Leaves what a job would of a step that printed this log.
+pub fn finish_step(sandbox: &Sandbox, folder: &str, step: &str, log: &str) {
+    let record = r#"{"format": 1, "outcome": "exited", "exit_code": 0, "started": 1, "ended": 2, "allocation": "a"}"#;
+    let attempt = format!("{folder}/steps/{step}/1");
+    sandbox.write(&format!("{attempt}.log"), log).write(&format!("{attempt}.json"), record);
 }
 
 /// `new` is 8% slower than `old` at every size, while both slow down by 40% from repeat to repeat.

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test program uses a part of this")]
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -67,6 +68,14 @@ impl Sandbox {
 
     pub fn start(&self, arguments: &str) -> Child {
         self.command(FABRICBENCH, arguments).spawn().unwrap()
+    }
+
+    /// Returns once it has begun its standard error with `word`.
+    pub fn start_saying(&self, arguments: &str, word: &str) -> Child {
+        let (mut child, mut start) = (self.start(arguments), vec![0; word.len()]);
+        child.stderr.as_mut().unwrap().read_exact(&mut start).unwrap();
+        assert_eq!(String::from_utf8_lossy(&start), word);
+        child
     }
 
     pub fn run(&self, arguments: &str) -> Ended {

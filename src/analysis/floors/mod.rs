@@ -6,7 +6,7 @@ use serde::Serialize;
 
 pub use self::file::{Floor, Limit, is_floors_file, load};
 use super::statistics::{extremes, median};
-use super::{Case, Curve, Side};
+use super::{Case, Curve, Side, remarks};
 use crate::config::text;
 use crate::measurement::{Bytes, Metric};
 
@@ -89,10 +89,13 @@ fn has_words(text: &str, wanted: &str) -> bool {
 impl Floor {
     fn is_about(&self, case: &Case) -> bool {
         let subject = &case.subject;
+        // A variable that has a single value is in no label.
+        let env = case.any_run().setting.iter().flat_map(|setting| &setting.env);
+        let words = env.fold(case.variant.clone(), |words, pair| words + " " + pair);
         self.benchmark == subject.benchmark
             && self.nodes.is_none_or(|nodes| subject.nodes == Some(nodes))
             && self.placement.is_none_or(|placement| subject.placement == Some(placement))
-            && has_words(&case.variant, &self.variant)
+            && has_words(&words, &self.variant)
     }
 
     fn curves<'a>(&self, case: &'a Case) -> impl Iterator<Item = &'a Curve> {
@@ -158,8 +161,9 @@ impl Floor {
         let Some(case) = case else {
             return (Outcome::Missed, "no run is of this test".to_owned());
         };
-        let failure = case.failed.first().map(|run| {
-            let runs = text::count(case.failed.len(), "run");
+        let failed = Vec::from_iter(case.failed.iter().filter(|run| run.stands()));
+        let failure = failed.first().map(|run| {
+            let runs = text::count(failed.len(), "run");
             format!("{runs} {}: {}", run.status().name(), run.cause())
         });
         match (reading, failure) {
@@ -181,10 +185,19 @@ impl Floor {
             {
                 (Outcome::Missed, format!("no size above {largest} was measured"))
             }
+            (_, Some(failure)) if remarks::computes_wrong_values(case) => {
+                (Outcome::Missed, failure)
+            }
             (Some(reading), _) if self.limit.headroom(reading.median) < 1.0 => {
                 (Outcome::Missed, String::new())
             }
             (_, Some(failure)) => (Outcome::Inconclusive, failure),
+            _ if !case.pending.is_empty() => {
+                (Outcome::Inconclusive, "some launches have yet to run".to_owned())
+            }
+            _ if case.usable.iter().any(|run| run.is_blank()) => {
+                (Outcome::Inconclusive, "some launches left no result".to_owned())
+            }
             (Some(reading), _) if !reading.is_in_every_launch => {
                 (Outcome::Inconclusive, "some launches lack the size".to_owned())
             }

@@ -180,11 +180,14 @@ impl Node {
         }
     }
 
-    /// A map of environment variables.
-    pub fn variables(&self) -> Result<BTreeMap<String, String>> {
+    /// A map of environment variables, whose values `read_value` reads.
+    pub fn variables(
+        &self,
+        read_value: impl Fn(&Node) -> Result<String>,
+    ) -> Result<BTreeMap<String, String>> {
         let read = |(name, value): &(Node, Node)| {
             name.read_with(names::check_variable)?;
-            Ok((name.string()?, value.read_with(|text| names::check_value(name.text()?, text))?))
+            Ok((name.string()?, read_value(value)?))
         };
         self.entries()?.iter().map(read).collect()
     }

@@ -18,6 +18,7 @@ use serde_json::json;
 use super::verdict::{Findings, words};
 use crate::analysis::{Case, Side};
 use crate::config::template::{self, Templates};
+use crate::config::variables::HIDDEN;
 use crate::config::{Result, text};
 use crate::measurement::{Finding, Run};
 
@@ -33,11 +34,7 @@ pub fn is_page(start: &[u8]) -> bool {
 }
 
 /// `command` is what was typed to get this report.
-pub fn page(
-    findings: &Findings,
-    command: &str,
-    end_of_log: &dyn Fn(&Run) -> Option<String>,
-) -> Result<String> {
+pub fn page(findings: &Findings, command: &str) -> Result<String> {
     let sections = [
         ("trends", findings.history.as_ref().map(trends::cards).unwrap_or_default()),
         ("curves", curves::cards(findings)),
@@ -49,7 +46,7 @@ pub fn page(
     let counts: IndexMap<_, _> = counts.chain([("heat", heat.rows.len())]).collect();
     let figures =
         serde_json::to_string(&Figures { heat, sections: sections.into_iter().collect() });
-    let comparisons = findings.comparisons.iter().map(|comparison| {
+    let comparisons = findings.worst_first().into_iter().map(|comparison| {
         json!({
             "summary": words::summary(comparison),
             "base": comparison.base.name,
@@ -66,6 +63,7 @@ pub fn page(
     });
     let values = json!({
         "version": env!("CARGO_PKG_VERSION"),
+        "unfinished": findings.unfinished().map(words::unfinished),
         "no_verdict": words::no_verdict(findings),
         "comparisons": Vec::from_iter(comparisons),
         "sides": Vec::from_iter(findings.sides.iter().map(|side| describe(side))),
@@ -73,7 +71,7 @@ pub fn page(
         "history": history,
         "nodes": findings.nodes.map(nodes::map),
         "counts": counts,
-        "failures": failures(&findings.sides, end_of_log),
+        "failures": failures(&findings.sides),
         "command": command,
         "sweeps": sweeps(&findings.sides),
         "steps": steps(findings),
@@ -122,10 +120,7 @@ struct Failure<'a> {
     end_of_log: Option<String>,
 }
 
-fn failures<'a>(
-    sides: &[&'a Side],
-    end_of_log: &dyn Fn(&Run) -> Option<String>,
-) -> Vec<Failure<'a>> {
+fn failures<'a>(sides: &[&'a Side]) -> Vec<Failure<'a>> {
     let mut failures = Vec::new();
     for (side, case) in
         sides.iter().flat_map(|side| side.cases.iter().map(move |case| (side, case)))
@@ -139,7 +134,8 @@ fn failures<'a>(
             tally: format!("{} of {all}", runs.len()),
             findings: &runs[0].findings,
             sources: runs.iter().take(MOST_SOURCES).map(|run| run.source.as_str()).collect(),
-            end_of_log: end_of_log(runs[0]),
+            // Another's log may be anything, such as JSON with its environment.
+            end_of_log: side.origin.and_then(|(folder, _)| folder.end_of_log(runs[0])),
         }));
     }
     failures
@@ -161,7 +157,7 @@ fn sweeps(sides: &[&Side]) -> Vec<serde_json::Value> {
         });
         let run = folder.command.clone().unwrap_or_else(|| "fabricbench run sweep.yaml".to_owned());
         let commands = Vec::from_iter(builds.chain([run])).join("\n");
-        json!({"name": folder.plan.name, "commands": commands, "text": folder.sweep_text()})
+        json!({"name": folder.plan.name, "commands": commands, "text": folder.shown_sweep()})
     };
     IndexMap::<_, _>::from_iter(folders).into_values().map(describe).collect()
 }
@@ -179,7 +175,13 @@ fn steps(findings: &Findings) -> String {
         findings.sides.iter().flat_map(|side| side.cases.iter().map(move |case| (*side, case)));
     let command = |(side, case): (&Side, &Case)| {
         let step = side.configuration(case)?;
-        let words = step.env.iter().chain(&step.command).map(|word| text::shell_word(word));
+        let (folder, _) = side.origin?;
+        let passed = folder.plan.passed_secrets().map(|name| (name, HIDDEN));
+        let env = step.variables().chain(passed).map(|(name, value)| {
+            format!("{name}={}", if step.shows(name) { value } else { HIDDEN })
+        });
+        let command = step.command.iter().map(|word| folder.secrets().hide_in(word));
+        let words = env.chain(command).map(|word| text::shell_word(&word));
         let ranks = text::count(step.layout.ranks_per_node as usize, "rank");
         let about = format!("{}: {}; {ranks} a node", side.name, case.title);
         Some(format!("# {}\nenv {}\n", text::printable(&about), Vec::from_iter(words).join(" ")))

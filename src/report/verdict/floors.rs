@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::csv::optional;
 use super::junit::{self, Ending, Suite, TestCase};
-use super::{VerdictFormat, json};
+use super::{VerdictFormat, json, words};
+use crate::analysis::Progress;
 use crate::analysis::floors::{Check, Limit, Outcome};
 use crate::config::text;
 use crate::report::tables::{Page, size_cell};
@@ -35,14 +36,19 @@ const COLUMNS: [&str; 16] = [
 pub fn write(
     out: &mut dyn Write,
     checks: &[Check],
+    unfinished: Option<Progress>,
     format: VerdictFormat,
     is_strict: bool,
 ) -> io::Result<()> {
     match (format, format.for_people()) {
-        (_, Some(format)) => for_people(Page { out, format }, checks),
+        (_, Some(format)) => for_people(Page { out, format }, checks, unfinished),
         (VerdictFormat::Junit, _) => {
             let cases = checks.iter().map(|check| test_case(check, is_strict)).collect();
-            junit::write(out, &[Suite { name: "floors".to_owned(), cases }])
+            let floors = Suite { name: "floors".to_owned(), cases };
+            junit::write(
+                out,
+                &Vec::from_iter(unfinished.map(Suite::unfinished).into_iter().chain([floors])),
+            )
         }
         (VerdictFormat::Json, _) => {
             let objects = checks.iter().map(|check| {
@@ -51,7 +57,12 @@ pub fn write(
                 )
             });
             let outcome = checks.iter().map(|check| check.outcome).max();
-            let document = json!({"format": json::FORMAT, "outcome": outcome, "floors": Vec::from_iter(objects)});
+            let document = json!({
+                "format": json::FORMAT,
+                "outcome": outcome.max(unfinished.map(|_| Outcome::Inconclusive)),
+                "pending_steps": unfinished.map_or(0, |progress| progress.pending_steps),
+                "floors": Vec::from_iter(objects),
+            });
             writeln!(out, "{document}")
         }
         _ => {
@@ -122,12 +133,13 @@ fn measured(check: &Check) -> String {
     }))
 }
 
-fn for_people(mut page: Page, checks: &[Check]) -> io::Result<()> {
+fn for_people(mut page: Page, checks: &[Check], unfinished: Option<Progress>) -> io::Result<()> {
+    unfinished.into_iter().try_for_each(|progress| page.heading(&words::unfinished(progress)))?;
     let count = |outcome| checks.iter().filter(|check| check.outcome == outcome).count();
     let all = text::count(checks.len(), "floor");
     page.heading(&match (count(Outcome::Missed), count(Outcome::Inconclusive)) {
         (0, 0) => format!("{} of {all} met", checks.len()),
-        (0, doubtful) => format!("No floor missed; {doubtful} of {all} inconclusive"),
+        (0, doubtful) => format!("Inconclusive: {doubtful} of {all} neither met nor missed"),
         (missed, _) => format!("{missed} of {all} missed"),
     })?;
     let has_sides = checks.iter().any(|check| check.side != checks[0].side);

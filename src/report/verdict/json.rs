@@ -6,7 +6,9 @@ use serde_json::{Value as Json, json};
 
 use super::Findings;
 use crate::analysis::trend::{History, Step, Trend};
-use crate::analysis::{Case, Comparison, Curve, JudgedCurve, JudgedRange, JudgedTest};
+use crate::analysis::{
+    Case, Comparison, Curve, JudgedCurve, JudgedRange, JudgedTest, USUAL_THRESHOLD,
+};
 
 /// Keys may be added within a format; none is removed or changes its meaning.
 pub const FORMAT: u32 = 1;
@@ -14,7 +16,8 @@ pub const FORMAT: u32 = 1;
 pub fn write(out: &mut dyn Write, findings: &Findings) -> io::Result<()> {
     let document = json!({
         "format": FORMAT,
-        "verdict": findings.comparisons.iter().map(Comparison::verdict).max(),
+        "verdict": findings.verdict(),
+        "pending_steps": findings.unfinished().map_or(0, |progress| progress.pending_steps),
         "warnings": findings.warnings(),
         "comparisons": Vec::from_iter(findings.comparisons.iter().map(comparison)),
         "history": findings.history.as_ref().map(history),
@@ -27,7 +30,7 @@ fn comparison(comparison: &Comparison) -> Json {
     json!({
         "base": comparison.base.name,
         "new": comparison.new.name,
-        "threshold_percent": comparison.threshold_percent,
+        "threshold_percent": comparison.threshold_percent().unwrap_or(USUAL_THRESHOLD),
         "verdict": comparison.verdict(),
         "differences": comparison.differences,
         "tests": Vec::from_iter(comparison.tests.iter().map(test)),
@@ -50,6 +53,9 @@ fn test(test: &JudgedTest) -> Json {
         test.remarks.iter().map(|(verdict, note)| json!({"verdict": verdict, "note": note}));
     let more = json!({
         "verdict": test.verdict(),
+        "threshold_percent": test.threshold_percent,
+        "base_failures": test.base.failed.len(),
+        "new_failures": test.new.map(|new| new.failed.len()),
         "remarks": Vec::from_iter(remarks),
         "curves": Vec::from_iter(test.curves.iter().map(curve)),
     });

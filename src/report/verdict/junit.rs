@@ -3,12 +3,25 @@
 use std::io::{self, Write};
 
 use super::{Findings, words};
-use crate::analysis::{Case, Comparison, JudgedTest, Side, Verdict, tally};
+use crate::analysis::{Case, Comparison, JudgedTest, Progress, Side, Verdict, tally};
 use crate::config::text::printable;
 
 pub struct Suite {
     pub name: String,
     pub cases: Vec<TestCase>,
+}
+
+impl Suite {
+    pub fn unfinished(progress: Progress) -> Self {
+        let case = TestCase {
+            class: "fabricbench".to_owned(),
+            name: "every step ran".to_owned(),
+            ending: Ending::Failed,
+            message: words::unfinished(progress),
+            details: Vec::new(),
+        };
+        Self { name: "unfinished".to_owned(), cases: vec![case] }
+    }
 }
 
 pub struct TestCase {
@@ -42,14 +55,17 @@ pub fn write_findings(out: &mut dyn Write, findings: &Findings, is_strict: bool)
         cases: side.cases.iter().map(runs_case).collect(),
     };
     let suites = findings.comparisons.iter().map(suite).chain(findings.gated.iter().map(of_runs));
-    write(out, &Vec::from_iter(suites))
+    write(
+        out,
+        &Vec::from_iter(findings.unfinished().map(Suite::unfinished).into_iter().chain(suites)),
+    )
 }
 
 fn runs_case(case: &Case) -> TestCase {
-    let (ending, message) = match (&case.failed[..], &case.usable[..]) {
-        ([], []) => (Ending::Skipped, "it has yet to run".to_owned()),
-        ([], _) => (Ending::Passed, String::new()),
-        _ => (Ending::Failed, tally(case)),
+    let (ending, message) = match &case.usable[..] {
+        _ if case.failed.iter().any(|run| run.stands()) => (Ending::Failed, tally(case)),
+        [] => (Ending::Skipped, "it has yet to run".to_owned()),
+        _ => (Ending::Passed, String::new()),
     };
     let details = case.failed.iter().map(|run| run.source.clone()).collect();
     TestCase {
@@ -62,12 +78,11 @@ fn runs_case(case: &Case) -> TestCase {
 }
 
 fn test_case(test: &JudgedTest, is_strict: bool) -> TestCase {
-    let (verdict, ending) = match test.verdict() {
-        Verdict::Regressed => (Verdict::Regressed, Ending::Failed),
-        _ if test.has(Verdict::Inconclusive) => {
-            (Verdict::Inconclusive, Ending::inconclusive(is_strict))
-        }
-        other => (other, Ending::Passed),
+    let verdict = test.verdict();
+    let ending = match verdict {
+        Verdict::Regressed => Ending::Failed,
+        Verdict::Inconclusive => Ending::inconclusive(is_strict),
+        Verdict::Improved | Verdict::Unchanged => Ending::Passed,
     };
     let mut details: Vec<_> = test
         .remarks

@@ -15,7 +15,7 @@ pub use self::floors::write as write_floors;
 use super::Format;
 use crate::analysis::nodes::Diagnosis;
 use crate::analysis::trend::History;
-use crate::analysis::{Comparison, Side};
+use crate::analysis::{Comparison, Progress, Side, Verdict};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum VerdictFormat {
@@ -51,6 +51,22 @@ pub struct Findings<'a> {
 }
 
 impl Findings<'_> {
+    pub fn unfinished(&self) -> Option<Progress> {
+        Progress::if_unfinished(self.sides.iter().copied())
+    }
+
+    /// None where there is nothing to compare.
+    pub fn verdict(&self) -> Option<Verdict> {
+        let worst = self.comparisons.iter().map(Comparison::verdict).max()?;
+        Some(if self.unfinished().is_some() { worst.max(Verdict::Inconclusive) } else { worst })
+    }
+
+    pub fn worst_first(&self) -> Vec<&Comparison<'_>> {
+        let mut comparisons = Vec::from_iter(&self.comparisons);
+        comparisons.sort_by_key(|comparison| std::cmp::Reverse(comparison.verdict()));
+        comparisons
+    }
+
     pub fn warnings(&self) -> IndexSet<&str> {
         let of_comparisons = self.comparisons.iter().flat_map(|comparison| &comparison.warnings);
         let of_sides = self.sides.iter().flat_map(|side| &side.warnings);

@@ -20,13 +20,14 @@ pub fn write(
     has_detail: bool,
 ) -> io::Result<()> {
     let mut page = Page { out, format };
-    if findings.comparisons.is_empty() {
-        page.heading(words::no_verdict(findings))?;
+    let unfinished = findings.unfinished();
+    match unfinished {
+        Some(progress) => page.heading(&words::unfinished(progress))?,
+        None if findings.comparisons.is_empty() => page.heading(words::no_verdict(findings))?,
+        None => {}
     }
-    let mut worst_first = Vec::from_iter(&findings.comparisons);
-    worst_first.sort_by_key(|comparison| std::cmp::Reverse(comparison.verdict()));
-    for (at, comparison) in worst_first.into_iter().enumerate() {
-        if at > 0 {
+    for (at, comparison) in findings.worst_first().into_iter().enumerate() {
+        if at > 0 || unfinished.is_some() {
             page.gap()?;
         }
         write_comparison(&mut page, comparison, has_detail)?;

@@ -6,7 +6,7 @@ use super::Findings;
 use crate::analysis::trend::{History, Step, Trend};
 use crate::analysis::{
     Basis, Comparison, Difference, JudgedCurve, JudgedRange, JudgedTest, LARGE_PERCENT,
-    MOST_REPEATS, Verdict,
+    MOST_REPEATS, Progress, Verdict,
 };
 use crate::config::text;
 use crate::report::tables::size_cell;
@@ -38,14 +38,15 @@ pub fn summary(comparison: &Comparison) -> Summary {
     let with = |verdict| comparison.tests.iter().filter(move |test| test.verdict() == verdict);
     let ranges = || comparison.tests.iter().flat_map(|test| &test.curves).flat_map(|c| &c.ranges);
     let unmeasured = ranges().filter(|range| range.basis == Basis::NoiseUnknown).count();
-    let threshold = comparison.threshold_percent;
     let group = |verdict| {
         let count = with(verdict).count();
         let heading = match verdict {
             Verdict::Regressed => text::count(count, "regression"),
             Verdict::Improved => text::count(count, "improvement"),
             Verdict::Inconclusive => format!("{count} inconclusive{}", advice(with(verdict))),
-            Verdict::Unchanged => format!("{count} unchanged, within {threshold}%"),
+            Verdict::Unchanged => {
+                format!("{count} unchanged, {}", bound(&Vec::from_iter(with(verdict))))
+            }
         };
         let lines = with(verdict).map(|test| line(test, verdict)).collect();
         (count > 0).then_some(Group { verdict, heading, lines })
@@ -53,12 +54,11 @@ pub fn summary(comparison: &Comparison) -> Summary {
     let groups: Vec<_> = Verdict::WORST_FIRST.into_iter().filter_map(group).collect();
     let answer = match comparison.verdict() {
         Verdict::Regressed => groups[0].heading.clone(),
-        _ if ranges().any(|range| range.is_suspect) => {
-            "A possible regression, not confirmed".to_owned()
+        Verdict::Inconclusive if ranges().any(|range| range.is_suspect) => {
+            "Inconclusive. A possible regression, not confirmed".to_owned()
         }
-        _ if unmeasured > 0 => "No large regression".to_owned(),
-        _ if comparison.has(Verdict::Inconclusive) => "No regression found".to_owned(),
-        _ => "No regression".to_owned(),
+        Verdict::Inconclusive => "Inconclusive".to_owned(),
+        Verdict::Improved | Verdict::Unchanged => "No regression".to_owned(),
     };
     let curves = comparison.tests.iter().flat_map(|test| &test.curves);
     let has_lone_launch =
@@ -75,6 +75,41 @@ pub fn summary(comparison: &Comparison) -> Summary {
     });
     let sides = format!("{} against {}", comparison.new.name, comparison.base.name);
     Summary { verdict: comparison.verdict(), answer, sides, groups, caveat }
+}
+
+/// What is known of tests that are called unchanged: a gain may still be open.
+fn bound(tests: &[&JudgedTest]) -> String {
+    let is_within = |test: &&JudgedTest| {
+        let intervals =
+            test.curves.iter().flat_map(|curve| &curve.ranges).filter_map(|range| range.interval);
+        intervals.flatten().all(|end| end.abs() <= test.threshold_percent)
+    };
+    let thresholds =
+        Vec::from_iter(tests.iter().map(|test| format!("{}%", test.threshold_percent)));
+    let threshold = match thresholds.first() {
+        Some(first) if thresholds.iter().all(|own| own == first) => first,
+        _ => "their thresholds",
+    };
+    match tests.iter().all(is_within) {
+        true => format!("within {threshold}"),
+        false => format!("with no loss over {threshold}"),
+    }
+}
+
+pub fn unfinished(Progress { pending_steps, steps }: Progress) -> String {
+    format!("Unfinished: {pending_steps} of {} still to run", text::count(steps, "step"))
+}
+
+/// The answer in one line.
+pub fn headline(findings: &Findings) -> String {
+    match (findings.unfinished(), findings.worst_first().first()) {
+        (Some(progress), _) => unfinished(progress),
+        (None, Some(worst)) => {
+            let Summary { answer, sides, .. } = summary(worst);
+            format!("{answer}: {sides}")
+        }
+        (None, None) => no_verdict(findings).to_owned(),
+    }
 }
 
 /// The repeats that would settle all that can be settled, or else most of it.

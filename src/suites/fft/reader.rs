@@ -82,7 +82,7 @@ impl Reader for RunReader {
         }
         run.series.push(result.series);
         banner.finish(run);
-        if !result.is_accurate && !run.has_finding("wrong-values") {
+        if !result.is_accurate && !run.has_finding(Finding::WRONG_VALUES) {
             run.findings.push(wrong_values());
         }
         if result.has_recomputed_rates {

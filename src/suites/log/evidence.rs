@@ -6,10 +6,18 @@ use crate::config::{names, text};
 use crate::measurement::{Facts, Finding, Run, Status};
 
 const MAX_COMMANDS: usize = 8;
-/// Where the lines that tell of the network or of a version start. Other INFO lines are the bulk
+/// Where the lines that tell of the network, a version or a setting start. Other INFO lines are the bulk
 /// of a debug log, and are passed over unread.
-const TELLING_INFO: [&str; 6] =
-    ["NET/", "Using network", "NCCL version", "Initialized NET", "FI_PROVIDER", "NCCL_"];
+const TELLING_INFO: [&str; 7] = [
+    "NET/",
+    "Using network",
+    "NCCL version",
+    "Initialized NET",
+    "FI_PROVIDER",
+    "NCCL_",
+    "Invalid value",
+];
+const MAX_VERSIONS: usize = 64;
 const MAX_VARIABLES: usize = 64;
 /// Parts of the names of NCCL's variables that differ between launches, or tune nothing.
 const NOT_TUNING: [&str; 5] = ["ID", "FILE", "DEBUG", "ADDR", "PATH"];
@@ -102,7 +110,11 @@ impl Evidence {
             {
                 let (version, cuda) =
                     word.split_once("+cuda").map_or((word, None), |(a, b)| (a, Some(b)));
-                self.facts.versions.insert(component.to_owned(), text::shorten(version, 40));
+                let (component, version) = (component.to_owned(), text::shorten(version, 40));
+                if self.facts.loaded.len() < MAX_VERSIONS {
+                    self.facts.loaded.insert((component.clone(), version.clone()));
+                }
+                self.facts.versions.insert(component, version);
                 self.facts
                     .versions
                     .extend(cuda.map(|cuda| ("cuda".to_owned(), text::shorten(cuda, 40))));
@@ -163,7 +175,7 @@ impl Evidence {
     /// Judges what depends on the reader's findings, such as the transport on its count of nodes.
     pub fn close(self, run: &mut Run, expects_efa: bool) {
         // A benchmark that finds wrong values ends with an error, which says nothing more.
-        if run.has_finding("wrong-values") {
+        if run.has_finding(Finding::WRONG_VALUES) {
             let is_symptom = |id: &str| {
                 self.hits.iter().any(|(known, _)| known.id == id && known.effect == Effect::Symptom)
             };

@@ -89,6 +89,10 @@ pub struct Clues<'a> {
 }
 
 impl Clues<'_> {
+    pub fn is_our_step(&self) -> bool {
+        self.hints.is_our_step
+    }
+
     /// The test that the user or the plan named, if it is of this suite.
     pub fn named(&self, suite: &str) -> Option<&str> {
         self.hints.benchmark?.strip_prefix(suite)?.strip_prefix('/')

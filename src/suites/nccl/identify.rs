@@ -1,4 +1,4 @@
-//! Which collective a table is of. Logs from before 2025 never say.
+//! Which collective a table is of, and of how many ranks. Old or shortened logs don't say.
 
 use super::layout::Entry;
 
@@ -14,6 +14,8 @@ pub struct Traits {
     checks_in_place: Option<bool>,
     /// busbw / algbw, from the fastest row, where rounding matters least; and that algbw.
     bus_factor: Option<(f64, f64)>,
+    /// The lowest and highest busbw / algbw that the printed digits of every row allow.
+    factor_bounds: Option<(f64, f64)>,
 }
 
 impl Traits {
@@ -31,6 +33,31 @@ impl Traits {
         {
             self.bus_factor = Some((busbw.number() / algbw.number(), algbw.number()));
         }
+        for place in &entry.places {
+            if let [_, Some(algbw), Some(busbw), ..] = &place.values[..]
+                && algbw.number() > 1.0
+            {
+                let factor = |sign: f64| {
+                    (busbw.number() + sign * busbw.resolution() / 2.0)
+                        / (algbw.number() - sign * algbw.resolution() / 2.0)
+                };
+                let (low, high) = self.factor_bounds.unwrap_or((0.0, f64::INFINITY));
+                self.factor_bounds = Some((low.max(factor(-1.0)), high.min(factor(1.0))));
+            }
+        }
+    }
+
+    /// The ranks of the collective, if busbw / algbw allows only one number. That ratio is
+    /// (n - 1) / n, and twice as much in an all-reduce.
+    pub fn ranks(&self, test: &str) -> Option<u32> {
+        let passes = match test {
+            "all_reduce" => 2.0,
+            "all_gather" | "reduce_scatter" | "alltoall" | "gather" | "scatter" => 1.0,
+            _ => return None,
+        };
+        let (low, high) = self.factor_bounds.filter(|(_, high)| *high < passes)?;
+        let ranks = |factor: f64| passes / (passes - factor);
+        (ranks(low).ceil() == ranks(high).floor()).then(|| ranks(high) as u32)
     }
 
     /// Every collective that prints rows like these.

@@ -9,7 +9,7 @@ use super::log::{Hints, Reader};
 use super::options::{self, Kind::*};
 use super::{Benchmark, Invocation, OptionSpec, Request, SizeRange, Suite};
 use crate::config::{Error, Result};
-use crate::measurement::{Bytes, Placement};
+use crate::measurement::{Bytes, Method, Placement};
 
 const NAME: &str = "nccl";
 
@@ -59,6 +59,20 @@ const OPTIONS: &[OptionSpec] = &[
     OptionSpec::new("register", &["local_register"], "-R", Number(0, 2)),
 ];
 
+/// Option, value, and the first release of a component that honours that value. An older one runs
+/// something else, with a note or without.
+const LATER_VALUES: [(&str, &str, &str, &str); 7] = [
+    ("register", "1", "nccl", "2.19"),
+    ("register", "2", "nccl", "2.27"),
+    ("register", "2", "nccl-tests", "2.16"),
+    ("datatype", "bfloat16", "nccl", "2.10"),
+    ("datatype", "f8e4m3", "nccl", "2.24"),
+    ("datatype", "f8e5m2", "nccl", "2.24"),
+    ("reduce_op", "avg", "nccl", "2.10"),
+];
+/// The default is the mean time of all ranks, in which one slow path of eight hardly shows.
+const SLOWEST_RANK: [&str; 2] = ["-a", "3"];
+
 pub struct Nccl;
 
 impl Suite for Nccl {
@@ -87,6 +101,12 @@ impl Suite for Nccl {
             return Err(Error::new(format!("the root must be below the number of ranks, {group}"))
                 .hint("lower `root`"));
         }
+        for (option, value, component, since) in LATER_VALUES {
+            if request.option(option) == Some(value) {
+                let what = format!("`{option}: {value}`");
+                request.software.require(component, &since.parse()?, &what)?;
+            }
+        }
         let mut options = request.options.clone();
         options.entry("step".to_owned()).or_insert_with(|| "2".to_owned());
         options.entry("warmup".to_owned()).or_insert_with(|| DEFAULT_WARMUP.to_owned());
@@ -103,12 +123,25 @@ impl Suite for Nccl {
         if splits {
             let (name, value) = split_by_local_rank(request)?;
             invocation.env.insert(name.to_owned(), value);
+            self.time_slowest_rank(&mut invocation.command);
         }
         Ok(invocation)
     }
 
     fn has_network_only(&self) -> bool {
         true
+    }
+
+    fn time_slowest_rank(&self, command: &mut Vec<String>) {
+        if !times_slowest_rank(command) {
+            command.extend(SLOWEST_RANK.map(String::from));
+        }
+    }
+
+    fn method(&self, _: &str, command: &[String], _: &[String]) -> Option<Method> {
+        let is_chosen = times_slowest_rank(command);
+        let what = if is_chosen { "the slowest rank's time" } else { "the mean time of all ranks" };
+        Some(Method { what, is_chosen })
     }
 
     fn reader(&self, _: Hints) -> Result<Box<dyn Reader>> {
@@ -132,6 +165,10 @@ impl Suite for Nccl {
             joined.iter().find(|(typed, _)| name.strip_prefix("nccl/").unwrap_or(name) == *typed);
         known.map_or_else(|| name.to_owned(), |(_, test)| format!("nccl/{test}"))
     }
+}
+
+fn times_slowest_rank(command: &[String]) -> bool {
+    command.windows(2).any(|pair| pair == SLOWEST_RANK)
 }
 
 /// An old nccl-tests ignores `NCCL_TESTS_SPLIT` without a word, and would measure NVLink after all.

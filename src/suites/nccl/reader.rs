@@ -109,15 +109,11 @@ impl Reader for RunReader {
         run.suite = NAME.to_owned();
         run.test = self.test.take().unwrap_or_else(|| self.identify(clues));
         self.judge(run);
+        self.count_ranks(run, clues);
         let is_interleaved = self.disorder.is_some();
         run.printed_rows = self.rows;
         run.series = self.tables.into_iter().flat_map(|table| table.places).collect();
         run.findings.append(&mut self.findings);
-        let count = |count: usize| u32::try_from(count).ok().filter(|count| *count > 0);
-        run.facts.ranks = self.facts.ranks.or(count(self.ranks.len()));
-        run.facts.group_ranks =
-            count(self.group_ranks.len()).filter(|group| Some(*group) != run.facts.ranks);
-        run.facts.nodes = count(self.facts.hosts.len());
         run.facts.hosts = self.facts.hosts;
         run.facts.gpu = self.facts.gpu;
         run.facts.versions.append(&mut self.facts.versions);
@@ -281,6 +277,20 @@ impl RunReader {
         Claim::Taken
     }
 
+    /// People who share a log often leave out most of its `Rank` lines, and with them most hosts.
+    fn count_ranks(&self, run: &mut Run, clues: &Clues) {
+        let count = |count: usize| u32::try_from(count).ok().filter(|count| *count > 0);
+        let highest = self.ranks.last().map(|rank| rank.saturating_add(1));
+        let from_rows = self.traits.ranks(&run.test).filter(|_| !clues.is_our_step());
+        let facts = &mut run.facts;
+        facts.ranks = self.facts.ranks.or(highest.max(from_rows));
+        if self.facts.ranks.is_some() || facts.ranks == count(self.ranks.len()) {
+            facts.group_ranks =
+                count(self.group_ranks.len()).filter(|group| Some(*group) != facts.ranks);
+            facts.nodes = count(self.facts.hosts.len());
+        }
+    }
+
     fn identify(&mut self, clues: &Clues) -> String {
         let candidates = self.traits.candidates();
         let settled =
@@ -366,7 +376,7 @@ pub fn below_minimum() -> Finding {
 }
 
 pub fn wrong_values() -> Finding {
-    Finding::new("wrong-values", Status::Invalid, "the collective computed wrong values")
+    Finding::new(Finding::WRONG_VALUES, Status::Invalid, "the collective computed wrong values")
         .remedy("don't use this stack; try NCCL_PROTO=Simple and other nodes to narrow it down")
 }
 

@@ -4,8 +4,9 @@
 use std::collections::BTreeMap;
 
 use super::NAME;
+use crate::config::yaml::parse_flag;
 use crate::config::{Error, Result};
-use crate::measurement::Bytes;
+use crate::measurement::{Bytes, Method};
 use crate::suites::options::{self, Kind::*};
 use crate::suites::{Benchmark, Invocation, OptionSpec, Request};
 
@@ -97,6 +98,9 @@ const STREAM_LATENCY_OPTIONS: &[OptionSpec] = &[
 const LATER_OPTIONS: [(&str, &str); 3] =
     [("cudagraph", "3.3"), ("msgrate", "3.6"), ("repetitions", "3.8")];
 
+/// Unless this is set, NVSHMEM hands its host collectives to any NCCL that it finds.
+const DISABLE_NCCL: &str = "NVSHMEM_DISABLE_NCCL";
+
 pub fn invocation(benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
     check(benchmark, request)?;
     let mut options = request.options.clone();
@@ -125,7 +129,22 @@ pub fn invocation(benchmark: &Benchmark, request: &Request) -> Result<Invocation
             (sizes.last.0 * 2 + LARGEST_SIZE.0).to_string(),
         );
     }
+    if benchmark.test().contains("/coll/") {
+        env.insert(DISABLE_NCCL.to_owned(), "1".to_owned());
+    }
     Ok(Invocation { command, env, ..Invocation::default() })
+}
+
+/// NCCL serves the host collectives that move data, and no barrier or sync.
+pub fn method(test: &str, env: &[String]) -> Option<Method> {
+    test.strip_prefix("host/coll/")
+        .filter(|name| !name.starts_with("barrier") && !name.starts_with("sync"))?;
+    let value = env.iter().find_map(|pair| pair.strip_prefix(DISABLE_NCCL)?.strip_prefix('='));
+    let what = match value.is_some_and(|value| parse_flag(value).unwrap_or(true)) {
+        true => "NVSHMEM's own collective",
+        false => "the collective through NCCL",
+    };
+    Some(Method { what, is_chosen: value.is_some() })
 }
 
 fn check(benchmark: &Benchmark, request: &Request) -> Result<()> {

@@ -66,11 +66,10 @@ impl Transcript {
 pub fn interpret(seen: Transcript, candidates: &[&Benchmark], clues: &Clues, run: &mut Run) {
     let test = identify(&seen, candidates, clues, run);
     run.suite = NAME.to_owned();
-    run.test = test
-        .map(Benchmark::test)
-        .or(seen.tables.first().map(|table| table.title.as_str()))
-        .unwrap_or_default()
-        .to_owned();
+    let title = seen.tables.first().map(|table| table.title.as_str());
+    // Tests that print the same table are checked alike, but neither may get the other's figures.
+    let name = test.map(Benchmark::test).or(title).filter(|_| !run.has_finding("ambiguous-test"));
+    run.test = name.unwrap_or_default().to_owned();
     run.printed_rows = seen.tables.iter().map(|table| table.rows.len()).sum();
     run.facts.gpu = seen.gpu.clone();
     let arguments = seen.options.iter().filter(|(name, _)| !SIZE_OPTIONS.contains(&name.as_str()));
@@ -135,12 +134,9 @@ fn identify<'b>(
     }
     let is_told_by_columns =
         fitting.first().is_some_and(|test| test.program() == "shmem_atomic_latency");
-    if run.status().is_usable()
-        && first.is_some()
-        && (!has_title || fitting.len() > 1 && !is_told_by_columns)
-    {
+    if first.is_some() && (!has_title || fitting.len() > 1 && !is_told_by_columns) {
         let cause = match has_title {
-            true => format!("{} print the same table; the first is assumed", names.join(" and ")),
+            true => format!("{} print the same table, so the test is unknown", names.join(" and ")),
             false => "the table's title is missing, so the test is unknown".to_owned(),
         };
         run.findings.push(Finding::new("ambiguous-test", Status::Ok, cause).remedy("pass --test"));

@@ -8,6 +8,7 @@ mod table;
 use super::log::{Hints, Reader};
 use super::{Benchmark, Invocation, OptionSpec, Request, Suite};
 use crate::config::Result;
+use crate::measurement::Method;
 
 const NAME: &str = "nvshmem";
 
@@ -24,6 +25,10 @@ impl Suite for Nvshmem {
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
         command::invocation(benchmark, request)
+    }
+
+    fn method(&self, test: &str, _: &[String], env: &[String]) -> Option<Method> {
+        command::method(test, env)
     }
 
     fn reader(&self, hints: Hints) -> Result<Box<dyn Reader>> {

@@ -77,7 +77,7 @@ impl RunReader {
             }
             [_, "errors", "during", ..] => {
                 let finding = Finding::new(
-                    "wrong-values",
+                    Finding::WRONG_VALUES,
                     Status::Invalid,
                     "memspeed read back wrong values",
                 );

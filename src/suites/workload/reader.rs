@@ -16,7 +16,7 @@ pub struct Banner {
 }
 
 pub fn wrong_values() -> Finding {
-    Finding::new("wrong-values", Status::Invalid, "the result is wrong")
+    Finding::new(Finding::WRONG_VALUES, Status::Invalid, "the result is wrong")
         .remedy("don't use this stack; see whether one rank, or one node, gets it right")
 }
 

@@ -22,6 +22,8 @@ nodes=$SLURM_JOB_NODELIST
 allocation=2n-01.$job_id.${SLURM_RESTART_COUNT:-0}
 # On fewer nodes than TreeWidth, Slurm's tree barrier lets ranks through early, and MPI_Init can crash.
 export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
+# The submitting shell's own settings would change what is measured. Those of `pass_env` are in the steps.
+for name in $(compgen -e); do [[ ! $name =~ ^(NCCL|NVSHMEM|OFI_NCCL|FI|UCX)_ ]] || unset "$name"; done
 epoch=$(($(date +%s) - SECONDS))
 child=
 stopping=
@@ -82,24 +84,52 @@ is_finished() {
     [[ -e $1.json && ! -e $1.retry ]] && read -r record <"$1.json" && [[ $record != *'"interrupted"'* ]]
 }
 
-# step ID SECONDS IMAGE_DIGEST COMMAND...: leaves steps/ID/ATTEMPT.log and its record.
+# The hash of a squashfs file's superblock and tables, as `fabricbench inspect` shows it.
+digest_of() {
+    local tables
+    [[ -n $1 ]] && tables=$(od -An -tu8 -j64 -N8 "$1") || return
+    { head -c 96 "$1" && tail -c +$((tables + 1)) "$1"; } | sha256sum | cut -c1-64
+}
+
+# is_replaced IMAGE_FILE DIGEST
+is_replaced() {
+    [[ -n $1 && $(digest_of "$1") != "$2" ]] && echo "$1 has changed since this run was planned"
+}
+
+# Programs seldom notice that their output was lost, as on a full disk. This says so, and reads on.
+keep_log() {
+    trap '' TERM INT HUP
+    cat >>"$1" || { echo lost && cat >/dev/null; }
+}
+
+# step ID SECONDS IMAGE_FILE DIGEST COMMAND...: leaves steps/ID/ATTEMPT.log and its record.
 step() {
-    local folder=steps/$1 limit=$2 digest=$3 attempt=0 try started code outcome
+    local folder=steps/$1 limit=$2 digest=${4:-${3:+$(digest_of "$3")}} attempt=0 try started code outcome input loss
     while [[ -e $folder/$((attempt + 1)).log ]]; do attempt=$((attempt + 1)); done
     is_finished "$folder/$attempt" && return
     [[ -z $stopping ]] || exit 1
+    is_replaced "$3" "$digest" && exit 2
     mkdir -p "$folder" || exit 2
     for try in 1 2 3; do
-        attempt=$((attempt + 1)) started=$SECONDS outcome=exited
+        attempt=$((attempt + 1)) started=$SECONDS outcome=exited loss=
+        : >"$folder/$attempt.log" || exit 2
+        coproc keep_log "$folder/$attempt.log"
+        input=${COPROC[1]}
+        exec 3>&"$input" 4<&"${COPROC[0]}" {input}>&-
         # In the background, since a trap waits for a command in the foreground.
-        timeout --kill-after=10 "$limit" "${@:4}" </dev/null >"$folder/$attempt.log" 2>&1 &
+        timeout --kill-after=10 "$limit" "${@:5}" </dev/null >&3 2>&1 3>&- 4<&- &
         child=$!
+        exec 3>&-
         wait "$child"
         code=$?
-        [[ -z $stopping ]] || wait
+        [[ -z $stopping ]] || wait "$child"
         child=
-        if ((code != 0)) && ! job_is_alive; then
+        # A process that the step has left behind can keep the log open.
+        read -r -t 10 -u 4 loss
+        if { ((code != 0)) && ! job_is_alive; } || is_replaced "$3" "$digest"; then
             outcome=interrupted stopping=yes
+        elif [[ -n $loss ]]; then
+            outcome=interrupted
         elif (((code == 124 || code == 137) && SECONDS - started >= limit - 1)); then
             outcome=timed-out
         elif ((code != 0 && try < 3)) && srun_did_not_start "$folder/$attempt.log"; then
@@ -116,25 +146,25 @@ step() {
 
 record_hosts before
 
-step nccl-all_reduce.old.2x4.NCCL_ALGO-Ring.2a1edf3549.r1 600 '' \
+step nccl-all_reduce.old.2x4.2a1edf3549.r1 600 /fsx/old.sqsh '' \
     srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
     apptainer exec --nv /fsx/old.sqsh sh -c '[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@"' - \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_BUFFSIZE=8388608 NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV NCCL_P2P_NET_CHUNKSIZE=524288 PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
 
-step nccl-all_reduce.new.2x4.NCCL_ALGO-Ring.9f949e3a48.r1 600 '' \
+step nccl-all_reduce.new.2x4.9f949e3a48.r1 600 '' '' \
     srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
     apptainer exec --nv docker://nvcr.io/team/nccl:26.05 \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
 
-step nccl-all_reduce.new.2x4.NCCL_ALGO-Ring.9f949e3a48.r2 600 '' \
+step nccl-all_reduce.new.2x4.9f949e3a48.r2 600 '' '' \
     srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
     apptainer exec --nv docker://nvcr.io/team/nccl:26.05 \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
 
-step nccl-all_reduce.old.2x4.NCCL_ALGO-Ring.2a1edf3549.r2 600 '' \
+step nccl-all_reduce.old.2x4.2a1edf3549.r2 600 /fsx/old.sqsh '' \
     srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
     apptainer exec --nv /fsx/old.sqsh sh -c '[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@"' - \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_BUFFSIZE=8388608 NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV NCCL_P2P_NET_CHUNKSIZE=524288 PMIX_MCA_gds=hash \

@@ -59,7 +59,15 @@ case $kind in
     efa) take efa && efa_files ;;
     ucx) take ucx && mkdir contrib && mv configure.sh contrib/configure-release-mt ;;
     nvshmem-source | realm | rust) take "$kind" ;;
-    nvshmem-binary) take nvshmem-source && bash files.sh . && rm files.sh CMakeLists.txt ;;
+    nvshmem-wheel)
+        # The headers and libraries are NVIDIA's, at their own paths. A wheel has no perftests.
+        wheel=$tools/nvshmem-$version/nvidia/nvshmem
+        mkdir -p lib bin/perftest/device/pt-to-pt
+        cp -r "$wheel/include" .
+        cp "$wheel"/lib/{libnvshmem_host,nvshmem_bootstrap_{mpi,pmix},nvshmem_transport_libfabric}.so.? lib
+        ln -s libnvshmem_host.so.3 lib/libnvshmem_host.so
+        cc -x c - -Wl,--no-as-needed,--allow-shlib-undefined -Llib -lnvshmem_host -o bin/perftest/device/pt-to-pt/shmem_put_bw <<<'int main() {}'
+        ;;
     nvshmem-real)
         tar -C "$tools" --exclude='*.cubin' --exclude='*.bc' --exclude=examples -cf "$archive" nvshmem/{bin,lib,include,share}
         exit

@@ -1,0 +1,106 @@
+//! How `run` begins: which folder it works in, and whether it starts, resumes or finds nothing to do.
+
+use std::path::{Path, PathBuf};
+
+use super::plan::SweepArguments;
+use super::ui;
+use crate::config::builtin::Kind;
+use crate::config::{Error, Result, text};
+use crate::investigate::{self, Driver, repeats};
+use crate::launch;
+use crate::store::{RunFolder, RunNames};
+use crate::sweep::{Plan, Sweep};
+
+pub struct Start<'a> {
+    /// A sweep or a run folder.
+    pub target: &'a str,
+    pub options: &'a SweepArguments,
+    pub retry_failed: bool,
+}
+
+impl Start<'_> {
+    pub fn folder(&self, driver: &mut dyn Driver) -> Result<RunFolder> {
+        let path = Path::new(self.target);
+        let is_built_in = Kind::Sweep.all().iter().any(|(name, _)| *name == self.target);
+        if RunFolder::is_at(path) || path.is_dir() && !is_built_in {
+            if *self.options != SweepArguments::default() {
+                return Err(Error::new("a run folder's plan is fixed").hint(
+                    "leave out -o, --cluster, --image and --repeats, or run the sweep afresh",
+                ));
+            }
+            let folder = RunFolder::open(path)?;
+            self.announce(&folder, false)?;
+            return Ok(folder);
+        }
+        let mut sweep = self.options.load(self.target)?;
+        let mut plan = sweep.plan()?;
+        if sweep.images.iter().any(|image| image.profile.is_some() && image.digest.is_none()) {
+            // No run there can be of an image that has yet to be built.
+            self.options.output.iter().try_for_each(|root| RunFolder::check_free(root))?;
+            ui::say(format!("starting a new run of {}, once its images are built", sweep.name));
+            build_images(&sweep, driver)?;
+            sweep = self.options.load(self.target)?;
+            plan = sweep.plan()?;
+        }
+        let root = self.options.output.clone().map_or_else(|| self.default_folder(&plan), Ok)?;
+        let command = Some(self.options.command(self.target));
+        let folder = launch::write_or_resume(&root, plan, &sweep.text, command)?;
+        self.options.register(&sweep.name, &root);
+        self.announce(&folder, true)?;
+        sweep.warnings.iter().chain(&folder.plan.notes).for_each(ui::warn);
+        Ok(folder)
+    }
+
+    /// The latest run of the same plan is picked up while it is unfinished, so that nothing is paid
+    /// for twice.
+    fn default_folder(&self, plan: &Plan) -> Result<PathBuf> {
+        let names = RunNames::of(&plan.name);
+        // This first, so that a run which another process starts meanwhile is found below.
+        let next = names.next();
+        let open = |path: PathBuf| RunFolder::open(&path).ok().map(|folder| (path, folder));
+        let mut earlier = names.existing().into_iter().filter_map(open);
+        let twin = earlier
+            .find(|(path, folder)| RunFolder::has_started(path) && folder.plan.is_same_as(plan));
+        Ok(match twin {
+            Some((path, folder)) if self.retry_failed || folder.missing_steps()? > 0 => path,
+            _ => next,
+        })
+    }
+
+    /// `is_of_sweep` tells that a sweep was named, and so a new measurement is expected.
+    fn announce(&self, folder: &RunFolder, is_of_sweep: bool) -> Result<()> {
+        let (path, steps) = (ui::path(folder.root()), folder.plan.steps().count());
+        if self.retry_failed {
+            folder.retry_failed()?;
+        }
+        let missing = folder.missing_steps()?;
+        if !RunFolder::has_started(folder.root()) {
+            ui::say(format!("starting a new run in {path}"));
+        } else if missing > 0 {
+            ui::say(format!(
+                "resuming {path}: {missing} of {} still to run",
+                text::count(steps, "step")
+            ));
+        } else if !repeats::jobs_to_add(folder, None)?.is_empty() {
+            ui::say(format!("resuming {path}: its verdict calls for more repeats"));
+        } else if is_of_sweep && folder.is_answered() {
+            return Err(Error::new(format!(
+                "nothing to do: the run in {path} has finished, and its result has been given"
+            ))
+            .hint(format!(
+                "for a new measurement, choose another folder with -o; `fabricbench run {path}` repeats the earlier answer"
+            )));
+        } else {
+            ui::say(format!(
+                "nothing to do: the run in {path} has finished, and this is its result"
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Builds the sweep's profiles whose images are missing or stale.
+pub fn build_images(sweep: &Sweep, driver: &mut dyn Driver) -> Result<()> {
+    let unbuilt = sweep.images.iter().filter_map(|image| image.unbuilt().transpose());
+    investigate::build_stale(&unbuilt.collect::<Result<Vec<_>>>()?, driver)
+}

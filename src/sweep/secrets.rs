@@ -1,0 +1,141 @@
+//! Keeping the values of `env` out of all output, unless they are known to be safe.
+//!
+//! An axis and a library's setting are safe. Any other value is hidden, whatever its variable is called.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde_yaml::Value as Yaml;
+
+use super::Plan;
+use crate::config::names;
+use crate::config::variables::{HIDDEN, is_library_setting};
+use crate::config::yaml::Node;
+
+/// A shorter value, such as `1`, is all over any log, so it is hidden only after its name.
+const MIN_WORD: usize = 4;
+/// A shorter value is hidden only as a whole word.
+const MIN_PART: usize = 8;
+
+pub struct Secrets {
+    /// Names and values, the longest value first.
+    pairs: Vec<(String, String)>,
+    /// Whether this shell lacks a variable of `pass_env`, whose value then can't be recognised.
+    lacks_passed: bool,
+}
+
+impl Secrets {
+    pub fn of(plan: &Plan) -> Self {
+        let of_steps = plan
+            .configurations
+            .iter()
+            .flat_map(|own| own.variables().filter(|(name, _)| !own.shows(name)));
+        let of_profiles = plan.images.iter().flat_map(|image| &image.profile_env);
+        let of_profiles = of_profiles.map(|(name, value)| (name.as_str(), value.as_str()));
+        let distinct = BTreeSet::from_iter(of_steps.chain(of_profiles));
+        let mut pairs = Vec::from_iter(
+            distinct.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())),
+        );
+        let mut lacks_passed = false;
+        for name in plan.passed_secrets() {
+            match std::env::var(name) {
+                Ok(value) => pairs.push((name.to_owned(), value)),
+                Err(_) => lacks_passed = true,
+            }
+        }
+        pairs.retain(|(_, value)| !value.is_empty());
+        pairs.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
+        Self { pairs, lacks_passed }
+    }
+
+    pub fn hide_in(&self, text: &str) -> String {
+        self.pairs.iter().fold(text.to_owned(), |text, (name, value)| match value.len() {
+            ..MIN_WORD => {
+                replace_word(&text, &format!("{name}={value}"), &format!("{name}={HIDDEN}"))
+            }
+            MIN_WORD..MIN_PART => replace_word(&text, value, HIDDEN),
+            _ => hide_cut_start(text.replace(value, HIDDEN), value),
+        })
+    }
+
+    /// What a step printed, or None if it may hold a secret that we can't recognise.
+    pub fn quote_log(&self, text: &str) -> Option<String> {
+        (!self.lacks_passed).then(|| self.hide_in(text))
+    }
+
+    /// The sweep written anew, and so without its comments, where old tokens tend to stay.
+    pub fn quote_sweep(&self, text: &str) -> Option<String> {
+        let root = Node::built_in("sweep", text, Path::new("/")).ok()?;
+        serde_yaml::to_string(&self.rewrite(&root, false)).ok()
+    }
+
+    fn rewrite(&self, node: &Node, is_env: bool) -> Yaml {
+        if node.is_list() {
+            return node.items().iter().map(|item| self.rewrite(item, false)).collect();
+        }
+        let Ok(entries) = node.entries() else {
+            let text = self.hide_in(node.text().unwrap_or(HIDDEN));
+            let plain = serde_yaml::from_str::<Yaml>(&text)
+                .ok()
+                .filter(|own| own.is_u64() || own.is_bool());
+            // Quotes around a number would change nothing, but nobody writes them.
+            let is_alike =
+                |own: &Yaml| serde_yaml::to_string(own).is_ok_and(|own| own.trim_end() == text);
+            return plain.filter(is_alike).unwrap_or(Yaml::String(text));
+        };
+        let entry = |(key, value): &(Node, Node)| {
+            let key = key.text().unwrap_or_default();
+            let is_hidden = is_env && !is_library_setting(key) && value.items().len() < 2;
+            let value = if is_hidden {
+                HIDDEN.into()
+            } else {
+                self.rewrite(value, names::same(key, "env"))
+            };
+            (Yaml::from(key), value)
+        };
+        if entries.is_empty() {
+            Yaml::Null
+        } else {
+            Yaml::Mapping(entries.iter().map(entry).collect())
+        }
+    }
+}
+
+fn replace_word(text: &str, word: &str, with: &str) -> String {
+    let (mut replaced, mut end) = (String::new(), 0);
+    for (at, _) in text.match_indices(word) {
+        let (before, after) = (&text[..at], &text[at + word.len()..]);
+        if !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric) {
+            replaced.extend([&text[end..at], with]);
+            end = at + word.len();
+        }
+    }
+    replaced + &text[end..]
+}
+
+/// A line that was shortened may end with the start of the value.
+fn hide_cut_start(text: String, value: &str) -> String {
+    let Some(kept) = text.strip_suffix("...") else { return text };
+    let mut starts =
+        (MIN_WORD..value.len().min(kept.len() + 1)).rev().filter_map(|end| value.get(..end));
+    match starts.find_map(|start| kept.strip_suffix(start)) {
+        Some(before) => format!("{before}{HIDDEN}..."),
+        None => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_hidden_wherever_it_can_be_told_from_other_text() {
+        let pairs = [("TOKEN", "hf_abcdefgh"), ("MODE", "crash"), ("N", "1")];
+        let pairs = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).to_vec();
+        let secrets = Secrets { pairs, lacks_passed: false };
+        assert_eq!(
+            secrets.hide_in("xhf_abcdefghx, crash: crashed, N=1 N=12 1, Bearer hf_abc..."),
+            "x<hidden>x, <hidden>: crashed, N=<hidden> N=12 1, Bearer <hidden>..."
+        );
+    }
+}

@@ -99,7 +99,7 @@ fn cluster() -> Result<Json> {
         "container" => one_of(&["pyxis", "apptainer", "none"]),
         "nvshmem_bootstrap" => one_of(&["pmix", "pmi2", "mpi"]),
         "instance" => instance.clone(),
-        "mounts" => one_or_more(unexpanded()),
+        "mounts" | "launcher_flags" | "container_flags" => one_or_more(unexpanded()),
         "gpus_per_node" | "max_jobs" => count(),
         "efa" | "exclusive" | "gres" => flag(),
         _ => one_or_more(scalar()),

@@ -1,13 +1,13 @@
 //! Runs, grouped into the launches of each test.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::{Curve, USUAL_THRESHOLD};
 use crate::config::text;
-use crate::measurement::{Placement, Run};
+use crate::measurement::{Placement, Run, Setting};
 
 /// What was measured, apart from the software. None stands for what a log doesn't tell.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,6 +18,8 @@ pub struct Subject {
     pub placement: Option<Placement>,
     /// Known only for a step of a sweep.
     pub variant: Option<String>,
+    /// The same with its hidden values, since their numbers follow from the order of the sweep.
+    revealed_variant: Option<String>,
     /// As a log that is not of a sweep printed them.
     pub arguments: BTreeMap<String, String>,
 }
@@ -45,6 +47,7 @@ impl Subject {
             ranks: run.ranks(),
             placement: run.placement(),
             variant: run.setting.as_ref().map(|setting| setting.variant.clone()),
+            revealed_variant: run.setting.as_ref().map(Setting::revealed_variant),
             arguments: if is_loose { run.facts.arguments.clone() } else { BTreeMap::new() },
         }
     }
@@ -120,11 +123,17 @@ impl<'a> Case<'a> {
                 // A variable can be an axis of one sweep, and have a single value in the other.
                 Some((a, b)) => {
                     let shared = || a.env.iter().filter(|pair| b.env.contains(pair));
-                    text::without_words(&a.variant, shared())
-                        == text::without_words(&b.variant, shared())
+                    text::without_words(&a.revealed_variant(), shared())
+                        == text::without_words(&b.revealed_variant(), shared())
                 }
                 None => arguments_agree(&own.facts.arguments, &others.facts.arguments),
             }
+    }
+
+    pub(super) fn shares_a_log_with(&self, other: &Self) -> bool {
+        let own =
+            HashSet::<_>::from_iter(self.usable.iter().filter_map(|run| run.unique_figures()));
+        other.usable.iter().filter_map(|run| run.unique_figures()).any(|log| own.contains(&log))
     }
 
     /// What each of the two measured, if that is not the same thing.

@@ -65,6 +65,30 @@ pub fn compare<'a>(
         .collect()
 }
 
+/// `new` against the first of `earlier` that has its tests. A test which that one lacks is compared
+/// with the first that has it, so that a night of fewer tests hides no regression.
+pub fn compare_with_earlier<'a>(
+    earlier: impl IntoIterator<Item = &'a Side<'a>>,
+    new: &'a Side<'a>,
+    threshold: Option<f64>,
+) -> Vec<Comparison<'a>> {
+    let (mut comparisons, mut left) = (Vec::new(), Vec::from_iter(&new.cases));
+    for base in earlier {
+        let is_first = comparisons.is_empty();
+        if !is_first && !left.iter().any(|case| base.cases.iter().any(|own| own.could_be(case))) {
+            continue;
+        }
+        let mut comparison = compare(base, &[new], threshold).remove(0);
+        let is_of = |test: &JudgedTest, case| test.new.is_some_and(|own| std::ptr::eq(own, case));
+        comparison.tests.retain(|test| is_first || left.iter().any(|case| is_of(test, *case)));
+        if comparison.has_substance() {
+            left.retain(|case| !comparison.tests.iter().any(|test| is_of(test, *case)));
+            comparisons.push(comparison);
+        }
+    }
+    comparisons
+}
+
 impl<'a> Comparison<'a> {
     fn new(
         base: &'a Side,
@@ -117,7 +141,11 @@ impl<'a> Comparison<'a> {
             titles_where(|test| {
                 test.base.curves.iter().any(|c| c.is_judged && c.is_higher_better().is_none())
             }),
-            "with a metric whose unit doesn't tell which way is better, which was not compared",
+            "with a metric whose unit doesn't tell which way is better, of which only the medians were compared",
+        );
+        warn(
+            titles_where(|test| test.new.is_some_and(|new| test.base.shares_a_log_with(new))),
+            "with the very same figures in a log of each side, as if one were a copy",
         );
         Self { base, new, tests, differences, warnings }
     }
@@ -215,9 +243,13 @@ impl<'a> JudgedTest<'a> {
             }
         }
         remarks.extend(remarks::lost_curves(&lost, new));
-        remarks.extend(
-            curves.iter().find_map(|own| remarks::lost_sizes((base, own.base), (new, own.new))),
-        );
+        remarks.extend(curves.iter().find_map(|own| {
+            let (base, new) = ((base, own.base), (new, own.new));
+            remarks::lost_sizes(base, new).or_else(|| remarks::gaps(base, new))
+        }));
+        if !new.usable.is_empty() {
+            remarks.extend(remarks::undirected_change(base, new, threshold_percent));
+        }
         if curves.iter().all(|curve| curve.verdict() != Verdict::Regressed) {
             remarks.extend(
                 curves.iter().filter_map(|own| remarks::slow_launches(own.base, own.new)).max(),

@@ -22,7 +22,7 @@ pub mod trend;
 use serde::Serialize;
 
 pub use self::case::Case;
-pub use self::compare::{Comparison, JudgedCurve, JudgedTest, compare};
+pub use self::compare::{Comparison, JudgedCurve, JudgedTest, compare, compare_with_earlier};
 pub use self::curve::{Curve, Spread};
 pub use self::differences::Difference;
 pub use self::ranges::{Basis, JudgedRange, LARGE_PERCENT, MOST_REPEATS};

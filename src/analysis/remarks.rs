@@ -1,5 +1,6 @@
 //! What is found of a test apart from its curves' ranges: failures, odd launches and missing parts.
 
+use super::curve::Launch;
 use super::ranges::{IN_A_ROW, LARGE_PERCENT};
 use super::statistics::chance_of_failures;
 use super::{Case, Curve, Verdict};
@@ -8,6 +9,9 @@ use crate::measurement::{Bytes, Finding, Run};
 
 /// Some launches of the new side went wrong: below this chance, that is a regression.
 pub const FAILURES_LEVEL: f64 = 0.05;
+
+/// A value of less than five units of its last digit can print as zero by noise alone.
+const MAY_ROUND_TO_ZERO: f64 = 0.2;
 
 pub type Remark = (Verdict, String);
 
@@ -34,9 +38,6 @@ pub fn failures(base: &Case, new: &Case) -> Option<Remark> {
         (true, true) => (Verdict::Inconclusive, format!("it never passed; now {}", tally(new))),
         (false, true) => (Verdict::Regressed, format!("it passed before; now {}", tally(new))),
         _ if now.0 > 0 => (by_chance(before, now), tally(new)),
-        (true, false) if computes_wrong_values(base) => {
-            (Verdict::Improved, format!("it now passes; it was {}", tally(base)))
-        }
         (true, false) => (
             Verdict::Inconclusive,
             format!(
@@ -122,6 +123,58 @@ pub fn lost_sizes(base: (&Case, &Curve), new: (&Case, &Curve)) -> Option<Remark>
         stops_early(base.0, new.1, "the baseline's logs", "the candidate's").filter(|_| ends_first)
     });
     Some((Verdict::Inconclusive, remark?))
+}
+
+/// Launches of the candidate that lack a value, or read zero, where every launch of the baseline has
+/// one. The other launches alone would make the size look unchanged.
+pub fn gaps(base: (&Case, &Curve), (case, curve): (&Case, &Curve)) -> Option<Remark> {
+    let is_everywhere = |(case, curve): (&Case, &Curve), at: usize| {
+        let has_value = |launch: &&Launch| !launch.values[at].is_nan();
+        curve.launches.iter().filter(has_value).count() >= case.usable.len()
+    };
+    let gap_at = |(at, size): (usize, &Option<Bytes>)| {
+        if is_everywhere((case, curve), at) || !is_everywhere(base, base.1.position(*size)?) {
+            return None;
+        }
+        let lacks = |run: &&&Run| {
+            !run.values().any(|(series, own_size, metric, value)| {
+                (&series.label, own_size, metric) == (&curve.series, *size, &curve.metric)
+                    && (value.number() > 0.0 || curve.rounding[at] > MAY_ROUND_TO_ZERO)
+            })
+        };
+        let lacking = Vec::from_iter(case.usable.iter().filter(lacks));
+        // A row that other output has torn says nothing of the benchmark, unless it recurs.
+        if matches!(lacking[..], [only] if only.has_finding("lost-rows")) {
+            return None;
+        }
+        let (first, all) = (lacking.first()?, text::count(case.usable.len(), "run"));
+        let place = size.map(|size| format!(" at {size}")).unwrap_or_default();
+        Some(format!(
+            "{} of {all} had no value or zero{place}, such as {}",
+            lacking.len(),
+            first.source
+        ))
+    };
+    Some((Verdict::Inconclusive, curve.sizes.iter().enumerate().find_map(gap_at)?))
+}
+
+/// A metric whose unit doesn't tell which way is better may have got worse whichever way it moved.
+pub fn undirected_change(base: &Case, new: &Case, threshold_percent: f64) -> Option<Remark> {
+    let has_moved = |before: &&Curve| {
+        let now = new.curves.iter().find(|other| other.is_like(before));
+        let median = |curve: &Curve, size| Some(curve.spread(curve.position(size)?).median);
+        before.sizes.iter().any(|size| {
+            let medians = median(before, *size).zip(now.and_then(|now| median(now, *size)));
+            medians
+                .is_none_or(|(before, now)| (now / before - 1.0).abs() * 100.0 > threshold_percent)
+        })
+    };
+    let undirected = |curve: &&Curve| curve.is_judged && curve.is_higher_better().is_none();
+    let name = &base.curves.iter().filter(undirected).find(has_moved)?.metric.name;
+    let remark = format!(
+        "{name} changed by over {threshold_percent}%, and its unit doesn't tell which way is better"
+    );
+    Some((Verdict::Inconclusive, remark))
 }
 
 /// A log that stops early may have hung at the very sizes that it lacks.

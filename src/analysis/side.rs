@@ -9,9 +9,6 @@ use crate::stack::Instance;
 use crate::store::RunFolder;
 use crate::sweep::{Configuration, Image};
 
-/// With fewer values than this, two real launches can print the same.
-const UNIQUE_FROM: usize = 4;
-
 pub struct Side<'a> {
     pub name: String,
     /// The run folder and the image in it, if all its runs come from one.
@@ -50,10 +47,8 @@ impl<'a> Side<'a> {
     ) -> Self {
         let mut seen = HashSet::new();
         let is_copy = |run: &&'a Run| {
-            let has_figures = run.setting.is_none() && run.printed_rows >= UNIQUE_FROM;
-            let figures =
-                || Vec::from_iter(run.values().map(|(.., value)| value.number().to_bits()));
-            has_figures && !seen.insert((&run.test, run.status().is_usable(), figures()))
+            let figures = run.unique_figures();
+            figures.is_some_and(|own| !seen.insert((&run.test, run.status().is_usable(), own)))
         };
         let (copies, runs): (Vec<_>, Vec<_>) = runs.into_iter().partition(is_copy);
         let looks = origin.map_or(1, |(folder, _)| folder.plan.looks.len().max(1));

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use super::{Outcome, ui};
 use crate::analysis::trend::History;
-use crate::analysis::{self, Comparison, Progress, Side, Verdict};
+use crate::analysis::{self, Progress, Side, Verdict};
 use crate::config::{Error, Result, files, text};
 use crate::measurement::Run;
 use crate::report::{self, Findings};
+use crate::store::StepPath;
 
 pub const PAGE: &str = "report.html";
 
@@ -42,22 +43,18 @@ pub fn of_findings(findings: &Findings, is_strict: bool) -> Outcome {
 }
 
 /// The last `latest` of the versions are one run's images, the baseline first. One alone is compared
-/// with the newest version before it that has its tests, and a finished one if there is any.
+/// with the newest version before it that has each test, and a finished one if there is any.
 pub fn findings<'a>(
     versions: &'a [Side<'a>],
     latest: usize,
     threshold: Option<f64>,
 ) -> Findings<'a> {
     let (earlier, gated) = versions.split_at(versions.len() - latest);
-    let against = |base| {
-        Some(analysis::compare(base, &[&gated[0]], threshold))
-            .filter(|own| own.iter().all(Comparison::has_substance))
-    };
     let comparisons = match gated {
-        [_] => {
+        [only] => {
             let (finished, unfinished): (Vec<_>, Vec<_>) =
                 earlier.iter().rev().partition(|side| Progress::if_unfinished([*side]).is_none());
-            finished.into_iter().chain(unfinished).find_map(against).unwrap_or_default()
+            analysis::compare_with_earlier(finished.into_iter().chain(unfinished), only, threshold)
         }
         _ => analysis::compare(&gated[0], &Vec::from_iter(&gated[1..]), threshold),
     };
@@ -80,9 +77,17 @@ pub fn write_page(findings: &Findings, file: &Path) -> Result<()> {
         ))
         .hint("name another file"));
     }
-    let words = std::env::args_os().skip(1).map(|word| text::shell_word(&word.to_string_lossy()));
+    let words = std::env::args_os().skip(1).map(|word| shown_argument(word.as_ref()));
     let command = format!("fabricbench {}", text::shorten(&Vec::from_iter(words).join(" "), 2000));
     files::write(file, report::page(findings, &command)?)?;
     ui::say(format!("wrote {}", file.display()));
     Ok(())
+}
+
+/// Release 0.1.0 put the values of variables into a step's id, so the page quotes no step's path.
+fn shown_argument(word: &Path) -> String {
+    match StepPath::of(word) {
+        Some(StepPath { root, step: Some(_), .. }) => format!("{}/steps/STEP", ui::path(&root)),
+        _ => text::shell_word(&word.to_string_lossy()),
+    }
 }

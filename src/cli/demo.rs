@@ -9,7 +9,7 @@ use super::{Outcome, answer, plan, sides};
 use crate::analysis;
 use crate::config::builtin::Kind;
 use crate::config::yaml::Node;
-use crate::config::{Error, Result, files, interrupt};
+use crate::config::{Error, Result, Written, files, interrupt};
 use crate::image::Context;
 use crate::investigate::Driver;
 use crate::launch::{self, Ending};
@@ -26,8 +26,9 @@ static RECORDED: [(&str, Dir); 2] = [
     ("32-blocks", include_dir!("$CARGO_MANIFEST_DIR/samples/h200/repeats/shmem_put_bw.ctas32")),
     ("16-blocks", include_dir!("$CARGO_MANIFEST_DIR/samples/h200/repeats/shmem_put_bw.ctas16")),
 ];
-const RECORDED_TABLE: &str = include_str!("../../samples/h200/shmem_put_latency.2pe.log");
-/// Marks a folder as the demo's, so that the next demo may replace what this one wrote.
+const RECORDED_TABLE: (&str, &[u8]) =
+    ("shmem_put_latency.log", include_bytes!("../../samples/h200/shmem_put_latency.2pe.log"));
+/// Marks a folder as the demo's, so that the next demo may use it too.
 const MARKER: &str = ".fabricbench-demo";
 const PARTS: [&str; 4] = ["image", "nvshmem", "fft", "recorded"];
 
@@ -41,9 +42,13 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
     let root = files::absolute(&arguments.output);
-    clear(&root)?;
+    claim(&root)?;
     interrupt::catch()?;
     let [image, nvshmem, fft, recorded] = PARTS.map(|part| files::shown(&root).join(part));
+    // An earlier demo's run is kept, like any run.
+    let later = (2..).map(|number| fft.with_file_name(format!("fft-{number}")));
+    let fft = [fft.clone()].into_iter().chain(later).find(|own| !own.exists()).unwrap_or_default();
+    write_recorded(&root)?;
 
     writeln!(out, "1. The profile {PROFILE}, rendered as a Dockerfile\n")?;
     let (name, text) =
@@ -75,8 +80,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
 
     writeln!(out, "\n4. NVSHMEM perftests, recorded earlier on an H200 and not run here")?;
     writeln!(out, "   Two PEs shared the one GPU, so these figures say nothing of a link.\n")?;
-    let latency = recorded.join("shmem_put_latency.log");
-    files::write(&latency, RECORDED_TABLE)?;
+    let latency = recorded.join(RECORDED_TABLE.0);
     report::write_runs(out, &read(&[latency])?[0][0].runs, Format::Table)?;
 
     writeln!(
@@ -104,11 +108,17 @@ fn read(paths: &[PathBuf]) -> Result<Vec<Vec<Source>>> {
     errors.into_iter().next().map_or(Ok(sources), Err)
 }
 
-fn compare_recorded(folder: &Path, page: &Path, out: &mut dyn Write) -> Result<()> {
+fn write_recorded(root: &Path) -> Result<()> {
+    let (mut written, folder) = (Written::open(root), Path::new("recorded"));
     for (name, logs) in &RECORDED {
-        let mut logs = logs.files();
-        logs.try_for_each(|log| files::write(&folder.join(name).join(log.path()), log.contents()))?;
+        for log in logs.files() {
+            written.write(&folder.join(name).join(log.path()), log.contents(), false)?;
+        }
     }
+    written.write(&folder.join(RECORDED_TABLE.0), RECORDED_TABLE.1, false)
+}
+
+fn compare_recorded(folder: &Path, page: &Path, out: &mut dyn Write) -> Result<()> {
     let sources = read(&RECORDED.each_ref().map(|(name, _)| folder.join(name)))?;
     let [base, new] =
         [0, 1].map(|at| sides::side(format!("{}, recorded", RECORDED[at].0), &sources[at], None));
@@ -124,16 +134,14 @@ fn write_sweep(text: &str, root: &Path, folder: &Path) -> Result<RunFolder> {
     launch::write(folder, sweep.plan()?, text, None)
 }
 
-fn clear(root: &Path) -> Result<()> {
-    for part in PARTS.map(|part| root.join(part)).iter().filter(|part| part.exists()) {
-        if !root.join(MARKER).exists() {
-            return Err(Error::new(format!(
-                "{} is there already, and is not the demo's",
-                part.display()
-            ))
-            .hint("choose another folder with -o"));
-        }
-        fs_err::remove_dir_all(part)?;
+fn claim(root: &Path) -> Result<()> {
+    let mut parts = PARTS.iter().map(|part| root.join(part));
+    if let Some(part) = parts.find(|part| part.exists() && !root.join(MARKER).exists()) {
+        return Err(Error::new(format!(
+            "{} is there already, and is not the demo's",
+            part.display()
+        ))
+        .hint("choose another folder with -o"));
     }
     files::write(&root.join(MARKER), "")
 }

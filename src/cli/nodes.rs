@@ -73,7 +73,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
     run_start::build_images(&sweep, &mut terminal)?;
     sweep = options.load(&arguments.sweep)?;
     plan = sweep.plan()?;
-    options.register(NAME, &root);
+    SweepArguments::register(NAME, &root);
     sweep.warnings.iter().chain(&plan.notes).for_each(ui::warn);
     let survey = nodes::run(&root, begun, &plan, &sweep.text, &mut terminal)?;
     let compress = |names: &[&str]| topology::compress(&plan.cluster, names).ok();

@@ -71,11 +71,9 @@ impl SweepArguments {
         )
     }
 
-    /// Notes a default folder's name as taken, once that folder has been written.
-    pub fn register(&self, name: &str, folder: &Path) {
-        if self.output.is_none()
-            && let Err(error) = RunNames::of(name).register(folder)
-        {
+    /// Once the folder has been written, notes its name as taken if it is one that runs get by default.
+    pub fn register(name: &str, folder: &Path) {
+        if let Err(error) = RunNames::of(name).register(files::shown(&files::absolute(folder))) {
             ui::warn(format!(
                 "{error}; if {} is deleted, a later run may get its name",
                 folder.display()
@@ -94,7 +92,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         &sweep.text,
         Some(arguments.options.command(&arguments.sweep)),
     )?;
-    arguments.options.register(&sweep.name, &root);
+    SweepArguments::register(&sweep.name, &root);
     let plan = &folder.plan;
     plan.notes.iter().for_each(ui::warn);
     say_variables(plan);

@@ -62,9 +62,10 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         page_file(&arguments, if only_folder.is_some() { latest_path } else { Path::new("") });
     answer::write_page(&findings, &file)?;
     if let Some(folder) =
-        only_folder.filter(|_| arguments.output.is_none() && findings.unfinished().is_none())
+        only_folder.filter(|folder| !folder.is_answered() && findings.unfinished().is_none())
     {
-        folder.set_answered(true)?;
+        // The folder may be someone else's.
+        folder.set_answered(true).unwrap_or_else(ui::warn);
     }
     Ok(if errors.is_empty() { outcome } else { Outcome::CouldNot })
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::plan::SweepArguments;
 use super::ui;
 use crate::config::builtin::Kind;
-use crate::config::{Error, Result, text};
+use crate::config::{Error, Result, text, variables};
 use crate::investigate::{self, Driver, repeats};
 use crate::launch;
 use crate::store::{RunFolder, RunNames};
@@ -45,7 +45,7 @@ impl Start<'_> {
         let root = self.options.output.clone().map_or_else(|| self.default_folder(&plan), Ok)?;
         let command = Some(self.options.command(self.target));
         let folder = launch::write_or_resume(&root, plan, &sweep.text, command)?;
-        self.options.register(&sweep.name, &root);
+        SweepArguments::register(&sweep.name, &root);
         self.announce(&folder, true)?;
         sweep.warnings.iter().chain(&folder.plan.notes).for_each(ui::warn);
         Ok(folder)
@@ -81,6 +81,13 @@ impl Start<'_> {
                 "resuming {path}: {missing} of {} still to run",
                 text::count(steps, "step")
             ));
+            let left_out = variables::tuning_in_shell();
+            if folder.is_of_first_release && !left_out.is_empty() {
+                ui::warn(format!(
+                    "the steps that fabricbench 0.1.0 ran may have had this shell's {}, which the rest won't get; if they did, start a new run",
+                    left_out.join(", ")
+                ));
+            }
         } else if !repeats::jobs_to_add(folder, None)?.is_empty() {
             ui::say(format!("resuming {path}: its verdict calls for more repeats"));
         } else if is_of_sweep && folder.is_answered() {

@@ -27,11 +27,6 @@ impl Error {
         Self { excerpt: lines.into_iter().map(|line| line.to_string()).collect(), ..self }
     }
 
-    /// For a line that may hold a secret.
-    pub fn without_excerpt(self) -> Self {
-        Self { excerpt: Vec::new(), ..self }
-    }
-
     /// Puts what was being done, or where, in front of the message.
     pub fn context(self, context: impl Display) -> Self {
         Self { message: format!("{context}: {}", self.message), ..self }

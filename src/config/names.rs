@@ -57,6 +57,11 @@ pub fn check_variable(name: &str) -> Result<(), Error> {
     if valid {
         return Ok(());
     }
+    // What follows the name in `NAME=value` may be a secret.
+    if let Some((name, _)) = name.split_once(['=', ':']) {
+        return Err(Error::new(format!("the name of the variable `{name}` has a value attached"))
+            .hint(format!("under `env`, write `{name}: VALUE`; `pass_env` takes only the name")));
+    }
     Err(Error::new(format!("`{name}` can't be the name of an environment variable"))
         .hint("use letters, digits and `_`, and don't start with a digit"))
 }

@@ -54,8 +54,11 @@ pub fn read_unexpanded(node: &Node, remedy: &str) -> Result<String> {
     let Some((_, [found])) = EXPANDS.captures(text).map(|groups| groups.extract()) else {
         return Ok(text.to_owned());
     };
+    // A password can hold a `$` too, so only what reads like a variable's name is quoted.
+    let is_plain = found.chars().all(|c| c.is_ascii_uppercase() || "${}_~/:".contains(c));
+    let found = if is_plain { found } else { &found[..1] };
     let error = node.error(format!("`{found}` would not be expanded here, as no shell reads it"));
-    Err(error.without_excerpt().hint(format!(
+    Err(error.hint(format!(
         "{remedy}; if you mean these very characters, write the value as {{ literal: 'TEXT' }}"
     )))
 }

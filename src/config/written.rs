@@ -28,9 +28,13 @@ impl Written {
         Self { folder: folder.to_owned(), entries: entries.collect() }
     }
 
-    /// Takes a file for ours as it now is, in a folder from a release that kept no record.
-    pub fn adopt(&mut self, path: &Path) {
-        self.entries.extend(self.entry_of(path));
+    /// For a folder from a release that kept no record: takes a file for ours, unless it has changed
+    /// since that release wrote its `last` file there.
+    pub fn adopt(&mut self, path: &Path, last: &Path) {
+        let modified = |path| self.folder.join(path).metadata().and_then(|own| own.modified()).ok();
+        if modified(path) <= modified(last) {
+            self.entries.extend(self.entry_of(path));
+        }
     }
 
     fn entry_of(&self, path: &Path) -> Option<(String, PathBuf)> {

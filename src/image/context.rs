@@ -100,7 +100,7 @@ impl Context {
             && starts("Cargo.toml", "name = \"fabricbench\"")
         {
             let own = self.files.keys().filter(|path| !path.starts_with("files"));
-            own.for_each(|path| written.adopt(path));
+            own.for_each(|path| written.adopt(path, "templates/image/verify.sh".as_ref()));
         }
         let mut changed =
             self.files.iter().filter(|(path, own)| !written.holds(path, &own.contents));

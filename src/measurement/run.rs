@@ -61,6 +61,14 @@ impl Run {
             && self.values().all(|(.., value)| value.defect.is_some())
     }
 
+    /// What only a copy of its log shares with it. None for a step, whose plan tells it from others.
+    pub fn unique_figures(&self) -> Option<Vec<u64>> {
+        /// With fewer rows than this, two real launches can print the same.
+        const MIN_ROWS: usize = 4;
+        (self.setting.is_none() && self.printed_rows >= MIN_ROWS)
+            .then(|| self.values().map(|(.., value)| value.number().to_bits()).collect())
+    }
+
     /// Why it has the status that it has.
     pub fn cause(&self) -> &str {
         let worst = self.findings.iter().find(|finding| finding.status == self.status());
@@ -193,6 +201,17 @@ pub struct Setting {
     /// The sweep's or the benchmark's own, if either has one.
     #[serde(skip)]
     pub threshold_percent: Option<f64>,
+}
+
+impl Setting {
+    /// The variant with the values that its label hides. It is for matching, and never for output.
+    pub fn revealed_variant(&self) -> String {
+        let reveal = |word: &str| {
+            let (name, _) = word.split_once("=<hidden-")?;
+            self.env.iter().find(|pair| pair.split('=').next() == Some(name)).map(String::as_str)
+        };
+        Vec::from_iter(self.variant.split(' ').map(|word| reveal(word).unwrap_or(word))).join(" ")
+    }
 }
 
 /// What a step measures, where a benchmark can measure two things under one name.

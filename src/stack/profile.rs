@@ -7,7 +7,6 @@ use std::str::FromStr;
 use super::catalogue::{Component, Origin, find_component, parse_sha256};
 use super::{Additions, Arch, Instance, Mirror};
 use crate::config::builtin::Kind;
-use crate::config::variables::HIDDEN;
 use crate::config::yaml::Node;
 use crate::config::{Error, Result, Version, files, names, text, variables};
 
@@ -315,7 +314,7 @@ fn parse_url(text: &str) -> Result<String> {
     if (url.starts_with("https://") || url.starts_with("http://")) && url.chars().all(is_plain) {
         return Ok(url.to_owned());
     }
-    Err(Error::new("this is not a web address that can go in an image").excerpt([HIDDEN]).hint(
+    Err(Error::new("this is not a web address that can go in an image").hint(
         "start with https:// or http://, percent-encode special characters, and leave out passwords, which would stay in the image",
     ))
 }
@@ -325,7 +324,6 @@ fn parse_mirror(text: &str) -> Result<String> {
         return Err(Error::new(
             "a mirror's address can't have a query, which would stay in the image",
         )
-        .excerpt([HIDDEN])
         .hint("remove it; a download that needs a token can have its own `url`"));
     }
     parse_url(text)

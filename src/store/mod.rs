@@ -50,7 +50,7 @@ pub struct RunFolder {
     pub command: Option<String>,
     pub plan: Plan,
     #[serde(skip)]
-    is_of_first_release: bool,
+    pub is_of_first_release: bool,
     #[serde(skip)]
     secrets: OnceLock<Secrets>,
 }
@@ -152,7 +152,7 @@ impl RunFolder {
         let mut written = Written::open(&self.root);
         if let Some(earlier) = Self::open(&self.root).ok().filter(|own| own.is_of_first_release) {
             let scripts = earlier.plan.jobs.iter().map(|job| earlier.script_within(job));
-            scripts.chain([SWEEP.into()]).for_each(|path| written.adopt(&path));
+            scripts.chain([SWEEP.into()]).for_each(|path| written.adopt(&path, PLAN.as_ref()));
         }
         self.plan.jobs.iter().try_for_each(|job| written.check(&self.script_within(job)))?;
         if let Some(text) = sweep {

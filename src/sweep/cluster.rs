@@ -155,7 +155,7 @@ impl Cluster {
             sbatch_flags
                 .extend((!values.is_empty()).then(|| format!("--{key}={}", values.join(","))));
         }
-        sbatch_flags.extend(flags(&fields, "sbatch_flags", check_sbatch_flag)?);
+        sbatch_flags.extend(fields.list("sbatch_flags", read_sbatch_flags)?.concat());
         Ok(Self {
             launcher,
             container: choice(&fields, "container", &containers)?.unwrap_or(Container::Pyxis),
@@ -178,8 +178,8 @@ impl Cluster {
                 .as_secs(),
             max_jobs: fields.read("max_jobs", |node| node.count(100_000))?,
             mounts: fields.list("mounts", read_mount)?,
-            launcher_flags: flags(&fields, "launcher_flags", |_| Ok(()))?,
-            container_flags: flags(&fields, "container_flags", |_| Ok(()))?,
+            launcher_flags: fields.list("launcher_flags", read_step_flags)?.concat(),
+            container_flags: fields.list("container_flags", read_step_flags)?.concat(),
             sbatch_flags,
             instance,
         })
@@ -244,14 +244,22 @@ fn choice<T: Copy>(fields: &Fields, key: &str, choices: &[(&str, T)]) -> Result<
     fields.read(key, |node| node.read_with(|typed| names::choose(key, typed, choices)))
 }
 
-/// Each item may hold several flags, with quotes as in a shell. Nothing in them is expanded.
-fn flags(fields: &Fields, key: &str, check: fn(&str) -> Result<()>) -> Result<Vec<String>> {
-    let split = |text: &str| {
-        let words = shlex::split(text)
-            .ok_or_else(|| Error::new("a quote is not closed").hint("close it"))?;
-        words.iter().try_for_each(|word| check(word)).map(|()| words)
-    };
-    Ok(fields.list(key, |node| node.read_with(split))?.concat())
+/// An item may hold several flags, with quotes as in a shell. Nothing in them is expanded.
+fn split_flags(text: &str) -> Result<Vec<String>> {
+    shlex::split(text).ok_or_else(|| Error::new("a quote is not closed").hint("close it"))
+}
+
+fn read_sbatch_flags(node: &Node) -> Result<Vec<String>> {
+    node.read_with(|text| {
+        let words = split_flags(text)?;
+        words.iter().try_for_each(|word| check_sbatch_flag(word)).map(|()| words)
+    })
+}
+
+/// These can set a variable or a mount too.
+fn read_step_flags(node: &Node) -> Result<Vec<String>> {
+    let text = variables::read_unexpanded(node, "write the flag out in full")?;
+    split_flags(&text).map_err(|error| node.locate(error))
 }
 
 fn check_sbatch_flag(flag: &str) -> Result<()> {

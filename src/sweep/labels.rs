@@ -8,7 +8,7 @@ use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Configuration, Plan};
+use super::{Configuration, Plan, Secrets};
 use crate::config::variables::is_library_setting;
 use crate::config::yaml::Node;
 use crate::config::{names, text};
@@ -34,6 +34,7 @@ pub fn drop_single_values(configurations: &mut [Configuration]) {
     let mut namesakes: IndexMap<_, Vec<usize>> = IndexMap::new();
     for (at, own) in configurations.iter_mut().enumerate() {
         own.variant = text::without_words(&own.variant, &singles[at]);
+        hide_in_command(own);
         let key = (own.benchmark.clone(), own.layout, own.variant.clone());
         namesakes.entry(key).or_default().push(at);
     }
@@ -56,6 +57,13 @@ pub fn drop_single_values(configurations: &mut [Configuration]) {
                 [variant.clone()].into_iter().chain(telling).filter(|word| !word.is_empty());
             *variant = Vec::from_iter(words).join(" ");
         }
+    }
+}
+
+/// A label ends with the command where only that tells two tests apart, and a command can hold a token.
+fn hide_in_command(own: &mut Configuration) {
+    if let Some((start, command)) = own.variant.split_once("command=") {
+        own.variant = format!("{start}command={}", Secrets::of_step(own).hide_in(command));
     }
 }
 

@@ -140,6 +140,8 @@ impl Plan {
             }
             for image in &mut plan.images {
                 (image.profile_env, image.fingerprint) = Default::default();
+                // It moves with fabricbench, and the steps that use it have it in their commands.
+                image.software.paths.remove("workload");
             }
             for own in &mut plan.configurations {
                 (own.id, own.shown_id, own.variant, own.axes) = Default::default();

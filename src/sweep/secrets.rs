@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde_yaml::Value as Yaml;
 
-use super::Plan;
+use super::{Configuration, Plan};
 use crate::config::names;
 use crate::config::variables::{HIDDEN, is_library_setting};
 use crate::config::yaml::Node;
@@ -20,32 +20,30 @@ const MIN_PART: usize = 8;
 pub struct Secrets {
     /// Names and values, the longest value first.
     pairs: Vec<(String, String)>,
-    /// Whether this shell lacks a variable of `pass_env`, whose value then can't be recognised.
-    lacks_passed: bool,
+    /// Whether the steps got a secret through `pass_env`. This shell may have another value, or none.
+    has_passed: bool,
 }
 
 impl Secrets {
     pub fn of(plan: &Plan) -> Self {
-        let of_steps = plan
-            .configurations
-            .iter()
-            .flat_map(|own| own.variables().filter(|(name, _)| !own.shows(name)));
+        let of_steps = plan.configurations.iter().flat_map(hidden_variables);
         let of_profiles = plan.images.iter().flat_map(|image| &image.profile_env);
         let of_profiles = of_profiles.map(|(name, value)| (name.as_str(), value.as_str()));
-        let distinct = BTreeSet::from_iter(of_steps.chain(of_profiles));
+        let has_passed = plan.passed_secrets().next().is_some();
+        Self { has_passed, ..Self::new(of_steps.chain(of_profiles)) }
+    }
+
+    pub(super) fn of_step(configuration: &Configuration) -> Self {
+        Self::new(hidden_variables(configuration))
+    }
+
+    fn new<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
+        let distinct = BTreeSet::from_iter(pairs.filter(|(_, value)| !value.is_empty()));
         let mut pairs = Vec::from_iter(
             distinct.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())),
         );
-        let mut lacks_passed = false;
-        for name in plan.passed_secrets() {
-            match std::env::var(name) {
-                Ok(value) => pairs.push((name.to_owned(), value)),
-                Err(_) => lacks_passed = true,
-            }
-        }
-        pairs.retain(|(_, value)| !value.is_empty());
         pairs.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
-        Self { pairs, lacks_passed }
+        Self { pairs, has_passed: false }
     }
 
     pub fn hide_in(&self, text: &str) -> String {
@@ -60,7 +58,7 @@ impl Secrets {
 
     /// What a step printed, or None if it may hold a secret that we can't recognise.
     pub fn quote_log(&self, text: &str) -> Option<String> {
-        (!self.lacks_passed).then(|| self.hide_in(text))
+        (!self.has_passed).then(|| self.hide_in(text))
     }
 
     /// The sweep written anew, and so without its comments, where old tokens tend to stay.
@@ -101,6 +99,10 @@ impl Secrets {
     }
 }
 
+fn hidden_variables(own: &Configuration) -> impl Iterator<Item = (&str, &str)> {
+    own.variables().filter(|(name, _)| !own.shows(name))
+}
+
 fn replace_word(text: &str, word: &str, with: &str) -> String {
     let (mut replaced, mut end) = (String::new(), 0);
     for (at, _) in text.match_indices(word) {
@@ -131,8 +133,7 @@ mod tests {
     #[test]
     fn a_value_is_hidden_wherever_it_can_be_told_from_other_text() {
         let pairs = [("TOKEN", "hf_abcdefgh"), ("MODE", "crash"), ("N", "1")];
-        let pairs = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).to_vec();
-        let secrets = Secrets { pairs, lacks_passed: false };
+        let secrets = Secrets::new(pairs.into_iter());
         assert_eq!(
             secrets.hide_in("xhf_abcdefghx, crash: crashed, N=1 N=12 1, Bearer hf_abc..."),
             "x<hidden>x, <hidden>: crashed, N=<hidden> N=12 1, Bearer <hidden>..."

@@ -89,7 +89,7 @@ fn a_test_that_now_fails_or_is_missing_has_regressed() {
         .run("compare old new")
         .exits(1)
         .prints(&["it passed before; now invalid in 1 of 1 run"]);
-    sandbox.run("compare new old").exits(0).prints(&["it now passes"]);
+    sandbox.run("compare new old").exits(3).prints(&["it now passes"]);
 }
 
 #[test]

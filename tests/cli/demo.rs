@@ -17,7 +17,11 @@ fn the_demo_does_the_whole_job_and_can_be_run_again() {
     assert_holds(&sandbox.read("fabricbench-demo/report.html"), &["<h1>1 regression</h1>"]);
     let records = sandbox.run("parse fabricbench-demo/fft --format csv").exits(0).csv();
     assert_eq!(column(&records, "time", "status"), ["ok"; 6]);
-    sandbox.run("demo").exits(0);
+    let mine =
+        ["image", "nvshmem", "fft", "recorded"].map(|part| format!("fabricbench-demo/{part}/mine"));
+    mine.iter().for_each(|file| _ = sandbox.write(file, "mine"));
+    sandbox.run("demo").exits(0).prints(&["fabricbench-demo/fft-2"]);
+    assert_eq!(mine.map(|file| sandbox.read(&file)), ["mine"; 4]);
 }
 
 #[test]

@@ -116,6 +116,9 @@ fn a_deleted_runs_name_is_never_given_again() {
         let name = if number == 1 { "s".to_owned() } else { format!("s-{number}") };
         sandbox.run("run s.yaml").exits(0).says(&[&format!("starting a new run in runs/{name}\n")]);
     }
+    sandbox.run("run s.yaml -o ./runs/s-8").exits(0);
+    sandbox.sh("rm -r runs");
+    sandbox.run("run s.yaml").exits(0).says(&["starting a new run in runs/s-9\n"]);
 }
 
 #[test]

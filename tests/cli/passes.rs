@@ -239,6 +239,12 @@ fn a_plan_that_is_copied_for_each_night_gives_a_run_for_each() {
 
 #[test]
 fn a_folder_whose_result_was_given_is_no_new_result() {
+    let sandbox = sweep("echo = 1", "");
+    sandbox.run("plan s.yaml -o run").exits(0);
+    sandbox.sh("bash run/scripts/local.sh");
+    sandbox.run("report run -o elsewhere.html").exits(0);
+    sandbox.run("run s.yaml -o run").exits(2);
+
     let sandbox = sweep("echo >>launches; echo = 1", "");
     sandbox.run("plan s.yaml -o run").exits(0);
     sandbox.sh("bash run/scripts/local.sh");
@@ -313,4 +319,72 @@ fn an_inconclusive_floor_is_no_pass() {
     sandbox.run("compare f.yaml new").exits(3).prints(&["Inconclusive"]);
     sandbox.write("new/1.log", Launches::default().log(1).replace("0 OK", "4 FAILED"));
     sandbox.run("compare f.yaml new").exits(1).prints(&["wrong values"]);
+}
+
+/// A limit on the size of files stands in for a full disk, of which the benchmark notices nothing.
+#[test]
+fn a_step_whose_log_was_cut_by_a_full_disk_runs_again() {
+    let sandbox = sweep("echo = 1; seq 100000; echo = 2; exit 0", "");
+    sandbox.run("plan s.yaml -o run").exits(0);
+    sandbox.sh("ulimit -f 64; bash run/scripts/local.sh");
+    sandbox.run("report run").exits(2).prints(&["Unfinished: 1 of 1 step"]);
+    let values = sandbox.run("run run --format csv").exits(0).csv();
+    assert_eq!(Vec::from_iter(values.iter().map(|value| &value["value"])), ["1000", "2000"]);
+}
+
+const BY_SIZE: &str = r"'^(?<size>\d+) (?<value>\S+)$'";
+
+#[test]
+fn launches_that_lack_a_size_or_read_zero_are_not_covered_by_the_others() {
+    let gap = "3 of 5 runs had no value or zero at 16 B";
+    let cases = [
+        ("echo 16 0.00", 3, gap),
+        ("true", 3, gap),
+        ("echo 16 nan", 3, "some of its logs stop at 8 B"),
+        ("echo 16 20.00", 0, "1 unchanged"),
+    ];
+    for (later_launches, code, remark) in cases {
+        let script = format!(
+            "echo 8 10.00; if [ $WHO = old ] || mkdir 1 || mkdir 2; then echo 16 20.00; else {later_launches}; fi"
+        );
+        let sandbox = two_images(&script, "repeats: 5", "");
+        let sweep = sandbox.read("s.yaml").replace(r"'^= (?<value>\S+)$'", BY_SIZE);
+        sandbox.write("s.yaml", sweep).run("run s.yaml").exits(code).prints(&[remark]);
+    }
+}
+
+#[test]
+fn a_metric_of_unknown_direction_that_moves_is_no_pass() {
+    for (share, code) in [(30, 3), (91, 0)] {
+        let script = format!("echo = 1; [ $WHO = old ] && echo 8 90 || echo 8 {share}");
+        let sandbox = two_images(&script, "repeats: 3", "");
+        let metric = format!("metrics: {{share: {{pattern: {BY_SIZE}, unit: '%'}}, ");
+        sandbox.write("s.yaml", sandbox.read("s.yaml").replace("metrics: {", &metric));
+        let ended = sandbox.run("run s.yaml").exits(code);
+        assert_eq!(ended.stdout.contains("share changed by over 5%"), code == 3);
+    }
+}
+
+#[test]
+fn a_night_of_fewer_tests_hides_no_regression_in_the_others() {
+    let sandbox = sweep("[ $K = b ] && [ -e ../../slow ] && echo = 2 || echo = 1", "repeats: 5");
+    let sweep = sandbox.read("s.yaml");
+    let night =
+        |tests| sandbox.write("s.yaml", format!("{sweep}\nenv: {{K: {tests}}}")).run("run s.yaml");
+    night("[a, b]").exits(0);
+    night("a").exits(0);
+    sandbox.write("slow", "");
+    night("[a, b]").exits(0);
+    sandbox.run("report runs").exits(1).prints(&[
+        "1 regression: runs/s-3 against runs/s\n",
+        "No regression: runs/s-3 against runs/s-2\n",
+    ]);
+}
+
+#[test]
+fn a_copy_of_the_baselines_logs_is_pointed_out() {
+    let sandbox = sides(1.0);
+    assert!(!sandbox.run("compare old new").exits(0).stdout.contains("copy"));
+    sandbox.sh("cp old/1.log new/1.log");
+    sandbox.run("compare old new").prints(&["as if one were a copy"]);
 }

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use crate::made_up::{self, Launches};
 use crate::secrets::everything_shown;
-use crate::support::{Sandbox, column, in_project};
+use crate::support::{FABRICBENCH, Sandbox, column, in_project};
 
 fn with_stored(name: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -18,10 +18,15 @@ fn a_released_run_resumes_and_matches_a_new_run_without_showing_its_token() {
     for resume in ["run run", "run s.yaml -o run"] {
         let mut sandbox = with_stored("labels");
         sandbox.set_env("NCCL_ALGO", "Tree");
-        sandbox.run(resume).exits(0).says(&["resuming run: 2 of 4 steps still to run"]);
+        sandbox.run(resume).exits(0).says(&[
+            "resuming run: 2 of 4 steps still to run",
+            "may have had this shell's NCCL_ALGO",
+        ]);
         assert_eq!(sandbox.read("run/launches"), "a\nb\n");
         sandbox.run("run s.yaml -o run").exits(2).says(&["its result has been given"]);
         assert!(!everything_shown(&sandbox).contains("hf_"));
+        sandbox.sh(&format!("{FABRICBENCH} report run/steps/* -o steps.html"));
+        assert!(!sandbox.read("steps.html").contains("hf_"));
         let records = sandbox.run("parse run --format csv").csv();
         assert_eq!(column(&records, "time", "variant"), ["K=a", "K=a", "K=b", "K=b"]);
         assert_eq!(sandbox.sh(&format!("cat {}", records[0]["source"])), "= 1001\n");
@@ -35,7 +40,12 @@ fn a_released_run_resumes_and_matches_a_new_run_without_showing_its_token() {
 fn a_released_plan_that_never_ran_can_be_replaced() {
     let sandbox = with_stored("labels");
     sandbox.sh("rm -r run/steps run/jobs; echo mine >run/scripts/mine.sh");
-    sandbox.write("s.yaml", "benchmarks: [fft/cpu]").run("plan s.yaml -o run").exits(0);
+    sandbox.write("s.yaml", "benchmarks: [fft/cpu]");
+    // That release wrote the plan last, so a later file has been edited.
+    sandbox.sh("touch -d '1 hour ago' run/plan.json run/scripts/*");
+    sandbox.run("plan s.yaml -o run").exits(2).says(&["sweep.yaml would be replaced"]);
+    sandbox.sh("touch run/plan.json");
+    sandbox.run("plan s.yaml -o run").exits(0);
     assert_eq!(sandbox.list("run/scripts"), ["1n-01.sbatch", "mine.sh"]);
 }
 

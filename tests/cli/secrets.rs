@@ -108,7 +108,7 @@ fn a_secret_from_the_shell_reaches_the_steps_and_is_stored_nowhere() {
     sandbox.env.push(secret);
     sandbox.run("run run").exits(1).says(&["1 of 2 steps failed"]);
     assert_eq!(sandbox.sh("grep -rl sesame run | grep -v 'K-b.*log' || true"), "");
-    sandbox.env.pop();
+    sandbox.set_env("HF_TOKEN", "renewed");
     assert!(!everything_shown(&sandbox).contains("sesame"));
 }
 
@@ -155,4 +155,43 @@ fn a_released_lock_file_with_a_token_still_holds() {
     sandbox.run("render p.yaml").exits(0).prints(&["echo '2222"]);
     sandbox.run("lock p.yaml").exits(0);
     assert!(!sandbox.read("p.lock").contains("sesame"));
+}
+
+#[test]
+fn tests_whose_labels_hide_a_value_match_by_that_value_in_any_order() {
+    let sandbox = sweep("echo = $K", "repeats: 3, env: {K: VALUE}");
+    let sweep = sandbox.read("s.yaml");
+    let (top, entry) = sweep.trim_end_matches(']').split_once(" [").unwrap();
+    for (folder, values) in [("a", &["10", "20"][..]), ("b", &["20", "10"]), ("c", &["20"])] {
+        let entries = Vec::from_iter(values.iter().map(|value| entry.replace("VALUE", value)));
+        sandbox.write("s.yaml", format!("{top} [{}]", entries.join(", ")));
+        sandbox.run(&format!("run s.yaml -o {folder}")).exits(0);
+    }
+    sandbox.run("compare a b").exits(0).prints(&["2 unchanged"]);
+    sandbox.run("compare c a").exits(0).prints(&["1 unchanged"]);
+}
+
+#[test]
+fn a_token_shows_neither_in_a_labels_command_nor_in_an_error() {
+    let plan = |sweep: &str| Sandbox::new().write("s.yaml", sweep).run("plan s.yaml --format csv");
+    let entries =
+        ["a", "b"].map(|word| format!("{{run: custom, name: it, command: {word} sesame-1}}"));
+    let ended = plan(&format!("env: {{T: sesame-1}}\nbenchmarks: [{}]", entries.join(", ")));
+    assert_eq!(ended.exits(0).csv()[1]["variant"], "command=b <hidden>");
+
+    for mistake in [
+        "env: {T: sesame}, timeout: x",
+        "env: {T: sesame, BAD-NAME: 1}",
+        "env: {T: sesame, T: sesame}",
+        "env: {T: pa$sesame}",
+        "env: {T=sesame}",
+        "env: [T=sesame]",
+        "envv: {T: sesame}",
+    ] {
+        let ended = plan(&format!("benchmarks: [{{run: fft/cpu, {mistake}}}]")).exits(2);
+        assert!(
+            ended.stderr.contains("s.yaml:1:") && !ended.stderr.contains("sesame"),
+            "{ended:?}"
+        );
+    }
 }

@@ -186,6 +186,7 @@ fn text_that_a_shell_would_expand_is_refused_wherever_it_stands() {
         "env: {A: [x, VALUE]}",
         "images: {a: {env: {A: VALUE}}}",
         "cluster: {mounts: [VALUE]}",
+        "cluster: {container_flags: [--bind, VALUE]}",
     ];
     for place in places {
         let plan = |value: &str| {

@@ -79,6 +79,20 @@ fn a_node_that_leaves_during_a_survey_is_named_and_holds_nothing_up() {
 }
 
 #[test]
+fn nodes_takes_the_slowest_ranks_time() {
+    let slurm = Slurm::start(3);
+    // The stand-in for nccl-tests only shows its flags.
+    slurm.write("all_reduce_perf", "#!/bin/sh\necho \"$@\"").sh("chmod +x all_reduce_perf");
+    let keys = "cluster: {gpus_per_node: 4}\npaths: {nccl-tests: .}";
+    slurm.write(
+        "s.yaml",
+        format!("{keys}\nbenchmarks: [{{run: all_reduce, nodes: 2, ranks_per_node: 1}}]"),
+    );
+    slurm.run("nodes s.yaml -o out").exits(2).says(&["failed on every pair"]);
+    assert_holds(&slurm.sh("cat out/*/steps/*/1.log"), &[" -a 3\n"]);
+}
+
+#[test]
 fn bisect_finds_the_one_slow_pin_among_four_and_repeats_nothing() {
     let sandbox = sandbox();
     let (base, address) = (cuda_base("12.8.1"), mirror::serve(sandbox.path("served")));

@@ -12,7 +12,7 @@ use std::rc::Rc;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, Visitor};
 use serde_yaml::Value as Shape;
 
-use super::{Node, Value};
+use super::{Node, Value, excerpt};
 use crate::config::{Error, Result, text};
 
 /// Aliases can multiply a small file into a huge tree.
@@ -119,9 +119,9 @@ fn point_at(name: &str, text: &str, location: Option<serde_yaml::Location>, erro
     let Some(location) = location else { return error.context(name) };
     let (line, column) = (location.line(), location.column());
     let error = error.context(format!("{name}:{line}:{column}"));
-    match text.lines().nth(line.saturating_sub(1)) {
+    match excerpt::line(text, line) {
         Some(source) if error.excerpt.is_empty() => {
-            error.excerpt([format!("{line} | {}", text::shorten(source, 160))])
+            error.excerpt([format!("{line} | {}", text::shorten(&source, 160))])
         }
         _ => error,
     }

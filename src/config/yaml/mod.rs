@@ -3,6 +3,7 @@
 //! Scalars stay text until their reader says what they are, so `1.10` is never the number 1.1.
 
 mod document;
+mod excerpt;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

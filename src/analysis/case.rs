@@ -1,6 +1,6 @@
 //! Runs, grouped into the launches of each test.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -128,12 +128,6 @@ impl<'a> Case<'a> {
                 }
                 None => arguments_agree(&own.facts.arguments, &others.facts.arguments),
             }
-    }
-
-    pub(super) fn shares_a_log_with(&self, other: &Self) -> bool {
-        let own =
-            HashSet::<_>::from_iter(self.usable.iter().filter_map(|run| run.unique_figures()));
-        other.usable.iter().filter_map(|run| run.unique_figures()).any(|log| own.contains(&log))
     }
 
     /// What each of the two measured, if that is not the same thing.

@@ -143,10 +143,6 @@ impl<'a> Comparison<'a> {
             }),
             "with a metric whose unit doesn't tell which way is better, of which only the medians were compared",
         );
-        warn(
-            titles_where(|test| test.new.is_some_and(|new| test.base.shares_a_log_with(new))),
-            "with the very same figures in a log of each side, as if one were a copy",
-        );
         Self { base, new, tests, differences, warnings }
     }
 
@@ -233,6 +229,7 @@ impl<'a> JudgedTest<'a> {
         }
         remarks.extend(remarks::blank_launches(new));
         remarks.extend(remarks::unknown_test([base, new]));
+        remarks.extend(remarks::copied_log(base, new));
         let (mut curves, mut lost) = (Vec::new(), Vec::new());
         for curve in base.judged_curves().filter(|_| !new.usable.is_empty()) {
             let other = new.curves.iter().find(|other| other.is_like(curve));

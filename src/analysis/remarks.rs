@@ -1,5 +1,7 @@
 //! What is found of a test apart from its curves' ranges: failures, odd launches and missing parts.
 
+use std::collections::HashSet;
+
 use super::curve::Launch;
 use super::ranges::{IN_A_ROW, LARGE_PERCENT};
 use super::statistics::chance_of_failures;
@@ -62,6 +64,14 @@ pub fn unknown_test(cases: [&Case; 2]) -> Option<Remark> {
         cases.iter().any(|case| case.usable.iter().any(|run| run.has_finding("ambiguous-test")));
     let remark = "its logs don't tell which test they are of; name it with --test";
     is_unknown.then(|| (Verdict::Inconclusive, remark.to_owned()))
+}
+
+/// A copy of the baseline's log says nothing of the candidate.
+pub fn copied_log(base: &Case, new: &Case) -> Option<Remark> {
+    let logs = HashSet::<_>::from_iter(base.usable.iter().filter_map(|run| run.unique_figures()));
+    let is_copy = |run: &&&Run| run.unique_figures().is_some_and(|own| logs.contains(&own));
+    let source = &new.usable.iter().find(is_copy)?.source;
+    Some((Verdict::Inconclusive, format!("{source} has the very figures of a log of the baseline")))
 }
 
 fn by_chance(before: (usize, usize), now: (usize, usize)) -> Verdict {

@@ -382,9 +382,11 @@ fn a_night_of_fewer_tests_hides_no_regression_in_the_others() {
 }
 
 #[test]
-fn a_copy_of_the_baselines_logs_is_pointed_out() {
+fn a_copy_of_the_baselines_logs_earns_no_pass() {
     let sandbox = sides(1.0);
-    assert!(!sandbox.run("compare old new").exits(0).stdout.contains("copy"));
-    sandbox.sh("cp old/1.log new/1.log");
-    sandbox.run("compare old new").prints(&["as if one were a copy"]);
+    sandbox.run("compare old new").exits(0);
+    sandbox.sh("cp old/1.log new/1.log; cp -r old copy");
+    for command in ["compare old new", "compare old copy", "report old copy"] {
+        sandbox.run(command).exits(3).prints(&["has the very figures of a log of the baseline"]);
+    }
 }

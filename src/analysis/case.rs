@@ -123,8 +123,11 @@ impl<'a> Case<'a> {
                 // A variable can be an axis of one sweep, and have a single value in the other.
                 Some((a, b)) => {
                     let shared = || a.env.iter().filter(|pair| b.env.contains(pair));
-                    text::without_words(&a.revealed_variant(), shared())
-                        == text::without_words(&b.revealed_variant(), shared())
+                    let rest = |case: &Self| {
+                        let variant = case.subject.revealed_variant.as_deref();
+                        variant.map(|words| text::without_words(words, shared()))
+                    };
+                    rest(self) == rest(other)
                 }
                 None => arguments_agree(&own.facts.arguments, &others.facts.arguments),
             }

@@ -1,6 +1,5 @@
 //! From findings to the exit code, the same for every command, and the page that goes with them.
 
-use std::io::Read;
 use std::path::Path;
 
 use super::{Outcome, ui};
@@ -66,10 +65,7 @@ pub fn findings<'a>(
 
 /// Replaces only a page of ours, so that a slip such as `-o *.log` costs nothing.
 pub fn write_page(findings: &Findings, file: &Path) -> Result<()> {
-    let mut start = Vec::new();
-    if file.is_file() {
-        fs_err::File::open(file)?.take(1024).read_to_end(&mut start)?;
-    }
+    let start = if file.is_file() { files::read_start(file, 1024)? } else { Vec::new() };
     if !start.is_empty() && !report::is_page(&start) || file.exists() && !file.is_file() {
         return Err(Error::new(format!(
             "{} is there already, and is not a report",

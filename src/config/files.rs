@@ -1,6 +1,6 @@
 //! Paths as users write them, and files that appear whole or not at all.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -108,4 +108,11 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 pub fn is_same(a: impl AsRef<Path>, b: impl AsRef<Path>) -> bool {
     let a = std::fs::canonicalize(a).ok();
     a.is_some() && a == std::fs::canonicalize(b).ok()
+}
+
+/// A file's first bytes, which tell what kind of file it is.
+pub fn read_start(path: &Path, length: usize) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    fs_err::File::open(path)?.take(length as u64).read_to_end(&mut start)?;
+    Ok(start)
 }

@@ -1,7 +1,7 @@
 //! Building a stack's image with BuildKit, and converting it.
 
 use std::collections::{HashMap, VecDeque};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use bollard::models::{BuildInfo, BuildInfoAux};
@@ -119,10 +119,7 @@ pub fn build(
 
 /// Refuses to write a build's log over a file that is not one.
 fn check_log(log: &Path) -> Result<()> {
-    let mut start = Vec::new();
-    if log.exists() {
-        fs_err::File::open(log)?.take(STEP_MARK.len() as u64).read_to_end(&mut start)?;
-    }
+    let start = if log.exists() { files::read_start(log, STEP_MARK.len())? } else { Vec::new() };
     if start.is_empty() || start == STEP_MARK.as_bytes() {
         return Ok(());
     }

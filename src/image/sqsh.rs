@@ -92,9 +92,7 @@ impl Sqsh {
 }
 
 pub(super) fn has_magic(path: &Path) -> Result<bool> {
-    let mut start = Vec::new();
-    fs_err::File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;
-    Ok(start == MAGIC)
+    Ok(files::read_start(path, MAGIC.len())? == MAGIC)
 }
 
 fn read_with_backhand(path: &Path) -> Result<Option<Vec<u8>>> {

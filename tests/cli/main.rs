@@ -20,5 +20,6 @@ mod report;
 mod secrets;
 #[path = "../support/mod.rs"]
 mod support;
+mod transcripts;
 mod what_ran;
 mod workload;

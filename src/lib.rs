@@ -6,15 +6,15 @@
 #![forbid(unsafe_code)]
 
 mod analysis;
+mod app;
+mod backend;
 pub mod cli;
-pub mod config;
 mod image;
-mod investigate;
-mod launch;
-pub mod measurement;
+pub mod logs;
+pub mod model;
 mod report;
-mod schema;
 mod stack;
 mod store;
-pub mod suites;
+mod suites;
 mod sweep;
+mod util;

@@ -1,12 +1,12 @@
 //! Any bytes give runs or an error: no panic, no hang, and no value that isn't a measurement.
 #![no_main]
 
-use fabricbench::suites::log::{self, Hints};
+use fabricbench::logs::{self, LogHints};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for benchmark in [None, Some("nvshmem/device/pt-to-pt/shmem_put_bw")] {
         for run in
-            log::read("fuzz", bytes, Hints { benchmark, ..Hints::default() }).unwrap_or_default()
+            logs::read("fuzz", bytes, LogHints { benchmark, ..LogHints::default() }).unwrap_or_default()
         {
             assert!(
                 run.values().all(|(.., value)| value.number().is_finite() && value.number() >= 0.0)

@@ -58,7 +58,6 @@
 
 - name: efa
   title: EFA installer
-  aliases: [efa-installer]
   origins: { binary: [] }
   numbers: 3
   readable: 3
@@ -81,7 +80,6 @@
 
 - name: aws-ofi-nccl
   title: aws-ofi-nccl
-  aliases: [ofi, plugin, ofi-nccl]
   origins: { source: [efa, cuda from base], bundled: [efa] }
   numbers: 3
   readable: 3
@@ -93,7 +91,6 @@
 
 - name: nccl-tests
   title: nccl-tests
-  aliases: [tests]
   origins: { source: [nccl, cuda from base] }
   numbers: 3
   readable: 3

@@ -5,6 +5,7 @@
 #          | suspect (often harmless; counts if the run has no results)
 #          | fallback (explains why a run that should have used EFA did not)
 # when:    starting | running, if it can't be the fault of a run that has rows, or has ended
+# launcher_echo: true if the launcher prints it for any step that fails, whose record says more
 # source:  OWNER/REPO#N is a GitHub issue; "AWS samples" is awslabs/awsome-distributed-ai.
 
 # The launcher and the container
@@ -447,6 +448,7 @@
   source: seen with Open MPI 4.1
 
 - id: stopped
+  launcher_echo: true
   when: running
   text: ["mpirun: Forwarding signal", "srun: forcing job termination", " CANCELLED AT ", "srun: Job step aborted"]
   effect: symptom
@@ -455,6 +457,7 @@
   source: seen with Open MPI 4.1 and Slurm
 
 - id: rank-failed
+  launcher_echo: true
   text: [": Exited with exit code ", "a non-zero exit code", "exited with non-zero status", "MPI_ABORT was invoked", "Traceback (most recent call last)"]
   effect: symptom
   cause: a rank ended with an error

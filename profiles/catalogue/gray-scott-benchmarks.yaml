@@ -1,10 +1,9 @@
 # The devices of `fabricbench-workload gray-scott`.
+# The workload's options are those of src/workload/spec.
 
 - name: gray-scott/gpu
-  options: [size, scaling, precision, time_ranks, dt, sweeps, steps, verify, share_gpu]
   source: src/workload/gray_scott
 
 - name: gray-scott/cpu
   ranks: per-node
-  options: [size, scaling, precision, time_ranks, dt, sweeps, steps, verify, threads]
   source: src/workload/gray_scott

@@ -1,8 +1,5 @@
-# The modes of `fabricbench-workload llm`.
+# The modes of `fabricbench-workload llm`. Their options are those of src/workload/spec.
 
-- name: llm/tp
-  options: &options [device, sequence, hidden, layers, tp, precision, bucket, iterations, warmup, communication_only, share_gpu]
-  source: src/workload/llm
-
-- { name: llm/sp, options: *options, source: src/workload/llm }
-- { name: llm/ulysses, options: *options, source: src/workload/llm }
+- { name: llm/tp, source: src/workload/llm }
+- { name: llm/sp, source: src/workload/llm }
+- { name: llm/ulysses, source: src/workload/llm }

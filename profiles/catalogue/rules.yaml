@@ -2,8 +2,26 @@
 # of whatever the image has. Beside components, both can speak of `sm` (the GPU's architecture),
 # `driver` and `ubuntu`; `from`, `instances` and `arch` narrow a rule further.
 #
+# with:  components that the image must have for the rule to apply, in any version
+# wants: a component that must then be there too, in the place of `needs`
 # level: error (known to be broken; --force overrides) or warning (untested or unconfirmed)
 # fix:   a version of the needed component that fits
+
+# Components that build alone, but don't use EFA without another.
+
+- with: [nvshmem, efa]
+  wants: gdrcopy
+  fix: "2.5.2"
+  level: error
+  why: its EFA transport requires it
+  source: NVSHMEM's release notes
+
+- with: [nccl, efa]
+  wants: aws-ofi-nccl
+  fix: bundled
+  level: warning
+  why: without it, NCCL uses TCP sockets and not EFA
+  source: aws/aws-ofi-nccl
 
 # aws-ofi-nccl and NCCL. AWS itself ships newer NCCL than a plugin was tested with, so these warn.
 

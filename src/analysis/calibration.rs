@@ -7,10 +7,14 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use rayon::prelude::*;
 
+use super::compare::{Comparison, compare};
+use super::dataset::Dataset;
+use super::ranges::JudgedRange;
 use super::trend::History;
-use super::{Comparison, Side, Verdict, compare};
-use crate::measurement::{Bytes, Run, Unit, Value};
-use crate::suites::log::{self, Hints};
+use super::verdict::Verdict;
+use crate::logs;
+use crate::model::{Bytes, Run, Unit, Value};
+use crate::suites::LogHints;
 
 const KIB: u64 = 1024;
 
@@ -26,7 +30,8 @@ fn repeats(name: &str) -> Vec<Run> {
     let mut paths: Vec<_> =
         fs_err::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
-    let read = |path| log::read(name, fs_err::File::open(path).unwrap(), Hints::default()).unwrap();
+    let read =
+        |path| logs::read(name, fs_err::File::open(path).unwrap(), LogHints::default()).unwrap();
     paths.iter().flat_map(read).collect()
 }
 
@@ -89,7 +94,7 @@ pub(super) fn rate_of_share(
 }
 
 fn judged(sides: &[Vec<Run>; 2], holds: impl Fn(&Comparison) -> bool) -> bool {
-    let [base, new] = sides.each_ref().map(|runs| Side::new(String::new(), None, runs));
+    let [base, new] = sides.each_ref().map(|runs| Dataset::new(String::new(), None, runs));
     holds(&compare(&base, &[&new], None)[0])
 }
 
@@ -141,9 +146,13 @@ fn looking_again_as_repeats_are_added_raises_few_false_alarms() {
         let drawn = [&*PUT_BW, &*ALLTOALL].map(|runs| two_sides(random, &[runs], [7, 7]));
         [3, 5, 7].into_iter().any(|count| {
             let side = |at: usize| {
-                Side::new(String::new(), None, drawn.iter().flat_map(|sides| &sides[at][..count]))
+                Dataset::new(
+                    String::new(),
+                    None,
+                    drawn.iter().flat_map(|sides| &sides[at][..count]),
+                )
             };
-            regresses(&compare(&Side { looks: 3, ..side(0) }, &[&side(1)], None)[0])
+            regresses(&compare(&Dataset { looks: 3, ..side(0) }, &[&side(1)], None)[0])
         })
     };
     assert!(rate("false alarms at any of three looks: put_bw and alltoall", alarm) <= 2.0);
@@ -214,7 +223,8 @@ fn steady_curves_are_called_unchanged() {
         judged(&two_sides(random, &[&PUT_LATENCY], [5, 5]), |found| {
             let curves = &found.tests[0].curves;
             curves.iter().any(|curve| {
-                curve.base.series.contains("warp") && curve.verdict() == Verdict::Unchanged
+                curve.base.series.iter().any(|label| label.value == "warp")
+                    && curve.verdict() == Verdict::Unchanged
             })
         })
     };
@@ -227,9 +237,9 @@ fn a_step_among_single_launches_is_placed_at_its_version() {
         let mut runs = draw(random, &PUT_BW, 12);
         slow_down(&mut runs[7..], factor, largest_third);
         let versions: Vec<_> =
-            runs.iter().map(|run| Side::new(String::new(), None, [run])).collect();
+            runs.iter().map(|run| Dataset::new(String::new(), None, [run])).collect();
         let history = History::new(&versions, None);
-        let is_large = |range: &super::JudgedRange| range.last >= Some(Bytes(4096 * KIB));
+        let is_large = |range: &JudgedRange| range.last >= Some(Bytes(4096 * KIB));
         let steps = history.trends[0].steps.iter();
         steps.map(|step| (step.version, step.ranges.iter().any(is_large))).collect::<Vec<_>>()
     };

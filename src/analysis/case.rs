@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::{Curve, USUAL_THRESHOLD};
-use crate::config::text;
-use crate::measurement::{Placement, Run, Setting};
+use super::curve::Curve;
+use super::verdict::USUAL_THRESHOLD;
+use crate::model::{Label, Labels, Placement, Quantity, Run, StepInfo};
+use crate::util::text;
 
 /// What was measured, apart from the software. None stands for what a log doesn't tell.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,9 +18,7 @@ pub struct Subject {
     pub ranks: Option<u32>,
     pub placement: Option<Placement>,
     /// Known only for a step of a sweep.
-    pub variant: Option<String>,
-    /// The same with its hidden values, since their numbers follow from the order of the sweep.
-    revealed_variant: Option<String>,
+    pub variant: Option<Labels>,
     /// As a log that is not of a sweep printed them.
     pub arguments: BTreeMap<String, String>,
 }
@@ -29,7 +28,7 @@ pub struct Case<'a> {
     /// Its name, with as much as tells it from the side's other tests.
     pub title: String,
     /// A sweep's variant, or else the logged arguments that tell it from those tests.
-    pub variant: String,
+    pub variant: Labels,
     pub usable: Vec<&'a Run>,
     /// With the attempts that were retried.
     pub failed: Vec<&'a Run>,
@@ -40,14 +39,14 @@ pub struct Case<'a> {
 
 impl Subject {
     fn of(run: &Run) -> Self {
-        let is_loose = run.setting.is_none();
+        let is_loose = run.step.is_none();
         Self {
             benchmark: run.benchmark(),
             nodes: run.nodes(),
             ranks: run.ranks(),
             placement: run.placement(),
-            variant: run.setting.as_ref().map(|setting| setting.variant.clone()),
-            revealed_variant: run.setting.as_ref().map(Setting::revealed_variant),
+            variant: run.step.as_ref().map(|setting| setting.variant.clone()),
+
             arguments: if is_loose { run.facts.arguments.clone() } else { BTreeMap::new() },
         }
     }
@@ -119,15 +118,18 @@ impl<'a> Case<'a> {
     pub(super) fn could_be(&self, other: &Self) -> bool {
         let [own, others] = [self, other].map(Self::any_run);
         self.subject.has_layout_of(&other.subject)
-            && match own.setting.as_ref().zip(others.setting.as_ref()) {
+            && match own.step.as_ref().zip(others.step.as_ref()) {
                 // A variable can be an axis of one sweep, and have a single value in the other.
                 Some((a, b)) => {
-                    let shared = || a.env.iter().filter(|pair| b.env.contains(pair));
-                    let rest = |case: &Self| {
-                        let variant = case.subject.revealed_variant.as_deref();
-                        variant.map(|words| text::without_words(words, shared()))
+                    let is_shared = |label: &Label| {
+                        [a, b].iter().all(|step| step.env.get(&label.name) == Some(&label.value))
                     };
-                    rest(self) == rest(other)
+                    // A hidden value's number follows from the order of its sweep, so only the value counts.
+                    let rest = |step: &StepInfo| {
+                        let labels = step.variant.iter().filter(|label| !is_shared(label));
+                        Vec::from_iter(labels.map(|label| Label::new(&label.name, &label.value)))
+                    };
+                    rest(a) == rest(b)
                 }
                 None => arguments_agree(&own.facts.arguments, &others.facts.arguments),
             }
@@ -135,21 +137,22 @@ impl<'a> Case<'a> {
 
     /// What each of the two measured, if that is not the same thing.
     pub(super) fn unlike_methods(&self, other: &Self) -> Option<[&'static str; 2]> {
-        let [own, others] = [self, other].map(|case| case.any_run().setting.as_ref()?.method);
+        let [own, others] = [self, other].map(|case| case.any_run().step.as_ref()?.method);
         let (own, others) = own.zip(others)?;
         (!own.is_comparable_with(others)).then_some([own.what, others.what])
     }
 
     /// In percent: that of the `flag`, or else of its sweep. None if it is of no sweep.
     pub(super) fn threshold(&self, flag: Option<f64>) -> Option<f64> {
-        let setting = self.any_run().setting.as_ref();
+        let setting = self.any_run().step.as_ref();
         flag.or(setting.map(|setting| setting.threshold_percent.unwrap_or(USUAL_THRESHOLD)))
     }
 
     /// Whether every launch ran to its end, and printed only figures that are known to measure nothing.
     pub(super) fn measures_nothing(&self) -> bool {
         let has_only_defects = |run: &&Run| {
-            let mut values = run.values().filter(|(.., metric, _)| metric.headline).peekable();
+            let mut values =
+                run.values().filter(|(.., metric, _)| metric.is_in_tables()).peekable();
             run.is_whole()
                 && values.peek().is_some()
                 && values.all(|(.., value)| value.defect.is_some() && value.number() > 0.0)
@@ -160,25 +163,33 @@ impl<'a> Case<'a> {
     }
 
     pub fn judged_curves(&self) -> impl Iterator<Item = &Curve> {
-        self.curves.iter().filter(|curve| curve.is_judged && curve.is_higher_better().is_some())
+        self.curves.iter().filter(|curve| curve.is_tested() && curve.is_higher_better().is_some())
     }
 
-    pub fn curve(&self, series: &str, metric: &str) -> Option<&Curve> {
-        self.curves.iter().find(|curve| curve.series == series && curve.metric.name == metric)
+    pub fn curve(&self, series: &Labels, metric: &str) -> Option<&Curve> {
+        self.curves.iter().find(|curve| curve.series == *series && curve.metric.name == metric)
+    }
+
+    fn bus_bandwidth(&self, series: &Labels) -> Option<&Curve> {
+        self.curves.iter().find(|curve| {
+            curve.series == *series && curve.metric.quantity == Quantity::BusBandwidth
+        })
     }
 
     /// The curve in whose metric a judged one's changes are told. nccl-tests' times have the most
     /// digits, but its users think in bus bandwidth, which is their inverse.
     pub fn told_in<'c>(&'c self, judged: &'c Curve) -> &'c Curve {
-        let busbw = self.curve(&judged.series, "busbw").filter(|_| judged.metric.name == "time");
+        let busbw = self
+            .bus_bandwidth(&judged.series)
+            .filter(|_| judged.metric.quantity == Quantity::CollectiveTime);
         busbw.unwrap_or(judged)
     }
 
     /// The rate that says the most about a series: for a collective, its bus bandwidth.
-    pub fn rate(&self, series: &str) -> Option<&Curve> {
+    pub fn rate(&self, series: &Labels) -> Option<&Curve> {
         let is_rate =
-            |curve: &&Curve| curve.series == series && curve.is_higher_better() == Some(true);
-        self.curve(series, "busbw").or_else(|| self.curves.iter().find(is_rate))
+            |curve: &&Curve| curve.series == *series && curve.is_higher_better() == Some(true);
+        self.bus_bandwidth(series).or_else(|| self.curves.iter().find(is_rate))
     }
 }
 
@@ -214,7 +225,7 @@ fn absorb_early_crashes(groups: &mut IndexMap<Subject, Vec<&Run>>) {
 }
 
 /// Each one's title and variant.
-fn names(subjects: &[&Subject]) -> Vec<(String, String)> {
+fn names(subjects: &[&Subject]) -> Vec<(String, Labels)> {
     let stem = |subject: &Subject| {
         let is_network = subject.placement == Some(Placement::NetworkOnly);
         (subject.benchmark.clone(), subject.nodes, is_network, subject.variant.clone())
@@ -226,8 +237,8 @@ fn names(subjects: &[&Subject]) -> Vec<(String, String)> {
         let arguments = subject.arguments.iter().filter(|(name, value)| {
             others.iter().any(|other| other.arguments.get(*name) != Some(*value))
         });
-        let arguments: Vec<_> = arguments.map(|(name, value)| format!("{name}={value}")).collect();
-        let variant = subject.variant.clone().unwrap_or_else(|| arguments.join(" "));
+        let arguments = arguments.map(|(name, value)| Label::new(name, value));
+        let variant = subject.variant.clone().unwrap_or_else(|| arguments.collect());
         let has_own_ranks = others.iter().any(|other| other.ranks != subject.ranks);
         let parts = [
             Some(subject.benchmark.clone()),
@@ -240,7 +251,7 @@ fn names(subjects: &[&Subject]) -> Vec<(String, String)> {
                 .placement
                 .filter(|own| *own == Placement::NetworkOnly)
                 .map(|own| own.name().to_owned()),
-            Some(variant.clone()).filter(|variant| !variant.is_empty()),
+            Some(variant.to_string()).filter(|variant| !variant.is_empty()),
         ];
         (Vec::from_iter(parts.into_iter().flatten()).join(", "), variant)
     };

@@ -4,18 +4,21 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
+use super::case::Case;
+use super::curve::Curve;
+use super::dataset::Dataset;
 use super::differences::{self, Difference};
 use super::launches::Launches;
 use super::matching::match_cases;
 use super::ranges::{self, JudgedRange, Rules};
 use super::remarks::{self, Remark};
-use super::{Case, Curve, FALSE_ALARM, Side, USUAL_THRESHOLD, Verdict};
-use crate::config::text;
-use crate::measurement::Bytes;
+use super::verdict::{FALSE_ALARM, USUAL_THRESHOLD, Verdict};
+use crate::model::Bytes;
+use crate::util::text;
 
 pub struct Comparison<'a> {
-    pub base: &'a Side<'a>,
-    pub new: &'a Side<'a>,
+    pub base: &'a Dataset<'a>,
+    pub new: &'a Dataset<'a>,
     /// Worst first.
     pub tests: Vec<JudgedTest<'a>>,
     pub differences: Vec<Difference>,
@@ -45,11 +48,11 @@ pub struct JudgedCurve<'a> {
 /// The base against each of `others`, with one chance of a false alarm for them all. A `threshold`,
 /// in percent, takes the place of the tests' own.
 pub fn compare<'a>(
-    base: &'a Side<'a>,
-    others: &[&'a Side<'a>],
+    base: &'a Dataset<'a>,
+    others: &[&'a Dataset<'a>],
     threshold: Option<f64>,
 ) -> Vec<Comparison<'a>> {
-    let cases = |side: &'a Side| Vec::from_iter(&side.cases);
+    let cases = |side: &'a Dataset| Vec::from_iter(&side.cases);
     let matches: Vec<_> = others.iter().map(|new| match_cases(&cases(base), &cases(new))).collect();
     let matched = matches.iter().flat_map(|found| base.cases.iter().zip(found));
     let curves = matched.filter(|(_, at)| at.is_some()).flat_map(|(case, _)| case.judged_curves());
@@ -68,8 +71,8 @@ pub fn compare<'a>(
 /// `new` against the first of `earlier` that has its tests. A test which that one lacks is compared
 /// with the first that has it, so that a night of fewer tests hides no regression.
 pub fn compare_with_earlier<'a>(
-    earlier: impl IntoIterator<Item = &'a Side<'a>>,
-    new: &'a Side<'a>,
+    earlier: impl IntoIterator<Item = &'a Dataset<'a>>,
+    new: &'a Dataset<'a>,
     threshold: Option<f64>,
 ) -> Vec<Comparison<'a>> {
     let (mut comparisons, mut left) = (Vec::new(), Vec::from_iter(&new.cases));
@@ -91,8 +94,8 @@ pub fn compare_with_earlier<'a>(
 
 impl<'a> Comparison<'a> {
     fn new(
-        base: &'a Side,
-        new: &'a Side,
+        base: &'a Dataset,
+        new: &'a Dataset,
         matches: &[Option<usize>],
         rules: &(dyn Fn(&Case, &Case) -> Rules + Sync),
     ) -> Self {
@@ -114,7 +117,11 @@ impl<'a> Comparison<'a> {
         }));
         tests.sort_by(|a, b| b.verdict().cmp(&a.verdict()).then(b.size().total_cmp(&a.size())));
 
-        let (differences, mut warnings) = differences::between(base, new, &tests);
+        let (differences, mut warnings) = differences::between(
+            base,
+            new,
+            tests.iter().filter_map(|test| Some((test.base, test.new?))),
+        );
         warnings.extend(base.warnings.iter().chain(&new.warnings).cloned());
         let mut warn = |titles: Vec<&String>, what: &str| {
             let Some(first) = titles.first() else { return };
@@ -139,7 +146,7 @@ impl<'a> Comparison<'a> {
         );
         warn(
             titles_where(|test| {
-                test.base.curves.iter().any(|c| c.is_judged && c.is_higher_better().is_none())
+                test.base.curves.iter().any(|c| c.is_tested() && c.is_higher_better().is_none())
             }),
             "with a metric whose unit doesn't tell which way is better, of which only the medians were compared",
         );
@@ -171,7 +178,7 @@ impl<'a> Comparison<'a> {
 }
 
 /// What to make of a test of the baseline that the candidate lacks. `spare` are the candidate's own.
-fn missing(base: &Case, new: &Side, spare: &[&Case]) -> Remark {
+fn missing(base: &Case, new: &Dataset, spare: &[&Case]) -> Remark {
     let mut failures = new.cases.iter().filter(|case| case.usable.is_empty());
     let nameless = failures.find(|case| case.any_run().test.is_empty());
     let resized = spare.iter().find(|case| {
@@ -207,8 +214,8 @@ impl<'a> JudgedTest<'a> {
     }
 
     fn new(
-        (base_side, base): (&Side, &'a Case),
-        (new_side, new): (&Side, &'a Case),
+        (base_side, base): (&Dataset, &'a Case),
+        (new_side, new): (&Dataset, &'a Case),
         rules: Rules,
     ) -> Self {
         let (threshold_percent, is_interleaved) =

@@ -3,23 +3,22 @@
 use indexmap::IndexMap;
 
 use super::statistics::{extremes, median};
-use crate::measurement::{Bytes, Metric, Run, Series, Unit};
+use crate::model::{Bytes, Labels, Metric, Run, Series, Value};
 
 #[derive(Clone, Debug)]
 pub struct Curve {
-    pub series: String,
+    pub series: Labels,
     pub metric: Metric,
-    /// Whether verdicts rest on it. A series' other metrics follow from its first.
-    pub is_judged: bool,
+
     /// Rising.
     pub sizes: Vec<Option<Bytes>>,
-    pub launches: Vec<Launch>,
+    pub launches: Vec<LaunchValues>,
     /// For each size, the last printed digit as a share of the value.
     pub(super) rounding: Vec<f64>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Launch {
+pub struct LaunchValues {
     pub source: String,
     /// The sweep's repeat, by which interleaved launches are paired.
     pub repeat: Option<u32>,
@@ -39,13 +38,14 @@ pub struct Spread {
 type Column<'a> = (&'a Run, &'a Series, usize);
 
 impl Curve {
-    /// A curve for each headline metric of each series.
+    /// A curve for each metric that tables show, of each series.
     pub(super) fn all_of(runs: &[&Run]) -> Vec<Self> {
         let mut columns: IndexMap<_, Vec<Column>> = IndexMap::new();
         for run in runs {
             for series in &run.series {
-                for (at, metric) in series.metrics.iter().enumerate().filter(|m| m.1.headline) {
-                    let key = (&series.label, &metric.name, metric.unit.symbol());
+                for (at, metric) in series.metrics.iter().enumerate().filter(|m| m.1.is_in_tables())
+                {
+                    let key = (&series.labels, &metric.name, metric.unit.symbol());
                     columns.entry(key).or_default().push((run, series, at));
                 }
             }
@@ -63,7 +63,8 @@ impl Curve {
             }
         }
         let (_, series, at) = columns[0];
-        let (is_judged, mut rounding) = (at == 0, vec![f64::INFINITY; sizes.len()]);
+        let (is_judged, mut rounding) =
+            (series.metrics[at].is_tested(), vec![f64::INFINITY; sizes.len()]);
         let launch = |column: &Column| {
             let mut cells = Vec::new();
             for (size, value) in usable(*column) {
@@ -82,12 +83,12 @@ impl Curve {
                     _ => median(same.iter().map(|(_, value)| *value)),
                 };
             }
-            let repeat = column.0.setting.as_ref().map(|setting| setting.repeat);
-            Launch { source: column.0.source.clone(), repeat, values }
+            let repeat = column.0.step.as_ref().map(|setting| setting.repeat);
+            LaunchValues { source: column.0.source.clone(), repeat, values }
         };
         let launches = columns.iter().map(launch).collect();
-        let (series, metric) = (series.label.clone(), series.metrics[at].clone());
-        Self { series, metric, is_judged, sizes, launches, rounding }
+        let (series, metric) = (series.labels.clone(), series.metrics[at].clone());
+        Self { series, metric, sizes, launches, rounding }
     }
 
     /// The launches of several curves of one kind, as one.
@@ -101,7 +102,7 @@ impl Curve {
             for (finest, at) in rounding.iter_mut().zip(&places) {
                 *finest = at.map_or(*finest, |at| finest.min(curve.rounding[at]));
             }
-            launches.extend(curve.launches.iter().map(|launch| Launch {
+            launches.extend(curve.launches.iter().map(|launch| LaunchValues {
                 source: launch.source.clone(),
                 repeat: None,
                 values: Vec::from_iter(
@@ -109,9 +110,9 @@ impl Curve {
                 ),
             }));
         }
-        let Self { series, metric, is_judged, .. } = curves[0];
+        let Self { series, metric, .. } = curves[0];
         let (series, metric) = (series.clone(), metric.clone());
-        Self { series, metric, is_judged: *is_judged, sizes, launches, rounding }
+        Self { series, metric, sizes, launches, rounding }
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
@@ -128,19 +129,16 @@ impl Curve {
         Spread { median: median(values), least, most }
     }
 
-    /// None for a unit that doesn't tell, as a custom benchmark's may not.
+    pub fn is_tested(&self) -> bool {
+        self.metric.is_tested()
+    }
+
     pub fn is_higher_better(&self) -> Option<bool> {
-        match self.metric.unit {
-            Unit::Microseconds => Some(false),
-            Unit::Percent | Unit::None => None,
-            _ => Some(true),
-        }
+        self.metric.is_higher_better()
     }
 }
 
-fn usable<'a>(
-    (_, series, at): Column<'a>,
-) -> impl Iterator<Item = (Option<Bytes>, &'a crate::measurement::Value)> {
+fn usable<'a>((_, series, at): Column<'a>) -> impl Iterator<Item = (Option<Bytes>, &'a Value)> {
     let values =
         series.rows.iter().filter_map(move |row| Some((row.size, row.values[at].as_ref()?)));
     values.filter(|(_, value)| value.defect.is_none() && value.number() > 0.0)

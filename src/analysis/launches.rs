@@ -4,9 +4,9 @@
 
 use std::ops::Range;
 
-use super::Curve;
+use super::curve::Curve;
 use super::statistics::{Estimate, extremes, median};
-use crate::measurement::Bytes;
+use crate::model::Bytes;
 
 /// Timers tick, so a few launches can agree by luck. The steadiest sizes of real perftests vary by
 /// about this much.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Case;
+use super::case::Case;
 
 /// For each of `base`, its place in `new`.
 ///

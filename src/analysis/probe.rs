@@ -2,12 +2,15 @@
 //!
 //! The test, curve and sizes are fixed beforehand, so a single test needs no correction.
 
-use super::case::Subject;
+use serde::Serialize;
+
+use super::case::{Case, Subject};
+use super::compare::Comparison;
 use super::launches::Launches;
 use super::remarks::FAILURES_LEVEL;
 use super::statistics::chance_of_failures;
-use super::{Case, Comparison, Verdict};
-use crate::measurement::Bytes;
+use super::verdict::Verdict;
+use crate::model::{Bytes, Labels};
 
 /// The chance with which noise may pass for the regression in one stack.
 const LEVEL: f64 = 0.01;
@@ -22,19 +25,21 @@ pub struct Symptom {
 }
 
 struct Slowdown {
-    series: String,
+    series: Labels,
     metric: String,
     sizes: [Option<Bytes>; 2],
     /// The logarithm of its ratio.
     size: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reading {
-    Absent,
-    Present,
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum TrialOutcome {
+    Fine,
+    Regressed,
     /// Noise leaves it open.
-    Unclear,
+    Inconclusive,
     /// The stack fails in a way of its own.
     Untestable,
 }
@@ -54,7 +59,7 @@ impl Symptom {
                 size: curve.worst_range().map_or(0.0, |range| (range.change / 100.0).ln_1p().abs()),
             }
         });
-        let configuration = test.base.any_run().setting.as_ref()?.configuration;
+        let configuration = test.base.any_run().step.as_ref()?.configuration;
         Some(Self {
             configuration,
             subject: test.base.subject.clone(),
@@ -68,40 +73,42 @@ impl Symptom {
     }
 
     /// From interleaved launches of the good stack and another; with how much longer that one takes, in percent.
-    pub fn read(&self, good: &Case, other: &Case) -> (Reading, Option<f64>) {
+    pub fn read(&self, good: &Case, other: &Case) -> (TrialOutcome, Option<f64>) {
         let tally = |case: &Case| (case.failed.len(), case.failed.len() + case.usable.len());
         let Some(Slowdown { series, metric, sizes: [first, last], size }) = &self.slowdown else {
             return (by_failures([good, other].map(tally)), None);
         };
         let Some((good, other)) = good.curve(series, metric).zip(other.curve(series, metric))
         else {
-            return (Reading::Untestable, None);
+            return (TrialOutcome::Untestable, None);
         };
         let launches = Launches::new(good, other, true);
         let places = launches.sizes.partition_point(|size| size < first)
             ..launches.sizes.partition_point(|size| size <= last);
         let Some((estimate, margin)) = launches.sharpest(&launches.over(places)) else {
-            return (Reading::Unclear, None);
+            return (TrialOutcome::Inconclusive, None);
         };
         let reading = match estimate.change {
-            change if change > self.threshold && estimate.chance() < LEVEL => Reading::Present,
+            change if change > self.threshold && estimate.chance() < LEVEL => {
+                TrialOutcome::Regressed
+            }
             // Far less than the whole regression is none of it, even if noise could hide a small one.
-            change if change + margin < self.threshold.max(size / 2.0) => Reading::Absent,
-            _ => Reading::Unclear,
+            change if change + margin < self.threshold.max(size / 2.0) => TrialOutcome::Fine,
+            _ => TrialOutcome::Inconclusive,
         };
         (reading, Some(100.0 * estimate.change.exp_m1()))
     }
 }
 
 /// Each side is its failures and its launches.
-fn by_failures([good, other]: [(usize, usize); 2]) -> Reading {
+fn by_failures([good, other]: [(usize, usize); 2]) -> TrialOutcome {
     let only_other_fails = good.0 == 0 && other.0 == other.1;
     match other.0 {
-        0 => Reading::Absent,
+        0 => TrialOutcome::Fine,
         _ if only_other_fails || chance_of_failures(good, other) < FAILURES_LEVEL => {
-            Reading::Present
+            TrialOutcome::Regressed
         }
-        _ => Reading::Unclear,
+        _ => TrialOutcome::Inconclusive,
     }
 }
 
@@ -115,7 +122,12 @@ mod tests {
             [(0, 5), (1, 5), (4, 5), (3, 3)].map(|other| by_failures([(0, other.1), other]));
         assert_eq!(
             readings,
-            [Reading::Absent, Reading::Unclear, Reading::Present, Reading::Present]
+            [
+                TrialOutcome::Fine,
+                TrialOutcome::Inconclusive,
+                TrialOutcome::Regressed,
+                TrialOutcome::Regressed
+            ]
         );
     }
 }

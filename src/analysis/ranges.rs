@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use statrs::function::factorial::binomial;
 
-use super::Verdict;
 use super::launches::{Launches, Sample};
 use super::statistics::{Estimate, TAIL, median};
-use crate::measurement::Bytes;
+use super::verdict::Verdict;
+use crate::model::Bytes;
 
 /// A slowdown that needs no measure of noise. Real launches of one stack can differ many times
 /// over at a single size, but none of those recorded differs by this much at three in a row.
@@ -42,7 +42,8 @@ pub struct Rules {
 }
 
 /// What a range's effect and interval come from.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Basis {
     Unpaired,
     Paired,
@@ -56,13 +57,7 @@ pub enum Basis {
 
 impl Basis {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Unpaired => "unpaired",
-            Self::Paired => "paired",
-            Self::Relative => "relative",
-            Self::Gap => "gap",
-            Self::NoiseUnknown => "noise-unknown",
-        }
+        self.into()
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::curve::Launch;
+use super::case::Case;
+use super::curve::{Curve, LaunchValues};
 use super::ranges::{IN_A_ROW, LARGE_PERCENT};
 use super::statistics::chance_of_failures;
-use super::{Case, Curve, Verdict};
-use crate::config::text;
-use crate::measurement::{Bytes, Finding, Run};
+use super::verdict::Verdict;
+use crate::model::{Bytes, FindingKind, Run};
+use crate::util::text;
 
 /// Some launches of the new side went wrong: below this chance, that is a regression.
 pub const FAILURES_LEVEL: f64 = 0.05;
@@ -24,7 +25,7 @@ pub fn tally(case: &Case) -> String {
 }
 
 pub fn computes_wrong_values(case: &Case) -> bool {
-    case.failed.iter().any(|run| run.has_finding(Finding::WRONG_VALUES))
+    case.failed.iter().any(|run| run.has_finding(FindingKind::WrongValues))
 }
 
 /// A failed launch of the candidate is never a pass, however often the baseline failed too.
@@ -60,8 +61,9 @@ pub fn pending(cases: [&Case; 2]) -> Option<Remark> {
 
 /// Logs that may be of two different tests can't rule a loss out.
 pub fn unknown_test(cases: [&Case; 2]) -> Option<Remark> {
-    let is_unknown =
-        cases.iter().any(|case| case.usable.iter().any(|run| run.has_finding("ambiguous-test")));
+    let is_unknown = cases
+        .iter()
+        .any(|case| case.usable.iter().any(|run| run.has_finding(FindingKind::AmbiguousTest)));
     let remark = "its logs don't tell which test they are of; name it with --test";
     is_unknown.then(|| (Verdict::Inconclusive, remark.to_owned()))
 }
@@ -118,7 +120,7 @@ pub fn lost_sizes(base: (&Case, &Curve), new: (&Case, &Curve)) -> Option<Remark>
     // The smallest sizes can be rounded away or move no data, and releases differ in which.
     let has_defects =
         new.0.usable.iter().flat_map(|run| run.values()).any(|(series, .., metric, value)| {
-            series.label == new.1.series && *metric == new.1.metric && value.defect.is_some()
+            series.labels == new.1.series && *metric == new.1.metric && value.defect.is_some()
         });
     let is_lost = |size: &&Option<Bytes>| {
         new.1.position(**size).is_none() && !(has_defects && **size < new.1.sizes[0])
@@ -139,7 +141,7 @@ pub fn lost_sizes(base: (&Case, &Curve), new: (&Case, &Curve)) -> Option<Remark>
 /// one. The other launches alone would make the size look unchanged.
 pub fn gaps(base: (&Case, &Curve), (case, curve): (&Case, &Curve)) -> Option<Remark> {
     let is_everywhere = |(case, curve): (&Case, &Curve), at: usize| {
-        let has_value = |launch: &&Launch| !launch.values[at].is_nan();
+        let has_value = |launch: &&LaunchValues| !launch.values[at].is_nan();
         curve.launches.iter().filter(has_value).count() >= case.usable.len()
     };
     let gap_at = |(at, size): (usize, &Option<Bytes>)| {
@@ -148,13 +150,13 @@ pub fn gaps(base: (&Case, &Curve), (case, curve): (&Case, &Curve)) -> Option<Rem
         }
         let lacks = |run: &&&Run| {
             !run.values().any(|(series, own_size, metric, value)| {
-                (&series.label, own_size, metric) == (&curve.series, *size, &curve.metric)
+                (&series.labels, own_size, metric) == (&curve.series, *size, &curve.metric)
                     && (value.number() > 0.0 || curve.rounding[at] > MAY_ROUND_TO_ZERO)
             })
         };
         let lacking = Vec::from_iter(case.usable.iter().filter(lacks));
         // A row that other output has torn says nothing of the benchmark, unless it recurs.
-        if matches!(lacking[..], [only] if only.has_finding("lost-rows")) {
+        if matches!(lacking[..], [only] if only.has_finding(FindingKind::LostRows)) {
             return None;
         }
         let (first, all) = (lacking.first()?, text::count(case.usable.len(), "run"));
@@ -179,7 +181,7 @@ pub fn undirected_change(base: &Case, new: &Case, threshold_percent: f64) -> Opt
                 .is_none_or(|(before, now)| (now / before - 1.0).abs() * 100.0 > threshold_percent)
         })
     };
-    let undirected = |curve: &&Curve| curve.is_judged && curve.is_higher_better().is_none();
+    let undirected = |curve: &&Curve| curve.is_tested() && curve.is_higher_better().is_none();
     let name = &base.curves.iter().filter(undirected).find(has_moved)?.metric.name;
     let remark = format!(
         "{name} changed by over {threshold_percent}%, and its unit doesn't tell which way is better"
@@ -214,8 +216,9 @@ pub fn lost_curves(lost: &[&Curve], new: &Case) -> Option<Remark> {
     let name = |curve: &Curve| format!("{} {}", curve.series, curve.metric.name).trim().to_owned();
     let is_zero = |curve: &&&Curve| {
         let reads_zero = |run: &&Run| {
-            let own =
-                run.values().filter(|cell| cell.0.label == curve.series && *cell.2 == curve.metric);
+            let own = run
+                .values()
+                .filter(|cell| cell.0.labels == curve.series && *cell.2 == curve.metric);
             own.map(|(.., value)| value.number()).reduce(f64::max) == Some(0.0)
         };
         curve.is_higher_better() == Some(true) && new.usable.iter().all(reads_zero)

@@ -1,16 +1,17 @@
 //! How a test's rate holds up as it gets more ranks.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
-use super::curve::Spread;
-use super::{Case, Curve, Side};
-use crate::measurement::{Bytes, Metric, Placement, Unit};
+use super::case::Case;
+use super::curve::{Curve, Spread};
+use super::dataset::Dataset;
+use crate::model::{Bytes, Label, LabelRole, Metric, Placement, Unit};
 
 /// A weak series can't always keep a rank's share exact, as a grid's sides are whole numbers.
 const SAME_SHARE: f64 = 1.15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum ScalingKind {
     /// The whole problem stays the same.
     Strong,
     /// Each rank's share stays the same.
@@ -19,7 +20,7 @@ pub enum Kind {
 
 /// One benchmark on one side, at two or more rank counts.
 pub struct Scaling<'a> {
-    pub kind: Kind,
+    pub kind: ScalingKind,
     pub side: usize,
     pub benchmark: &'a str,
     /// The benchmark, with the settings that make it a rival of its namesakes.
@@ -27,11 +28,11 @@ pub struct Scaling<'a> {
     /// The settings that its points share, the size among them.
     pub label: String,
     pub metric: &'a Metric,
-    pub points: Vec<Point>,
+    pub points: Vec<ScalingPoint>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Point {
+pub struct ScalingPoint {
     pub ranks: u32,
     pub size: Bytes,
     pub rate: Spread,
@@ -42,7 +43,7 @@ pub struct Point {
 /// A rate of one case.
 type Measured<'a> = (&'a Case<'a>, u32, &'a Curve);
 
-pub fn all_of<'a>(sides: &[&'a Side<'a>]) -> Vec<Scaling<'a>> {
+pub fn all_of<'a>(sides: &[&'a Dataset<'a>]) -> Vec<Scaling<'a>> {
     let mut found = Vec::new();
     for (side, cases) in sides.iter().map(|side| &side.cases).enumerate() {
         let mut families: IndexMap<_, Vec<Measured>> = IndexMap::new();
@@ -51,14 +52,31 @@ pub fn all_of<'a>(sides: &[&'a Side<'a>]) -> Vec<Scaling<'a>> {
             let rates = case.judged_curves().filter_map(|curve| case.rate(&curve.series));
             for rate in rates.filter(|rate| rate.metric.unit != Unit::TeraflopsPerSecond) {
                 let is_network = subject.placement == Some(Placement::NetworkOnly);
-                let words = [case.variant.as_str(), &rate.series];
-                let words = words.into_iter().flat_map(str::split_whitespace);
-                let (mut name, mut words): (Vec<_>, Vec<_>) =
-                    words.filter(|word| !is_size(word)).partition(|word| is_rival(word));
-                name.insert(0, &subject.benchmark);
-                words.extend(is_network.then_some("network-only"));
-                words.dedup();
-                let key = (&subject.benchmark, name.join(" "), words.join(" "), &rate.metric.name);
+                let with_role = |role| {
+                    let labels = case.variant.iter().chain(rate.series.iter());
+                    labels
+                        .filter(move |label| {
+                            case.any_run()
+                                .role_of(label)
+                                .filter(|own| *own != LabelRole::Bidirectional)
+                                == role
+                        })
+                        .map(Label::to_string)
+                };
+                let name = Vec::from_iter(
+                    [subject.benchmark.clone()]
+                        .into_iter()
+                        .chain(with_role(Some(LabelRole::Implementation))),
+                );
+                // A setting can be in both the variant and the series.
+                let mut shared = IndexSet::<_>::from_iter(with_role(None));
+                shared.extend(is_network.then(|| "network-only".to_owned()));
+                let key = (
+                    &subject.benchmark,
+                    name.join(" "),
+                    Vec::from_iter(shared).join(" "),
+                    &rate.metric.name,
+                );
                 families.entry(key).or_default().push((case, ranks, rate));
             }
         }
@@ -71,7 +89,7 @@ pub fn all_of<'a>(sides: &[&'a Side<'a>]) -> Vec<Scaling<'a>> {
             };
             for (kind, size, mut points) in lines {
                 points.dedup_by_key(|point| point.ranks);
-                let per_rank = |point: &Point| match metric.unit.is_of_problem() {
+                let per_rank = |point: &ScalingPoint| match metric.unit.is_of_problem() {
                     true => point.rate.median / f64::from(point.ranks),
                     false => point.rate.median,
                 };
@@ -95,43 +113,43 @@ pub fn all_of<'a>(sides: &[&'a Side<'a>]) -> Vec<Scaling<'a>> {
     found
 }
 
-/// The settings that say how large a problem is, which vary along a weak series.
-fn is_size(word: &str) -> bool {
-    ["size=", "shape=", "scaling="].iter().any(|name| word.starts_with(name))
+fn point(ranks: u32, curve: &Curve, size: Bytes) -> Option<ScalingPoint> {
+    Some(ScalingPoint {
+        ranks,
+        size,
+        rate: curve.spread(curve.position(Some(size))?),
+        efficiency: 100.0,
+    })
 }
 
-/// The settings that choose between ways of doing the same work.
-fn is_rival(word: &str) -> bool {
-    ["backend=", "engine=", "kernels=", "chunks=", "time_ranks="]
-        .iter()
-        .any(|name| word.starts_with(name))
-}
-
-fn point(ranks: u32, curve: &Curve, size: Bytes) -> Option<Point> {
-    Some(Point { ranks, size, rate: curve.spread(curve.position(Some(size))?), efficiency: 100.0 })
-}
-
-type Line = (Kind, String, Vec<Point>);
+type ScalingLine = (ScalingKind, String, Vec<ScalingPoint>);
 
 /// Each rank of a collective has a message of the full size, so its scaling is weak. It is taken
 /// at the largest size that every rank count has.
-fn of_messages(family: &[Measured]) -> Option<Line> {
+fn of_messages(family: &[Measured]) -> Option<ScalingLine> {
     let at_size = |size: &Bytes| {
         let points = family.iter().map(|(_, ranks, curve)| point(*ranks, curve, *size));
-        Some((Kind::Weak, format!("{} a rank", size.rounded()), points.collect::<Option<_>>()?))
+        Some((
+            ScalingKind::Weak,
+            format!("{} a rank", size.rounded()),
+            points.collect::<Option<_>>()?,
+        ))
     };
     family[0].2.sizes.iter().rev().flatten().find_map(at_size)
 }
 
 /// A workload's size is that of its whole problem.
-fn of_problems(family: &[Measured]) -> Vec<Line> {
-    let mut strong: IndexMap<_, Vec<Point>> = IndexMap::new();
-    let mut weak: Vec<(f64, Vec<Point>)> = Vec::new();
-    for (_, ranks, curve) in family {
+fn of_problems(family: &[Measured]) -> Vec<ScalingLine> {
+    let mut strong: IndexMap<_, Vec<ScalingPoint>> = IndexMap::new();
+    let mut weak: Vec<(f64, Vec<ScalingPoint>)> = Vec::new();
+    for (case, ranks, curve) in family {
         for point in curve.sizes.iter().flatten().filter_map(|size| point(*ranks, curve, *size)) {
-            let shape = curve.series.split(' ').find(|word| is_size(word));
+            let shape = curve
+                .series
+                .iter()
+                .find(|label| case.any_run().role_of(label) == Some(LabelRole::ProblemSize));
             strong
-                .entry(shape.map_or(point.size.rounded(), str::to_owned))
+                .entry(shape.map_or(point.size.rounded(), Label::to_string))
                 .or_default()
                 .push(point);
             let share = point.size.0 as f64 / f64::from(point.ranks);
@@ -142,7 +160,11 @@ fn of_problems(family: &[Measured]) -> Vec<Line> {
         }
     }
     let weak = weak.into_iter().map(|(share, points)| {
-        (Kind::Weak, format!("{} a rank", Bytes(share as u64).rounded()), points)
+        (ScalingKind::Weak, format!("{} a rank", Bytes(share as u64).rounded()), points)
     });
-    strong.into_iter().map(|(shape, points)| (Kind::Strong, shape, points)).chain(weak).collect()
+    strong
+        .into_iter()
+        .map(|(shape, points)| (ScalingKind::Strong, shape, points))
+        .chain(weak)
+        .collect()
 }

@@ -5,17 +5,20 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::case::Case;
+use super::curve::Curve;
+use super::dataset::Dataset;
 use super::differences::{self, Difference};
 use super::launches::{LEAST_NOISE, Launches};
 use super::matching::match_cases;
 use super::ranges::{self, JudgedRange, Rules};
 use super::statistics::{median, moments};
-use super::{Case, Curve, FALSE_ALARM, Side, USUAL_THRESHOLD};
-use crate::measurement::Bytes;
+use super::verdict::{FALSE_ALARM, USUAL_THRESHOLD};
+use crate::model::{Bytes, Labels};
 
 pub struct History<'a> {
     /// Oldest first.
-    pub versions: &'a [Side<'a>],
+    pub versions: &'a [Dataset<'a>],
     /// For each version, what differs from the one before.
     pub differences: Vec<Vec<Difference>>,
     /// Those with steps first.
@@ -24,22 +27,22 @@ pub struct History<'a> {
 
 pub struct Trend<'a> {
     pub title: &'a str,
-    pub series: &'a str,
+    pub series: &'a Labels,
     /// The metric that steps are told in.
     pub told_in: &'a Curve,
     /// Each version that has the curve, by its place in the history.
-    pub entries: Vec<Entry<'a>>,
-    pub steps: Vec<Step>,
+    pub entries: Vec<TrendEntry<'a>>,
+    pub steps: Vec<ChangePoint>,
 }
 
-pub struct Entry<'a> {
+pub struct TrendEntry<'a> {
     pub version: usize,
-    side: &'a Side<'a>,
+    side: &'a Dataset<'a>,
     pub case: &'a Case<'a>,
     pub curve: &'a Curve,
 }
 
-pub struct Step {
+pub struct ChangePoint {
     /// The first version on the new level, and the last that was measured before it.
     pub version: usize,
     pub after: usize,
@@ -50,7 +53,7 @@ pub struct Step {
 }
 
 impl<'a> History<'a> {
-    pub fn new(versions: &'a [Side<'a>], threshold: Option<f64>) -> Self {
+    pub fn new(versions: &'a [Dataset<'a>], threshold: Option<f64>) -> Self {
         let mut trends: Vec<_> =
             lineages(versions).iter().flat_map(|cases| Trend::all_of(versions, cases)).collect();
         // Each boundary is looked at twice: between neighbours, and between whole stretches.
@@ -70,7 +73,7 @@ impl<'a> History<'a> {
 }
 
 /// Each test, with the versions that have it. A test may skip versions.
-fn lineages<'a>(versions: &'a [Side<'a>]) -> Vec<Vec<(usize, &'a Case<'a>)>> {
+fn lineages<'a>(versions: &'a [Dataset<'a>]) -> Vec<Vec<(usize, &'a Case<'a>)>> {
     let mut lineages: Vec<Vec<(usize, &Case)>> = Vec::new();
     for (version, side) in versions.iter().enumerate() {
         let latest: Vec<_> = lineages.iter().map(|cases| cases[cases.len() - 1].1).collect();
@@ -88,11 +91,11 @@ fn lineages<'a>(versions: &'a [Side<'a>]) -> Vec<Vec<(usize, &'a Case<'a>)>> {
 }
 
 impl<'a> Trend<'a> {
-    fn all_of(versions: &'a [Side<'a>], cases: &[(usize, &'a Case<'a>)]) -> Vec<Self> {
+    fn all_of(versions: &'a [Dataset<'a>], cases: &[(usize, &'a Case<'a>)]) -> Vec<Self> {
         let mut trends: Vec<Self> = Vec::new();
         for &(version, case) in cases {
             for curve in case.judged_curves() {
-                let entry = Entry { version, side: &versions[version], case, curve };
+                let entry = TrendEntry { version, side: &versions[version], case, curve };
                 match trends.iter_mut().find(|trend| trend.entries[0].curve.is_like(curve)) {
                     Some(trend) => trend.entries.push(entry),
                     None => trends.push(Self {
@@ -143,7 +146,12 @@ impl<'a> Trend<'a> {
         let (old, new) = (&self.entries[at - 1], &self.entries[at]);
         let mut differences = differences::of_stacks(old.side, new.side);
         differences.extend(differences::of_cases((old.side, old.case), (new.side, new.case)));
-        self.steps.push(Step { version: new.version, after: old.version, ranges, differences });
+        self.steps.push(ChangePoint {
+            version: new.version,
+            after: old.version,
+            ranges,
+            differences,
+        });
         true
     }
 
@@ -152,7 +160,7 @@ impl<'a> Trend<'a> {
         let entries = &self.entries[stretch.clone()];
         let sizes: BTreeSet<Option<Bytes>> =
             entries.iter().flat_map(|entry| &entry.curve.sizes).copied().collect();
-        let level = |size, entry: &Entry| {
+        let level = |size, entry: &TrendEntry| {
             entry.curve.position(size).map_or(f64::NAN, |at| entry.curve.spread(at).median.ln())
         };
         let centred = |size| {

@@ -1,9 +1,11 @@
 use std::path::PathBuf;
 
-use super::{Outcome, ui};
-use crate::config::{Result, text};
-use crate::launch;
+use super::shared::ui;
+use crate::app::answer::Exit;
+use crate::app::folders;
+use crate::backend::backend_of;
 use crate::store::RunFolder;
+use crate::util::{Result, files, text};
 
 /// Stop a run's jobs; the steps that have finished are kept
 #[derive(clap::Args)]
@@ -13,9 +15,15 @@ pub struct Arguments {
     folder: PathBuf,
 }
 
-pub fn run(arguments: Arguments) -> Result<Outcome> {
+pub fn run(arguments: Arguments) -> Result<Exit> {
     let folder = RunFolder::open(&arguments.folder)?;
-    ui::say(format!("cancelled {}", text::count(launch::cancel(&folder)?, "job")));
-    ui::hint(format!("`fabricbench run {}` runs what is missing", ui::path(folder.root())));
-    Ok(Outcome::Fine)
+    ui::say(format!(
+        "cancelled {}",
+        text::count(folders::cancel(&folder, backend_of(&folder.plan.cluster)?)?, "job")
+    ));
+    ui::hint(format!(
+        "`fabricbench run {}` runs what is missing",
+        files::shell_path(folder.root())
+    ));
+    Ok(Exit::Success)
 }

@@ -2,10 +2,11 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Outcome, ui};
-use crate::config::template::Templates;
-use crate::config::{Error, Result, files};
-use crate::stack::Instance;
+use super::shared::ui;
+use crate::app::answer::Exit;
+use crate::stack::find_instance;
+use crate::util::template::Templates;
+use crate::util::{Error, Result, files};
 
 /// Each template, and the file that it becomes.
 const FILES: [(&str, &str); 2] =
@@ -22,8 +23,8 @@ pub struct Arguments {
     instance: String,
 }
 
-pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let instance: Instance = arguments.instance.parse()?;
+pub fn run(arguments: Arguments) -> Result<Exit> {
+    let instance = find_instance(&arguments.instance)?;
     let paths = FILES.map(|(_, name)| arguments.folder.join(name));
     if let Some(taken) = paths.iter().find(|path| path.exists()) {
         return Err(
@@ -33,11 +34,11 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let templates = Templates::load(&FILES.map(|(template, _)| template))?;
     for ((template, _), path) in FILES.iter().zip(&paths) {
         files::write(path, templates.render(template, &json!({ "instance": instance.name }))?)?;
-        ui::say(format!("wrote {}", ui::path(&files::absolute(path))));
+        ui::say(format!("wrote {}", files::shell_path(&files::absolute(path))));
     }
-    let sweep = ui::path(&files::absolute(&paths[1]));
+    let sweep = files::shell_path(&files::absolute(&paths[1]));
     ui::hint(format!(
         "edit them, then see the cost with `fabricbench plan {sweep}`; `fabricbench run {sweep}` builds the image and runs it"
     ));
-    Ok(Outcome::Fine)
+    Ok(Exit::Success)
 }

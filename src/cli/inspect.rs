@@ -3,11 +3,12 @@ use std::path::PathBuf;
 
 use indicatif::HumanBytes;
 
-use super::{Outcome, ui};
-use crate::config::text::printable;
-use crate::config::{Error, Result, Version, text};
+use super::shared::ui;
+use crate::app::answer::Exit;
 use crate::image::Sqsh;
-use crate::report::{Format, Sheet};
+use crate::report::{Format, Sheet, row};
+use crate::util::text::{self, printable};
+use crate::util::{Error, Result};
 
 /// Show what a .sqsh file holds
 #[derive(clap::Args)]
@@ -19,7 +20,7 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let sqsh = Sqsh::open(&arguments.file)?;
     let Some(manifest) = &sqsh.manifest else {
         return Err(Error::new(format!(
@@ -30,19 +31,11 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
     };
     if arguments.format == Format::Json {
         writeln!(out, "{}", serde_json::to_string_pretty(&sqsh).map_err(Error::new)?)?;
-        return Ok(Outcome::Fine);
+        return Ok(Exit::Success);
     }
     let mut sheet = Sheet::new(&["component", "from", "pinned", "found"]);
     for part in &manifest.components {
-        let version = |version: &Option<Version>| {
-            version.as_ref().map(Version::to_string).unwrap_or_default()
-        };
-        sheet.add([
-            part.name.clone(),
-            part.from.name().to_owned(),
-            version(&part.pinned),
-            version(&part.found),
-        ]);
+        sheet.add(row![&part.name, part.from.name(), part.pinned.as_ref(), part.found.as_ref()]);
     }
     let about = [
         format!("profile:  {}", manifest.profile),
@@ -57,5 +50,5 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         _ => about.iter().for_each(ui::say),
     }
     sheet.write(out, arguments.format)?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Success)
 }

@@ -1,14 +1,14 @@
 use std::io::Write;
 use std::path::Path;
 
-use super::Outcome;
-use crate::config::Result;
-use crate::config::builtin::Kind;
-use crate::config::yaml::Node;
-use crate::report::{Format, Sheet};
-use crate::stack::{self, Instance, Stack};
+use crate::app::answer::Exit;
+use crate::app::built_in_sweep;
+use crate::model::Instance;
+use crate::report::{Cell, Format, Sheet, row};
+use crate::stack::{self, read_stack};
 use crate::suites::{self, Ranks};
-use crate::sweep::{Overrides, Sweep};
+use crate::util::builtin::FileKind;
+use crate::util::{Result, yaml};
 
 /// Show what is built in
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ enum Topic {
     Instances,
 }
 
-pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let all = <Topic as clap::ValueEnum>::value_variants();
     for topic in arguments.topic.as_ref().map_or(all, std::slice::from_ref) {
         let sheet = match topic {
@@ -47,34 +47,27 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         }
         sheet.write(out, arguments.format)?;
     }
-    Ok(Outcome::Fine)
+    Ok(Exit::Success)
 }
 
 fn profiles() -> Result<Sheet> {
     let mut sheet =
         Sheet::new(&["name", "description", "cuda", "efa", "aws-ofi-nccl", "nccl", "nvshmem"]);
-    for (name, text) in Kind::Profile.all() {
-        let stack = Stack::read(&Node::built_in(name, text, Path::new("."))?, &[])?;
+    for (name, text) in FileKind::Profile.all() {
+        let stack = read_stack(&yaml::parse_built_in(name, text, Path::new("."))?, &[])?;
         let version = |component: &String| {
-            stack
-                .pin(component)
-                .and_then(|pin| Some(pin.version.as_ref()?.to_string()))
-                .unwrap_or_default()
+            Cell::from(stack.pin(component).and_then(|pin| pin.version.as_ref()))
         };
-        let versions: Vec<_> = sheet.header[2..].iter().map(version).collect();
-        sheet.add([name.to_owned(), stack.description.clone()].into_iter().chain(versions));
+        let versions = Vec::from_iter(sheet.header[2..].iter().map(version));
+        sheet.add([row![name, &stack.description], versions].concat());
     }
     Ok(sheet)
 }
 
 fn sweeps() -> Result<Sheet> {
     let mut sheet = Sheet::new(&["name", "description"]);
-    for (name, text) in Kind::Sweep.all() {
-        sheet.add([
-            name,
-            &Sweep::read(&Node::built_in(name, text, Path::new("."))?, &Overrides::default())?
-                .description,
-        ]);
+    for (name, text) in FileKind::Sweep.all() {
+        sheet.add(row![name, built_in_sweep(name, text, Path::new("."))?.description]);
     }
     Ok(sheet)
 }
@@ -90,7 +83,7 @@ fn benchmarks(pattern: &str) -> Result<Sheet> {
         };
         let since =
             benchmark.since.as_ref().map(|version| format!("v{version}")).unwrap_or_default();
-        sheet.add([&benchmark.name, ranks, &since, &benchmark.options.join(" ")]);
+        sheet.add(row![&benchmark.name, ranks, &since, &benchmark.options.join(" ")]);
     }
     Ok(sheet)
 }
@@ -98,11 +91,11 @@ fn benchmarks(pattern: &str) -> Result<Sheet> {
 fn components() -> Result<Sheet> {
     let mut sheet = Sheet::new(&["name", "title", "from", "newest"]);
     for component in stack::components()? {
-        sheet.add([
+        sheet.add(row![
             &component.name,
             &component.title,
             &component.origin_names().join(" "),
-            &component.newest.to_string(),
+            &component.newest,
         ]);
     }
     Ok(sheet)
@@ -111,14 +104,9 @@ fn components() -> Result<Sheet> {
 fn instances() -> Result<Sheet> {
     let mut sheet =
         Sheet::new(&["name", "arch", "gpu", "gpus", "sm", "efa_devices", "network_gbps"]);
-    for instance in Instance::all()? {
-        let numbers = [instance.gpus, instance.sm, instance.efa_devices, instance.network_gbps]
-            .map(|number| number.to_string());
-        sheet.add(
-            [instance.name, instance.arch.name().to_owned(), instance.gpu]
-                .into_iter()
-                .chain(numbers),
-        );
+    for instance in stack::instances()? {
+        let Instance { name, arch, gpu, gpus, sm, efa_devices, network_gbps, .. } = instance;
+        sheet.add(row![name, arch.name(), gpu, gpus, sm, efa_devices, network_gbps]);
     }
     Ok(sheet)
 }

@@ -1,9 +1,9 @@
 use std::io::Write;
 
-use super::render::PinArguments;
-use super::{Outcome, ui};
-use crate::config::{Result, files, interrupt};
+use super::shared::{PinArguments, ui};
+use crate::app::answer::Exit;
 use crate::image;
+use crate::util::{Result, files, interrupt};
 
 /// Record every download's checksum and the base image's digest, for later builds to enforce
 ///
@@ -19,11 +19,11 @@ pub struct Arguments {
     pins: PinArguments,
 }
 
-pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let stack = arguments.pins.unlocked_stack(&arguments.profile)?;
     stack.warnings.iter().for_each(ui::warn);
     interrupt::catch()?;
     image::lock(&stack, arguments.update, &mut |what| ui::say(format!("resolving {what}")))?;
     writeln!(out, "{}", files::shown(&stack.lock_path).display())?;
-    Ok(Outcome::Fine)
+    Ok(Exit::Success)
 }

@@ -1,37 +1,36 @@
 //! The commands, a file for each. Only this module prints: data to stdout, all else to stderr.
 
-mod answer;
 mod bisect;
 mod build;
 mod cancel;
 mod compare;
+mod completions;
 mod demo;
 mod doctor;
-mod driver;
 mod init;
-mod inputs;
 mod inspect;
 mod list;
 mod lock;
-mod manual;
+mod man;
 mod nodes;
 mod parse;
 mod plan;
 mod render;
 mod report;
 mod run;
-mod run_start;
-mod sides;
+mod schema;
+mod shared;
 mod squash;
 mod status;
-mod ui;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::config::Result;
+use self::shared::ui;
+use crate::app::answer::Exit;
+use crate::util::{Result, trace};
 
 /// Build pinned GPU networking images, benchmark them through Slurm, and say what regressed.
 #[derive(Parser)]
@@ -42,6 +41,9 @@ use crate::config::Result;
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,
+    /// Show each call to Slurm and Docker
+    #[arg(short, long, global = true, display_order = 100)]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -64,53 +66,23 @@ enum Command {
     Report(report::Arguments),
     Nodes(nodes::Arguments),
     Bisect(bisect::Arguments),
-    Completions(manual::Completions),
-    Man(manual::Man),
-    Schema(manual::Schema),
+    Completions(completions::Arguments),
+    Man(man::Arguments),
+    Schema(schema::Arguments),
 }
 
-/// From best to worst; where two apply, the worse one wins.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
-    Fine,
-    /// No regression was found, and none was ruled out.
-    Inconclusive,
-    /// The job was done, and the answer is no.
-    No,
-    CouldNot,
-}
-
-impl Outcome {
-    fn code(self) -> u8 {
-        match self {
-            Self::Fine => 0,
-            Self::No => 1,
-            Self::CouldNot => 2,
-            Self::Inconclusive => 3,
-        }
+pub fn main() -> ExitCode {
+    let Arguments { command, verbose } = Arguments::parse();
+    if verbose {
+        trace::listen(|call| ui::say(format!("+ {call}")));
     }
-}
-
-impl From<Outcome> for ExitCode {
-    fn from(outcome: Outcome) -> Self {
-        Self::from(outcome.code())
-    }
-}
-
-pub fn main() -> Outcome {
-    let command = Arguments::parse().command;
     let mut out = BufWriter::with_capacity(1 << 16, QuietPipe(io::stdout().lock()));
     let outcome = dispatch(command, &mut out);
-    match out.flush().map_err(Into::into).and(outcome) {
-        Ok(outcome) => outcome,
-        Err(error) => {
-            ui::error(&error);
-            Outcome::CouldNot
-        }
-    }
+    let exit = out.flush().map_err(Into::into).and(outcome).inspect_err(ui::error);
+    exit.unwrap_or(Exit::Error).code().into()
 }
 
-fn dispatch(command: Command, out: &mut dyn Write) -> Result<Outcome> {
+fn dispatch(command: Command, out: &mut dyn Write) -> Result<Exit> {
     match command {
         Command::Demo(arguments) => demo::run(arguments, out),
         Command::Init(arguments) => init::run(arguments),
@@ -130,9 +102,9 @@ fn dispatch(command: Command, out: &mut dyn Write) -> Result<Outcome> {
         Command::Report(arguments) => report::run(arguments, out),
         Command::Nodes(arguments) => nodes::run(arguments, out),
         Command::Bisect(arguments) => bisect::run(arguments, out),
-        Command::Completions(arguments) => manual::completions(arguments, out),
-        Command::Man(arguments) => manual::man(arguments, out),
-        Command::Schema(arguments) => manual::schema(arguments, out),
+        Command::Completions(arguments) => completions::run(arguments, Arguments::command(), out),
+        Command::Man(arguments) => man::run(arguments, Arguments::command(), out),
+        Command::Schema(arguments) => schema::run(arguments, out),
     }
 }
 

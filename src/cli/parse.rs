@@ -1,13 +1,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::inputs::{LogArguments, Source};
-use super::{Outcome, answer, ui};
-use crate::config::{Error, Result, text};
-use crate::measurement::{Run, Status};
+use super::shared::{LogArguments, ui};
+use crate::app::answer::{self, Exit};
+use crate::app::inputs::{Inputs, Source};
+use crate::model::{Run, Status};
 use crate::report::{self, Format};
+use crate::util::{Error, Result, text};
 
-/// Read logs of NVSHMEM perftests, nccl-tests and FFTs into tables, and say what went wrong
+/// Read benchmarks' logs into tables, and say what went wrong
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Logs, folders of logs, run folders, or - for standard input
@@ -23,10 +24,10 @@ pub struct Arguments {
     logs: LogArguments,
 }
 
-pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
-    let (sources, errors) = arguments.logs.read(&arguments.paths)?;
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
+    let Inputs { sources, errors, .. } = arguments.logs.read(&arguments.paths)?;
     let mut runs = Vec::new();
-    let mut outcome = if errors.is_empty() { Outcome::Fine } else { Outcome::CouldNot };
+    let mut outcome = if errors.is_empty() { Exit::Success } else { Exit::Error };
     for Source { path, runs: found, .. } in Source::merged(sources.into_iter().flatten()) {
         outcome = outcome.max(answer::of_runs(&found));
         say_what_is_left_out(&path, &found);
@@ -48,8 +49,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         report::describe_findings(run).iter().for_each(|line| ui::say(format!("  {line}")));
     }
     errors.iter().for_each(ui::error);
-    // The process is about to end, and freeing a million values one by one would only delay that.
-    std::mem::forget(runs);
+
     Ok(outcome)
 }
 

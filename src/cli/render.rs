@@ -1,10 +1,10 @@
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{Outcome, ui};
-use crate::config::Result;
-use crate::image::Context;
-use crate::stack::{Override, Stack};
+use super::shared::{PinArguments, ui};
+use crate::app::answer::Exit;
+use crate::image::BuildContext;
+use crate::util::{Result, files};
 
 /// Check a profile's pins, and print its Dockerfile
 #[derive(clap::Args)]
@@ -18,33 +18,9 @@ pub struct Arguments {
     pins: PinArguments,
 }
 
-#[derive(clap::Args, Default)]
-pub struct PinArguments {
-    /// Change a pin or setting: nccl=2.27.7, nvshmem.from=binary, cufftmp=none, instance=p5en.48xlarge
-    #[arg(long, value_name = "NAME=VALUE")]
-    set: Vec<Override>,
-    /// Go on with versions that are known not to work together
-    #[arg(long)]
-    force: bool,
-}
-
-impl PinArguments {
-    /// The checked stack, not yet held to its lock file.
-    pub fn unlocked_stack(&self, profile: &str) -> Result<Stack> {
-        Stack::load(profile, Path::new("."), &self.set)?.checked(self.force)
-    }
-
-    /// The checked and locked stack, with its warnings shown.
-    pub fn stack(&self, profile: &str) -> Result<Stack> {
-        let stack = self.unlocked_stack(profile)?.locked()?;
-        stack.warnings.iter().for_each(|warning| ui::warn(format!("{}: {warning}", stack.name)));
-        Ok(stack)
-    }
-}
-
-pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let stack = arguments.pins.stack(&arguments.profile)?;
-    let context = Context::new(&stack)?;
+    let context = BuildContext::new(&stack)?;
     match arguments.output {
         None => out.write_all(context.dockerfile.as_bytes())?,
         Some(folder) => {
@@ -52,9 +28,9 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
             ui::hint(format!(
                 "build it with `DOCKER_BUILDKIT=1 docker build -t fabricbench:{} {}`",
                 stack.tag(),
-                ui::path(&folder)
+                files::shell_path(&folder)
             ));
         }
     }
-    Ok(Outcome::Fine)
+    Ok(Exit::Success)
 }

@@ -1,12 +1,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::compare::VerdictArguments;
-use super::inputs::{LogArguments, Source};
-use super::{Outcome, answer, sides, ui};
-use crate::config::{Error, Result};
-use crate::investigate::nodes::Stored;
+use super::shared::{LogArguments, VerdictArguments, output, ui};
+use crate::app::answer::Exit;
+use crate::app::inputs::{Inputs, Source};
+use crate::app::nodes::StoredNodeCheck;
+use crate::app::page::PAGE;
+use crate::app::versions::{Timeline, latest_report};
 use crate::report::{self, Format, VerdictFormat};
+use crate::util::{Error, Result};
 
 /// Give the verdict and the tables of one or many runs, and write them as one HTML file
 ///
@@ -26,28 +28,17 @@ pub struct Arguments {
     logs: LogArguments,
 }
 
-pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     if let [root] = &arguments.paths[..]
-        && let Some(stored) = Stored::open(root)?
+        && let Some(stored) = StoredNodeCheck::open(root)?
     {
         return report_nodes(&arguments, root, &stored, out);
     }
-    let (sources, errors) = arguments.logs.read(&arguments.paths)?;
+    let Inputs { sources, errors, .. } = arguments.logs.read(&arguments.paths)?;
     errors.iter().for_each(ui::error);
-    let moments = sides::moments(&arguments.paths, sources)?;
-    let Some((latest_path, latest)) = moments.last() else { return Ok(Outcome::CouldNot) };
-    let (mut versions, mut latest_count) = (Vec::new(), 0);
-    for (path, sources) in &moments {
-        let mut own = sides::by_image(path, sources);
-        for side in
-            own.iter_mut().filter(|_| moments.len() > 1 && !sides::images(sources).is_empty())
-        {
-            side.name = format!("{} ({})", sides::label(path), side.name);
-        }
-        latest_count = own.len();
-        versions.append(&mut own);
-    }
-    let findings = answer::findings(&versions, latest_count, arguments.verdicts.threshold);
+    let Some(timeline) = Timeline::new(&arguments.paths, sources)? else { return Ok(Exit::Error) };
+    let ((versions, latest_count), latest) = (timeline.versions(), timeline.latest());
+    let findings = latest_report(&versions, latest_count, arguments.verdicts.threshold);
     let outcome = arguments.verdicts.print(&findings, out)?;
     write_tables(latest, arguments.verdicts.format, out)?;
     if versions.len() == 1 && latest.len() > 1 {
@@ -56,33 +47,30 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         );
     }
 
-    let only_folder =
-        latest[0].folder.as_ref().filter(|_| moments.len() == 1 && !latest[0].is_part);
-    let file =
-        page_file(&arguments, if only_folder.is_some() { latest_path } else { Path::new("") });
-    answer::write_page(&findings, &file)?;
+    let (path, folder) = timeline.only_folder().unzip();
+    output::save_page(&findings, &page_file(&arguments, path.unwrap_or(Path::new(""))))?;
     if let Some(folder) =
-        only_folder.filter(|folder| !folder.is_answered() && findings.unfinished().is_none())
+        folder.filter(|folder| !folder.is_answered() && findings.unfinished().is_none())
     {
         // The folder may be someone else's.
         folder.set_answered(true).unwrap_or_else(ui::warn);
     }
-    Ok(if errors.is_empty() { outcome } else { Outcome::CouldNot })
+    Ok(if errors.is_empty() { outcome } else { Exit::Error })
 }
 
 fn page_file(arguments: &Arguments, usual_folder: &Path) -> PathBuf {
     match &arguments.output {
-        Some(folder) if folder.is_dir() => folder.join(answer::PAGE),
-        named => named.clone().unwrap_or_else(|| usual_folder.join(answer::PAGE)),
+        Some(folder) if folder.is_dir() => folder.join(PAGE),
+        named => named.clone().unwrap_or_else(|| usual_folder.join(PAGE)),
     }
 }
 
 fn report_nodes(
     arguments: &Arguments,
     root: &Path,
-    stored: &Stored,
+    stored: &StoredNodeCheck,
     out: &mut dyn Write,
-) -> Result<Outcome> {
+) -> Result<Exit> {
     if !stored.is_finished {
         return Err(Error::new(format!("the survey in {} has not ended", root.display()))
             .hint("repeat the `fabricbench nodes` that began it"));
@@ -95,7 +83,7 @@ fn report_nodes(
         VerdictFormat::Json => Format::Json,
         other => other.for_people().unwrap_or_default(),
     };
-    super::nodes::show(&stored.survey, |_| None, format, page_file(arguments, root), out)
+    output::show_nodes(&stored.survey, None, format, &page_file(arguments, root), out)
 }
 
 fn write_tables(sources: &[Source], format: VerdictFormat, out: &mut dyn Write) -> Result<()> {

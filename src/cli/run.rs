@@ -1,18 +1,19 @@
 use std::io::Write;
 
-use super::driver::Terminal;
-use super::inputs::Source;
-use super::plan::SweepArguments;
-use super::run_start::Start;
-use super::{Outcome, answer, sides, ui};
+use super::shared::{SweepArguments, Terminal, output, ui};
 use crate::analysis::Verdict;
-use crate::config::{Result, files, interrupt, text};
+use crate::app::answer::{self, Exit};
+use crate::app::follow::Ending;
+use crate::app::inputs::Source;
+use crate::app::page::PAGE;
+use crate::app::start::Start;
+use crate::app::versions::latest_report;
+use crate::app::{datasets, repeats};
 use crate::image::BuildOptions;
-use crate::investigate::repeats;
-use crate::launch::Ending;
-use crate::measurement::Run;
-use crate::report::{self, Findings, Format, VerdictFormat};
+use crate::model::Run;
+use crate::report::{self, Format, Report, VerdictFormat, closing_line};
 use crate::store::RunFolder;
+use crate::util::{Result, files, interrupt, text};
 
 /// Plan a sweep, submit it, follow it and give the answer; or pick up a run folder where it stands
 ///
@@ -39,15 +40,14 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     interrupt::catch()?;
     let Arguments { target, options, detach, retry_failed, network, format } = arguments;
     let build = BuildOptions { network, ..BuildOptions::default() };
     let mut terminal = Terminal { detach, options: build, ..Terminal::default() };
-    let folder =
-        Start { target: &target, options: &options, retry_failed }.folder(&mut terminal)?;
+    let folder = Start { request: &options.request(target), retry_failed }.folder(&mut terminal)?;
     let (folder, ending) = repeats::run(folder, None, &mut terminal)?;
-    let path = ui::path(folder.root());
+    let path = files::shell_path(folder.root());
     let Ending::Detached { unsubmitted } = ending else {
         let advice = format!("`fabricbench run {path}` runs what is missing");
         return give_answer(folder, format, &advice, out);
@@ -62,10 +62,10 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         "the run goes on: return with `fabricbench run {path}`, or stop it with `fabricbench cancel {path}`"
     );
     if !detach {
-        return give_answer(folder, format, &advice, out).map(|_| Outcome::CouldNot);
+        return give_answer(folder, format, &advice, out).map(|_| Exit::Error);
     }
     ui::hint(advice);
-    Ok(Outcome::Fine)
+    Ok(Exit::Success)
 }
 
 fn give_answer(
@@ -73,11 +73,11 @@ fn give_answer(
     format: Format,
     if_unfinished: &str,
     out: &mut dyn Write,
-) -> Result<Outcome> {
+) -> Result<Exit> {
     let root = files::shown(folder.root()).to_owned();
     let sources = [Source::of_folder(root.clone(), folder)?];
-    let images = sides::by_image(&root, &sources);
-    let findings = answer::findings(&images, images.len(), None);
+    let images = datasets::by_image(&root, &sources);
+    let findings = latest_report(&images, images.len(), None);
     let (outcome, is_finished) =
         (answer::of_findings(&findings, false), findings.unfinished().is_none());
     let runs = &sources[0].runs;
@@ -85,12 +85,12 @@ fn give_answer(
     out.flush()?;
 
     // The folder may be someone else's, and the answer is the same without these two.
-    answer::write_page(&findings, &root.join(answer::PAGE)).unwrap_or_else(ui::warn);
+    output::save_page(&findings, &root.join(PAGE)).unwrap_or_else(ui::warn);
     let mut folder = sources[0].folder.iter().filter(|_| is_finished);
     folder.try_for_each(|folder| folder.set_answered(true)).unwrap_or_else(ui::warn);
 
     let failed = runs.iter().filter(|run| !run.status().is_usable() && !run.is_retried()).count();
-    let path = ui::path(&root);
+    let path = files::shell_path(&root);
     ui::hint(match findings.verdict() {
         _ if !is_finished => if_unfinished.to_owned(),
         _ if failed > 0 => {
@@ -101,11 +101,11 @@ fn give_answer(
         ),
         _ => format!("`fabricbench parse {path}` shows every table; the logs are in {path}/steps"),
     });
-    ui::say(format!("{} (exit code {})", last_line(&findings, runs, failed), outcome.code()));
+    ui::say(format!("{} (exit code {})", closing_line(&findings, runs, failed), outcome.code()));
     Ok(outcome)
 }
 
-fn print(findings: &Findings, runs: &[Run], format: Format, out: &mut dyn Write) -> Result<()> {
+fn print(findings: &Report, runs: &[Run], format: Format, out: &mut dyn Write) -> Result<()> {
     let started = Vec::from_iter(runs.iter().filter(|run| run.has_log()));
     let has_verdict = !findings.comparisons.is_empty();
     if !format.is_for_people() {
@@ -129,28 +129,4 @@ fn print(findings: &Findings, runs: &[Run], format: Format, out: &mut dyn Write)
         report::write_summary(out, &started, format)?;
     }
     Ok(())
-}
-
-fn last_line(findings: &Findings, runs: &[Run], failed: usize) -> String {
-    let retried = Vec::from_iter(runs.iter().filter(|run| run.is_retried()));
-    let steps = text::count(runs.len() - retried.len(), "step");
-    let is_unfinished = findings.unfinished().is_some();
-    let verdict =
-        (is_unfinished || !findings.comparisons.is_empty()).then(|| report::headline(findings));
-    let steps = match failed {
-        _ if is_unfinished => None,
-        0 => verdict.is_none().then(|| format!("{steps} ran")),
-        _ => Some(format!("{failed} of {steps} failed")),
-    };
-    let retries = (!retried.is_empty()).then(|| {
-        let wrong = retried.iter().filter(|run| run.stands()).count();
-        let wrong = (wrong > 0)
-            .then(|| format!(", {wrong} with wrong values, which no retry makes up for"));
-        format!(
-            "{} failed before a retry{}",
-            text::count(retried.len(), "attempt"),
-            wrong.unwrap_or_default()
-        )
-    });
-    Vec::from_iter([verdict, steps, retries].into_iter().flatten()).join("; ")
 }

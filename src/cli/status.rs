@@ -1,11 +1,13 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::{Outcome, ui};
-use crate::config::Result;
-use crate::launch::{Follower, JobProgress};
-use crate::report::{Format, Sheet};
+use super::shared::ui;
+use crate::app::answer::Exit;
+use crate::app::follow::{Follower, JobProgress};
+use crate::backend::backend_of;
+use crate::report::{Cell, Format, Sheet, row};
 use crate::store::RunFolder;
+use crate::util::{Result, files};
 
 /// Show how far a run has come
 ///
@@ -20,9 +22,9 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
+pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let folder = RunFolder::open(&arguments.folder)?;
-    let mut follower = Follower::new(&folder)?;
+    let mut follower = Follower::new(&folder, backend_of(&folder.plan.cluster)?)?;
     let is_queue_known = follower.missing_steps() == 0
         || follower.ask_queue().inspect_err(|error| ui::warn(error)).is_ok();
     let mut sheet =
@@ -31,27 +33,33 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Outcome> {
         let JobProgress { job, finished, failed, queued, .. } = progress;
         let state = match queued {
             Some(queued) if progress.is_active() || *finished < job.steps.len() => {
-                queued.state.to_lowercase()
+                queued.state_name.to_lowercase()
             }
             _ if *finished == job.steps.len() => "done".to_owned(),
             _ => if is_queue_known { "not queued" } else { "unknown" }.to_owned(),
         };
-        let counts = [job.nodes as usize, job.steps.len(), *finished, *failed]
-            .map(|count| count.to_string());
-        let (id, reason) = queued
-            .clone()
-            .map(|queued| (queued.id, queued.reason.replace("None", "")))
-            .unwrap_or_default();
-        sheet.add([job.name.clone()].into_iter().chain(counts).chain([state, id, reason]));
+        let (id, reason) =
+            queued.as_ref().map(|queued| (&queued.id, queued.reason.as_ref())).unzip();
+        // Scripts have always had a numeric id as a number.
+        let id = id.map(|id| id.parse().map_or_else(|_| Cell::from(id), Cell::Integer));
+        sheet.add(row![
+            &job.name,
+            job.nodes,
+            job.steps.len(),
+            *finished,
+            *failed,
+            state,
+            id,
+            reason.flatten()
+        ]);
     }
-    if arguments.format.is_for_people() { sheet.without_empty_columns() } else { sheet }
-        .write(out, arguments.format)?;
+    sheet.write_compact(out, arguments.format)?;
     out.flush()?;
     if follower.missing_steps() > 0 {
         ui::hint(format!(
             "`fabricbench run {}` follows the run, and submits what is not queued",
-            ui::path(folder.root())
+            files::shell_path(folder.root())
         ));
     }
-    Ok(if follower.jobs.iter().any(|job| job.failed > 0) { Outcome::No } else { Outcome::Fine })
+    Ok(if follower.jobs.iter().any(|job| job.failed > 0) { Exit::Failure } else { Exit::Success })
 }

@@ -8,9 +8,12 @@ use bollard::models::{BuildInfo, BuildInfoAux};
 use bollard::query_parameters::{BuildImageOptions, BuilderVersion};
 use serde::Deserialize;
 
-use super::{Context, Converter, Engine, Freshness, squash};
-use crate::config::{Error, Result, builtin, files, text};
+use super::context::BuildContext;
+use super::engine::Engine;
+use super::freshness::Freshness;
+use super::squash::{self, Converter};
 use crate::stack::Stack;
+use crate::util::{Error, Result, builtin, files, text};
 
 /// How much of a failed step's output is searched for a known cause, and how much is shown.
 const KEPT_LINES: usize = 200;
@@ -29,7 +32,7 @@ pub struct BuildOptions {
     pub converter: Converter,
 }
 
-pub enum Progress<'a> {
+pub enum BuildProgress<'a> {
     /// A step began, or was found in the cache.
     Step {
         stage: &'a str,
@@ -57,7 +60,7 @@ pub fn build(
     stack: &Stack,
     output: &Path,
     options: &BuildOptions,
-    on_progress: &mut dyn FnMut(Progress),
+    on_progress: &mut dyn FnMut(BuildProgress),
 ) -> Result<Built> {
     let engine = Engine::connect()?;
     let base_id = base_id(&engine, stack)?;
@@ -77,7 +80,7 @@ pub fn build(
     built.was_up_to_date = false;
     // Both of these would otherwise fail only after the build.
     options.converter.check()?;
-    drop(files::draft(output, 0o600)?);
+    drop(files::temp_file(output, 0o600)?);
 
     let arguments = [
         ("FABRICBENCH_FINGERPRINT", Some(stack.fingerprint()?)),
@@ -87,7 +90,7 @@ pub fn build(
     ];
     let arguments =
         arguments.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-    let context = Context::for_engine(stack)?;
+    let context = BuildContext::for_engine(stack)?;
     let request = BuildImageOptions {
         dockerfile: "Dockerfile".to_owned(),
         t: Some(built.image.clone()),
@@ -103,16 +106,19 @@ pub fn build(
         nocache: options.no_cache,
         ..Default::default()
     };
-    let mut follower =
-        Follower { log: fs_err::File::create(&built.log)?, steps: HashMap::new(), failed: None };
+    let mut monitor = BuildMonitor {
+        log: fs_err::File::create(&built.log)?,
+        steps: HashMap::new(),
+        failed: None,
+    };
     if let Some(message) =
-        engine.build(request, context, |info| follower.follow(info, on_progress))?
+        engine.build(request, context, |info| monitor.follow(info, on_progress))?
     {
-        writeln!(follower.log, "{STEP_MARK}{message}")?;
-        return Err(follower.diagnose(&message, &built.log)?.context(&stack.name));
+        writeln!(monitor.log, "{STEP_MARK}{message}")?;
+        return Err(monitor.diagnose(&message, &built.log)?.context(&stack.name));
     }
     squash::squash(&engine, &built.image, output, options.converter, &mut |bytes| {
-        on_progress(Progress::Converted(bytes))
+        on_progress(BuildProgress::Converted(bytes))
     })?;
     Ok(built)
 }
@@ -147,15 +153,15 @@ fn base_id(engine: &Engine, stack: &Stack) -> Result<Option<String>> {
 }
 
 /// Turns BuildKit's reports into a log and progress.
-struct Follower {
+struct BuildMonitor {
     log: fs_err::File,
-    steps: HashMap<String, Step>,
+    steps: HashMap<String, BuildStep>,
     /// The digest of the first step that failed by itself.
     failed: Option<String>,
 }
 
 #[derive(Default)]
-struct Step {
+struct BuildStep {
     stage: String,
     is_started: bool,
     is_done: bool,
@@ -163,8 +169,12 @@ struct Step {
     unfinished_line: Vec<u8>,
 }
 
-impl Follower {
-    fn follow(&mut self, info: BuildInfo, on_progress: &mut dyn FnMut(Progress)) -> Result<()> {
+impl BuildMonitor {
+    fn follow(
+        &mut self,
+        info: BuildInfo,
+        on_progress: &mut dyn FnMut(BuildProgress),
+    ) -> Result<()> {
         let Some(BuildInfoAux::BuildKit(status)) = info.aux else { return Ok(()) };
         for vertex in &status.vertexes {
             let step = self.steps.entry(vertex.digest.clone()).or_default();
@@ -179,14 +189,14 @@ impl Follower {
                     vertex.name,
                     if vertex.cached { " (cached)" } else { "" }
                 )?;
-                on_progress(Progress::Step {
+                on_progress(BuildProgress::Step {
                     stage: &step.stage,
                     instruction,
                     is_cached: vertex.cached,
                 });
             }
             if vertex.completed.is_some() && !std::mem::replace(&mut step.is_done, true) {
-                on_progress(Progress::StepDone { stage: &step.stage });
+                on_progress(BuildProgress::StepDone { stage: &step.stage });
             }
             if !vertex.error.is_empty() && !vertex.error.contains("context canceled") {
                 self.failed.get_or_insert_with(|| vertex.digest.clone());
@@ -202,7 +212,7 @@ impl Follower {
                 let line = String::from_utf8_lossy(&bytes).trim_end().to_owned();
                 if !line.is_empty() {
                     self.log.write_all(format!("[{}] {line}\n", step.stage).as_bytes())?;
-                    on_progress(Progress::Output { stage: &step.stage, line: &line });
+                    on_progress(BuildProgress::Output { stage: &step.stage, line: &line });
                     step.last_lines.drain(..step.last_lines.len().saturating_sub(KEPT_LINES));
                     step.last_lines.push_back(line);
                 }

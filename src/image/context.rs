@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 
 use super::dockerfile;
-use crate::config::{Result, Written, template};
 use crate::stack::Stack;
+use crate::util::{Result, Written, template};
 
 static WORKLOAD: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/workload");
 const MANIFEST: &[u8] = include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml"));
@@ -18,7 +18,7 @@ const DOCKERFILE: &str = "Dockerfile";
 /// The first line of every Dockerfile of ours holds this.
 const SIGNATURE: &str = "rendered by fabricbench";
 
-pub struct Context {
+pub struct BuildContext {
     pub dockerfile: String,
     files: BTreeMap<PathBuf, File>,
 }
@@ -28,7 +28,7 @@ struct File {
     is_executable: bool,
 }
 
-impl Context {
+impl BuildContext {
     /// For people and for plain `docker build`. It holds no token.
     pub fn new(stack: &Stack) -> Result<Self> {
         Self::around(dockerfile::render(stack, false)?, stack)

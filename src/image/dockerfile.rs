@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value as Json, json};
 
-use crate::config::Result;
-use crate::config::template::Templates;
-use crate::config::text::shell_word;
 use crate::stack::{Origin, Pin, Stack};
+use crate::util::template::Templates;
+use crate::util::text::shell_word;
+use crate::util::{Result, Version};
 
 const MAIN: &str = "image/Dockerfile.tera";
 const DOWNLOAD: &str = "image/shared/download.tera";
@@ -78,7 +78,7 @@ fn shared_values(stack: &Stack) -> Json {
     json!({
         "name": stack.name,
         "tag": stack.tag(),
-        "summary": summary(stack),
+        "summary": describe_pins(stack, true),
         "base": base,
         "arch": stack.arch.name(),
         "instance": stack.instance.as_ref().map_or("", |instance| &instance.name),
@@ -94,14 +94,12 @@ fn shared_values(stack: &Stack) -> Json {
 }
 
 fn pin_values(pin: &Pin, stack: &Stack) -> Json {
-    let numbers = pin.version.as_ref().map_or(&[][..], |version| version.numbers());
-    let number = |at: usize| u64::from(numbers.get(at).copied().unwrap_or(0));
     let download = pin.download.as_ref();
     json!({
         "name": pin.component.name,
         "from": pin.origin,
-        // For comparisons in templates: 1.48.0 is 1048000.
-        "order": (number(0) * 1000 + number(1)) * 1000 + number(2),
+        // A version that is not known counts as older than any.
+        "version": pin.version.as_ref().map_or("0".to_owned(), Version::to_string),
         "address": download.map(|download| stack.mirror.address(&download.location)),
         "is_requirement": download.is_some_and(|download| !download.location.contains("://")),
         "has_query": download.is_some_and(|download| download.query.is_some()),
@@ -109,7 +107,8 @@ fn pin_values(pin: &Pin, stack: &Stack) -> Json {
     })
 }
 
-fn summary(stack: &Stack) -> Vec<String> {
+/// A line for the target, and one for each pin.
+pub fn describe_pins(stack: &Stack, notes_checksums: bool) -> Vec<String> {
     let target = match &stack.instance {
         Some(instance) => format!("{} (sm_{}, {})", instance.name, instance.sm, stack.arch.name()),
         None => stack.arch.name().to_owned(),
@@ -117,7 +116,11 @@ fn summary(stack: &Stack) -> Vec<String> {
     let line = |pin: &Pin| {
         let version = pin.version.as_ref().map(ToString::to_string).unwrap_or_default();
         let is_unchecked = pin.download.as_ref().is_some_and(|download| download.sha256.is_none());
-        let note = if is_unchecked { "; no checksum until `fabricbench lock`" } else { "" };
+        let note = if is_unchecked && notes_checksums {
+            "; no checksum until `fabricbench lock`"
+        } else {
+            ""
+        };
         format!("{:<14} {version:<10} {}{note}", pin.component.title, pin.origin.name())
     };
     [format!("{:<14} {target}", "For")].into_iter().chain(stack.pins.iter().map(line)).collect()

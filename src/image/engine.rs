@@ -13,7 +13,7 @@ use bollard::query_parameters::{
 use futures_util::StreamExt;
 use tokio::runtime::Runtime;
 
-use crate::config::{Error, Result, interrupt};
+use crate::util::{Error, Result, interrupt, trace};
 
 /// A build may be silent for as long as its slowest step takes.
 const PATIENCE: Duration = Duration::from_secs(24 * 3600);
@@ -28,6 +28,7 @@ impl Engine {
     /// The engine that `DOCKER_HOST` names, or the local one.
     pub fn connect() -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        trace::call("docker API:", ["connect"]);
         let greet = async {
             Docker::connect_with_defaults()?.with_timeout(GREETING).negotiate_version().await
         };
@@ -48,11 +49,13 @@ impl Engine {
     }
 
     pub fn version(&self) -> Result<String> {
+        trace::call("docker API:", ["version"]);
         Ok(self.wait(self.docker.version())?.map_err(explain)?.version.unwrap_or_default())
     }
 
     /// None if the engine doesn't have the image.
     pub(super) fn inspect(&self, image: &str) -> Result<Option<ImageInspect>> {
+        trace::call("docker API:", ["inspect", image]);
         match self.wait(self.docker.inspect_image(image))? {
             Err(DockerError::DockerResponseServerError { status_code: 404, .. }) => Ok(None),
             other => other.map(Some).map_err(explain),
@@ -60,6 +63,7 @@ impl Engine {
     }
 
     pub(super) fn registry_digest(&self, image: &str) -> Result<String> {
+        trace::call("docker API:", ["inspect-in-registry", image]);
         let answer =
             self.wait(self.docker.inspect_registry_image(image, None))?.map_err(explain)?;
         answer.descriptor.digest.ok_or_else(|| Error::new("the registry gave no digest"))
@@ -73,6 +77,14 @@ impl Engine {
         context: Vec<u8>,
         mut on_info: impl FnMut(BuildInfo) -> Result<()>,
     ) -> Result<Option<String>> {
+        let flags = [
+            ("tag", options.t.as_ref()),
+            ("platform", Some(&options.platform)),
+            ("network", options.networkmode.as_ref()),
+        ];
+        let flags =
+            flags.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
+        trace::call("docker API: build", flags);
         let mut stream =
             pin!(self.docker.build_image(options, None, Some(bollard::body_full(context.into()))));
         while let Some(item) = self.wait(stream.next())? {
@@ -97,13 +109,16 @@ impl Engine {
             ..Default::default()
         };
         // Creating and removing ignore Ctrl-C, which would otherwise leave the container behind.
+        trace::call("docker API:", ["create", image]);
         let creation = self.docker.create_container(None::<CreateContainerOptions>, body);
         let container = self.runtime.block_on(creation).map_err(explain)?.id;
+        trace::call("docker API:", ["export", &container]);
         let result = {
             let mut stream = pin!(self.docker.export_container(&container));
             let next = || self.wait(stream.next())?.transpose().map_err(explain);
             consume(&mut Chunks { next, chunk: None })
         };
+        trace::call("docker API:", ["remove", &container]);
         let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
         let removal =
             self.runtime.block_on(self.docker.remove_container(&container, Some(options)));

@@ -7,8 +7,8 @@ use std::path::{Component, Path, PathBuf};
 use bollard::models::ImageConfig;
 use tar::{Archive, Builder, EntryType, Header};
 
-use crate::config::Result;
-use crate::config::text::shell_word;
+use crate::util::Result;
+use crate::util::text::shell_word;
 
 pub fn rewrite(
     export: impl Read,

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::{Manifest, Sqsh};
-use crate::config::{Error, Result, files, text};
+use super::sqsh::{Manifest, Sqsh};
 use crate::stack::{Origin, Stack};
+use crate::util::{Error, Result, files, text};
 
 pub enum Freshness {
     Missing,

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::Engine;
-use crate::config::{Error, Result, WithContext, interrupt};
-use crate::stack::lock::{Lock, LockedBase, LockedDownload};
-use crate::stack::{Download, Stack};
+use super::engine::Engine;
+use crate::stack::{Download, Lock, LockedBase, LockedDownload, Stack};
+use crate::util::{Error, Result, WithContext, interrupt};
 
 /// The glibc versions that NVIDIA's wheels are tagged with. pip matches these exactly.
 const MANYLINUX: [&str; 7] = ["2014", "_2_17", "_2_18", "_2_24", "_2_27", "_2_28", "_2_34"];

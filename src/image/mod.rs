@@ -10,8 +10,9 @@ mod locking;
 mod sqsh;
 mod squash;
 
-pub use self::build::{BuildOptions, Progress, build};
-pub use self::context::Context;
+pub use self::build::{BuildOptions, BuildProgress, build};
+pub use self::context::BuildContext;
+pub use self::dockerfile::describe_pins;
 pub use self::engine::Engine;
 pub use self::freshness::Freshness;
 pub use self::locking::lock;

@@ -7,8 +7,8 @@ use backhand::{FilesystemReader, InnerNode};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::config::{Error, Result, Version, WithContext, files};
 use crate::stack::Origin;
+use crate::util::{Error, Result, Version, WithContext, files};
 
 const MANIFEST_PATH: &str = "/etc/fabricbench/manifest.json";
 /// `templates/image/verify.sh` writes this format.

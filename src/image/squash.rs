@@ -2,31 +2,22 @@
 
 use std::io::{self, BufWriter, Read};
 use std::path::Path;
-use std::str::FromStr;
 
-use super::{Engine, enroot, sqsh};
-use crate::config::{Error, Result, files, interrupt, names};
+use super::engine::Engine;
+use super::{enroot, sqsh};
+use crate::util::{Error, ErrorKind, Result, Version, files, interrupt, trace};
 
 /// zstd at level 1 halves enroot's default size, in less time than its lzo takes.
 const MKSQUASHFS_FLAGS: &str = "-tar -all-root -root-mode 755 -noappend -no-xattrs -exit-on-error -quiet -no-progress -comp zstd -Xcompression-level 1";
 const PIPE_BUFFER: usize = 1 << 20;
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Converter {
-    /// Our own: the export goes straight into mksquashfs.
+    /// Our own: the export goes straight into mksquashfs
     #[default]
     Stream,
-    /// `enroot import`.
+    /// `enroot import`
     Enroot,
-}
-
-impl FromStr for Converter {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        names::choose("converter", text, &[("stream", Self::Stream), ("enroot", Self::Enroot)])
-            .map_err(|_| "expected stream or enroot".to_owned())
-    }
 }
 
 impl Converter {
@@ -47,10 +38,7 @@ pub fn check_mksquashfs() -> Result<String> {
     let banner = duct::cmd!("mksquashfs", "-version").stderr_null().unchecked().read();
     let banner = banner.map_err(|_| Error::new("mksquashfs is not installed").hint(hint))?;
     let version = banner.split_whitespace().nth(2).unwrap_or_default();
-    if version
-        .parse::<crate::config::Version>()
-        .is_ok_and(|version| version.numbers() < &[4, 5][..])
-    {
+    if version.parse::<Version>().is_ok_and(|version| version.numbers() < &[4, 5][..]) {
         return Err(Error::new(format!("mksquashfs {version} can't read a tar stream")).hint(hint));
     }
     Ok(version.to_owned())
@@ -82,19 +70,19 @@ pub fn squash(
             .hint("see `docker images`, or `docker pull` it first")
     };
     let found = engine.inspect(image)?.ok_or_else(missing)?;
-    let draft = files::draft(output, 0o666)?;
+    let temp_file = files::temp_file(output, 0o666)?;
     match converter {
-        Converter::Enroot => import(image, draft.path())?,
+        Converter::Enroot => import(image, temp_file.path())?,
         Converter::Stream => engine.export(found.id.as_deref().unwrap_or(image), |export| {
             let export = Watched { inner: export, total: 0, on_progress };
-            pack(draft.path(), |pipe| {
+            pack(temp_file.path(), |pipe| {
                 enroot::rewrite(export, pipe, image, &found.config.unwrap_or_default())
             })
         })?,
     }
     interrupt::check()?;
-    fs_err::File::open(draft.path())?.sync_all()?;
-    files::publish(draft, output)
+    fs_err::File::open(temp_file.path())?.sync_all()?;
+    files::publish(temp_file, output)
 }
 
 fn pack(output: &Path, write_tar: impl FnOnce(&mut dyn io::Write) -> Result<()>) -> Result<()> {
@@ -105,6 +93,7 @@ fn pack(output: &Path, write_tar: impl FnOnce(&mut dyn io::Write) -> Result<()>)
     let arguments = ["-".as_ref(), output.as_os_str()]
         .into_iter()
         .chain(MKSQUASHFS_FLAGS.split(' ').map(AsRef::as_ref));
+    trace::call("mksquashfs", arguments.clone());
     let process = duct::cmd("mksquashfs", arguments)
         .stdin_file(reader)
         .stderr_to_stdout()
@@ -112,7 +101,7 @@ fn pack(output: &Path, write_tar: impl FnOnce(&mut dyn io::Write) -> Result<()>)
         .unchecked()
         .start()?;
     let written = write_tar(&mut BufWriter::with_capacity(PIPE_BUFFER, writer));
-    let own_failure = written.as_ref().err().filter(|error| !error.is_broken_pipe());
+    let own_failure = written.as_ref().err().filter(|error| error.kind != ErrorKind::BrokenPipe);
     if own_failure.is_some() {
         process.kill()?;
     }
@@ -128,6 +117,7 @@ fn pack(output: &Path, write_tar: impl FnOnce(&mut dyn io::Write) -> Result<()>)
 fn import(image: &str, output: &Path) -> Result<()> {
     // enroot refuses a file that exists.
     fs_err::remove_file(output)?;
+    trace::call("enroot", ["import", &format!("dockerd://{image}")]);
     let import = duct::cmd!("enroot", "import", "--output", output, format!("dockerd://{image}"));
     let ended = import.stdin_null().stderr_to_stdout().stdout_capture().unchecked().run()?;
     interrupt::check()?;

@@ -1,110 +1,71 @@
 //! Long-form CSV: a row for each value.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
-use compact_str::{CompactString, ToCompactString};
 use rayon::prelude::*;
 
-use crate::config::text::printable;
-use crate::measurement::Run;
+use super::cell::{Cell, row};
+use super::csv_writer::{csv_writer, escape_formula, io_error};
+use crate::model::Run;
 
 /// Scripts are written against these; new columns go at the end.
-const HEADER: &str = "source,run,suite,test,status,series,size_bytes,metric,value,unit,usable,image,nodes,ranks,placement,variant,repeat,note\n";
+const HEADER: &str = "source,run,suite,test,status,series,size_bytes,metric,value,unit,usable,image,nodes,ranks,placement,variant,repeat,note";
 /// Runs that are formatted side by side before they are written.
 const BATCH: usize = 64;
 
 pub fn write(out: &mut dyn Write, runs: &[Run]) -> io::Result<()> {
-    out.write_all(HEADER.as_bytes())?;
+    writeln!(out, "{HEADER}")?;
     for batch in runs.chunks(BATCH) {
-        batch
-            .par_iter()
-            .map(rows)
-            .collect::<Vec<_>>()
-            .iter()
-            .try_for_each(|rows| out.write_all(rows.as_bytes()))?;
+        for rows in batch.par_iter().map(rows).collect::<Vec<_>>() {
+            out.write_all(&rows.map_err(io_error)?)?;
+        }
     }
     Ok(())
 }
 
-/// Cells that many rows share are quoted once, which is most of the speed.
-fn rows(run: &Run) -> String {
-    let number = |number: Option<u32>| number.map(|number| number.to_string()).unwrap_or_default();
-    let (status, setting) = (run.status(), run.setting.as_ref());
-    let start = cells(&[&run.source, &run.index.to_string(), &run.suite, &run.test, status.name()]);
-    let end = cells(&[
-        setting.and_then(|setting| setting.image.as_deref()).unwrap_or_default(),
-        &number(run.nodes()),
-        &number(run.ranks()),
-        run.placement().map_or("", |placement| placement.name()),
-        setting.map_or("", |setting| &setting.variant),
-        &number(setting.map(|setting| setting.repeat)),
+fn rows(run: &Run) -> ::csv::Result<Vec<u8>> {
+    let (status, step) = (run.status(), run.step.as_ref());
+    let escaped = |cells: Vec<Cell>| {
+        Vec::from_iter(cells.iter().map(|cell| escape_formula(&cell.to_string()).into_owned()))
+    };
+    let start = escaped(row![&run.source, run.index, &run.suite, &run.test, status.name()]);
+    let (image, variant) =
+        (step.and_then(|step| step.image.as_ref()), step.map(|step| &step.variant));
+    let end = escaped(row![
+        image,
+        run.nodes(),
+        run.ranks(),
+        run.placement(),
+        variant,
+        step.map(|step| step.repeat)
     ]);
-    let mut text = String::with_capacity(run.printed_rows * 6 * (start.len() + end.len() + 80));
+    let mut writer = csv_writer(Vec::new());
+    let mut write_row = |middle: [&str; 6], note: &str| {
+        let [start, end] = [&start, &end].map(|cells| cells.iter().map(String::as_str));
+        writer.write_record(start.chain(middle).chain(end).chain([&*escape_formula(note)]))
+    };
     for series in &run.series {
-        let label = cells(&[&series.label]);
-        let names: Vec<_> = series.metrics.iter().map(|metric| cells(&[&metric.name])).collect();
+        let labels = escaped(row![&series.labels]).remove(0);
+        let names =
+            Vec::from_iter(series.metrics.iter().map(|metric| escape_formula(&metric.name)));
         for row in &series.rows {
-            let size =
-                row.size.map_or_else(CompactString::default, |size| size.0.to_compact_string());
+            let size = Cell::from(row.size).to_string();
             for ((metric, name), value) in series.metrics.iter().zip(&names).zip(&row.values) {
                 let Some(value) = value else { continue };
                 let usable =
-                    if status.is_usable() && value.defect.is_none() { ",true," } else { ",false," };
-                text.extend([
-                    &start,
-                    &label,
-                    size.as_str(),
-                    ",",
-                    name,
-                    value.printed(),
-                    ",",
-                    metric.unit.symbol(),
-                    usable,
-                    &end,
-                ]);
-                if let Some(defect) = value.defect {
-                    text.push_str(&quoted(defect));
-                }
-                text.push('\n');
+                    if status.is_usable() && value.defect.is_none() { "true" } else { "false" };
+                write_row(
+                    [&labels, &size, name, value.printed(), metric.unit.symbol(), usable],
+                    value.defect.unwrap_or_default(),
+                )?;
             }
         }
     }
-    if text.is_empty() {
-        let cause = run.findings.first().map_or("", |finding| &finding.cause);
-        text = format!("{start},,,,,false,{end}{}\n", quoted(cause));
+    if run.values().next().is_none() {
+        write_row(
+            ["", "", "", "", "", "false"],
+            run.findings.first().map_or("", |finding| &finding.cause),
+        )?;
     }
-    text
-}
-
-/// Each cell, and the comma after it.
-pub fn cells(cells: &[&str]) -> String {
-    cells.iter().flat_map(|cell| [quoted(cell), ",".into()]).collect()
-}
-
-fn quoted(cell: &str) -> Cow<'_, str> {
-    let cell = inert(cell);
-    if cell.contains([',', '"', ';']) {
-        format!("\"{}\"", cell.replace('"', "\"\"")).into()
-    } else {
-        cell
-    }
-}
-
-/// A spreadsheet would run a cell that starts like a formula.
-pub fn inert(cell: &str) -> Cow<'_, str> {
-    let cell = printable(cell);
-    if cell.trim_start().starts_with(['=', '+', '-', '@']) {
-        format!("'{cell}").into()
-    } else {
-        cell
-    }
-}
-
-/// Keeps the kind of an I/O error, so that a closed pipe is known for one.
-pub fn io_error(error: csv::Error) -> io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    }
+    Ok(writer.into_inner().map_err(|error| error.into_error())?)
 }

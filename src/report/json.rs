@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::measurement::{Bytes, Facts, Finding, Run, Setting, Status, Unit};
+use crate::model::{Bytes, Facts, Finding, Labels, Run, Status, StepInfo, Unit};
 
 /// Keys may be added within a format; none is removed or changes its meaning.
 const FORMAT: u32 = 1;
@@ -17,7 +17,7 @@ struct RunObject<'a> {
     test: Option<&'a str>,
     status: Status,
     rows: usize,
-    setting: &'a Option<Setting>,
+    setting: &'a Option<StepInfo>,
     facts: &'a Facts,
     findings: &'a [Finding],
     values: Vec<ValueObject<'a>>,
@@ -25,7 +25,7 @@ struct RunObject<'a> {
 
 #[derive(Serialize)]
 struct ValueObject<'a> {
-    series: &'a str,
+    series: &'a Labels,
     size_bytes: Option<Bytes>,
     metric: &'a str,
     value: f64,
@@ -48,7 +48,7 @@ pub fn write(out: &mut dyn Write, runs: &[Run]) -> io::Result<()> {
 fn object(run: &Run) -> RunObject<'_> {
     let status = run.status();
     let values = run.values().map(|(series, size, metric, value)| ValueObject {
-        series: &series.label,
+        series: &series.labels,
         size_bytes: size,
         metric: &metric.name,
         value: value.number(),
@@ -63,7 +63,7 @@ fn object(run: &Run) -> RunObject<'_> {
         test: Some(run.test.as_str()).filter(|name| !name.is_empty()),
         status,
         rows: run.printed_rows,
-        setting: &run.setting,
+        setting: &run.step,
         facts: &run.facts,
         findings: &run.findings,
         values: values.collect(),

@@ -1,9 +1,16 @@
-//! Results as text, a file for each format. Nothing here prints, and text from logs stays text.
+//! Results as text, a file for each format. Nothing here prints or reads a file, and text from logs stays text.
 
+mod bisect;
+mod cell;
 mod csv;
+mod csv_writer;
+mod format;
 mod html;
 mod json;
 mod nodes;
+mod page;
+mod plan;
+mod run;
 mod sheet;
 mod summary;
 mod tables;
@@ -11,29 +18,20 @@ mod verdict;
 
 use std::io::{self, Write};
 
-pub use self::html::{is_page, page};
-pub use self::nodes::write as write_nodes;
+pub use self::bisect::{bisect_lines, write_bisection};
+pub use self::cell::Cell;
+pub(crate) use self::cell::row;
+pub use self::format::{Format, VerdictFormat};
+pub use self::html::{html_page, is_page};
+pub use self::nodes::write_nodes;
+pub use self::plan::{describe_plan, every_step, plan_overview};
+pub use self::run::closing_line;
 pub use self::sheet::Sheet;
-pub use self::tables::{describe_findings, title};
-pub use self::verdict::words::{headline, line as verdict_line};
-pub use self::verdict::{Findings, VerdictFormat, write_floors};
-use crate::measurement::Run;
-
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-pub enum Format {
-    #[default]
-    Table,
-    Csv,
-    Json,
-    #[value(alias = "md")]
-    Markdown,
-}
-
-impl Format {
-    pub fn is_for_people(self) -> bool {
-        matches!(self, Self::Table | Self::Markdown)
-    }
-}
+pub use self::summary::{write_problems, write_summary};
+pub use self::tables::{describe_findings, run_title};
+pub use self::verdict::words::verdict_line;
+pub use self::verdict::{Report, write_limits};
+use crate::model::Run;
 
 pub fn write_runs(out: &mut dyn Write, runs: &[Run], format: Format) -> io::Result<()> {
     match format {
@@ -41,17 +39,4 @@ pub fn write_runs(out: &mut dyn Write, runs: &[Run], format: Format) -> io::Resu
         Format::Json => json::write(out, runs),
         Format::Table | Format::Markdown => tables::write(out, runs, format),
     }
-}
-
-pub fn write_summary(out: &mut dyn Write, runs: &[&Run], format: Format) -> io::Result<()> {
-    summary::write(out, runs, format)
-}
-
-/// What went wrong in each test that has a failed, invalid or retried launch.
-pub fn write_problems(out: &mut dyn Write, runs: &[&Run], format: Format) -> io::Result<()> {
-    summary::write_problems(out, runs, format)
-}
-
-pub fn write_paragraph(out: &mut dyn Write, words: &str, format: Format) -> io::Result<()> {
-    tables::Page { out, format }.paragraph(words)
 }

@@ -4,10 +4,12 @@ use std::io::{self, Write};
 
 use serde_json::{Value as Json, json};
 
-use super::tables::Page;
-use super::{Format, Sheet};
-use crate::analysis::nodes::{Diagnosis, Fault, State};
-use crate::config::text;
+use super::cell::{Cell, row};
+use super::format::Format;
+use super::page::Page;
+use super::sheet::Sheet;
+use crate::analysis::nodes::{ClusterNode, Diagnosis, NodeState, SwitchFault};
+use crate::util::text;
 
 pub fn answer(diagnosis: &Diagnosis) -> String {
     let count = |state, noun: &str| {
@@ -17,12 +19,12 @@ pub fn answer(diagnosis: &Diagnosis) -> String {
     };
     let switches = diagnosis.switches.len();
     let parts = [
-        count(State::Failing, "failing node"),
-        count(State::Slow, "slow node"),
+        count(NodeState::Failing, "failing node"),
+        count(NodeState::Slow, "slow node"),
         (switches > 0).then(|| {
             format!("{switches} faulty {}", if switches == 1 { "switch" } else { "switches" })
         }),
-        count(State::Unsettled, "unsettled node"),
+        count(NodeState::Inconclusive, "inconclusive node"),
     ];
     let parts = Vec::from_iter(parts.into_iter().flatten());
     let found =
@@ -45,7 +47,7 @@ pub fn evidence(diagnosis: &Diagnosis, node: usize) -> String {
         .evidence
         .iter()
         .find_map(|each| each.failure.as_ref())
-        .filter(|_| finding.state != State::Healthy);
+        .filter(|_| finding.state != NodeState::Healthy);
     let failure = failure.map(|failure| format!("; {failure}")).unwrap_or_default();
     format!(
         "{} is {}: {}{failure}",
@@ -58,7 +60,7 @@ pub fn evidence(diagnosis: &Diagnosis, node: usize) -> String {
 /// Failures that no node is blamed for, since both of the pair did well with others.
 fn unexplained_failures(diagnosis: &Diagnosis) -> Option<String> {
     let survey = diagnosis.survey;
-    let is_healthy = |node: &usize| diagnosis.nodes[*node].state == State::Healthy;
+    let is_healthy = |node: &usize| diagnosis.nodes[*node].state == NodeState::Healthy;
     let of_healthy = survey.trials.iter().filter(|trial| trial.pair.iter().all(is_healthy));
     let failed = of_healthy.filter_map(|trial| Some((trial.pair, trial.failures.first()?)));
     let failed = Vec::from_iter(failed);
@@ -72,9 +74,10 @@ fn unexplained_failures(diagnosis: &Diagnosis) -> Option<String> {
 
 /// A line for each fault, and for what else the reader should know.
 pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
-    let is_listed =
-        |node: &usize| ![State::Healthy, State::Switch].contains(&diagnosis.nodes[*node].state);
-    let of_switch = |fault: &Fault| match (fault.is_uplink, effect(fault.slowdown_percent)) {
+    let is_listed = |node: &usize| {
+        ![NodeState::Healthy, NodeState::Switch].contains(&diagnosis.nodes[*node].state)
+    };
+    let of_switch = |fault: &SwitchFault| match (fault.is_uplink, effect(fault.slowdown_percent)) {
         (true, effect) => format!(
             "the uplink of {}: {effect} in pairs that leave it, while those beneath it are fine",
             fault.switch
@@ -101,7 +104,7 @@ pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
 }
 
 /// `exclude` is the list of the nodes at fault, as Slurm writes it.
-pub fn write(
+pub fn write_nodes(
     out: &mut dyn Write,
     diagnosis: &Diagnosis,
     exclude: &str,
@@ -109,7 +112,7 @@ pub fn write(
 ) -> io::Result<()> {
     let nodes = diagnosis.survey.nodes.iter().zip(&diagnosis.nodes);
     if format == Format::Json {
-        let node = |(node, finding): (&crate::analysis::nodes::Node, _)| {
+        let node = |(node, finding): (&ClusterNode, _)| {
             let mut object = json!(finding);
             (object["name"], object["switches"]) = (json!(node.name), json!(node.switches));
             object
@@ -125,12 +128,15 @@ pub fn write(
     if format == Format::Csv {
         let mut sheet = Sheet::new(&["node", "switch", "state", "time_ratio", "evidence"]);
         for (at, (node, finding)) in nodes.enumerate() {
-            let ratio = finding
-                .slowdown_percent
-                .map(|percent| format!("{:.3}", 1.0 + percent / 100.0))
-                .unwrap_or_default();
-            let switch = node.switches.first().map_or("", String::as_str);
-            sheet.add([&node.name, switch, finding.state.name(), &ratio, &evidence(diagnosis, at)]);
+            let ratio =
+                Cell::rounded(finding.slowdown_percent.map(|percent| 1.0 + percent / 100.0), 3);
+            sheet.add(row![
+                &node.name,
+                node.switches.first(),
+                json!(finding.state).as_str(),
+                ratio,
+                evidence(diagnosis, at)
+            ]);
         }
         return sheet.write(out, format);
     }

@@ -1,16 +1,18 @@
-//! A plain grid of text, in any of the formats.
+//! A grid of typed cells, in any of the formats.
 
 use std::io::{self, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
 
-use super::{Format, csv};
-use crate::config::text::printable;
+use super::cell::Cell;
+use super::csv_writer::{csv_writer, escape_formula, io_error};
+use super::format::Format;
+use crate::util::text;
 
 #[derive(Default)]
 pub struct Sheet {
     pub header: Vec<String>,
-    pub rows: Vec<Vec<String>>,
+    pub rows: Vec<Vec<Cell>>,
 }
 
 impl Sheet {
@@ -18,8 +20,8 @@ impl Sheet {
         Self { header: header.iter().map(|name| (*name).to_owned()).collect(), rows: Vec::new() }
     }
 
-    pub fn add<T: ToString>(&mut self, row: impl IntoIterator<Item = T>) {
-        self.rows.push(row.into_iter().map(|cell| cell.to_string()).collect());
+    pub fn add(&mut self, row: impl IntoIterator<Item = Cell>) {
+        self.rows.push(row.into_iter().collect());
     }
 
     /// For people's eyes; scripts get the same columns every time.
@@ -33,42 +35,42 @@ impl Sheet {
         self
     }
 
+    /// People are spared the columns that are empty in every row.
+    pub fn write_compact(self, out: &mut dyn Write, format: Format) -> io::Result<()> {
+        if format.is_for_people() { self.without_empty_columns() } else { self }.write(out, format)
+    }
+
     pub fn write(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
         match format {
             Format::Table | Format::Markdown => writeln!(out, "{}", self.table(format).trim_fmt()),
             Format::Csv => {
-                let mut writer = ::csv::Writer::from_writer(out);
-                for row in [&self.header].into_iter().chain(&self.rows) {
-                    writer
-                        .write_record(row.iter().map(|cell| csv::inert(cell).into_owned()))
-                        .map_err(csv::io_error)?;
+                let mut writer = csv_writer(out);
+                writer.write_record(&self.header).map_err(io_error)?;
+                // A minus sign in front of a number is no formula.
+                let escaped = |cell: &Cell| {
+                    if cell.is_text() {
+                        escape_formula(&cell.to_string()).into_owned()
+                    } else {
+                        cell.to_string()
+                    }
+                };
+                for row in &self.rows {
+                    writer.write_record(row.iter().map(escaped)).map_err(io_error)?;
                 }
                 writer.flush()
             }
             Format::Json => {
-                let columns: Vec<_> = (0..self.header.len())
-                    .map(|column| {
-                        self.holds_only(column, |cell| cell.parse::<serde_json::Number>().is_ok())
-                    })
-                    .collect();
-                let value = |(cell, is_number): (&String, &bool)| match cell
-                    .parse::<serde_json::Number>()
-                {
-                    Ok(number) if *is_number => number.into(),
-                    _ => Some(cell.as_str()).filter(|cell| !cell.is_empty()).into(),
+                let value = |cell: &Cell| {
+                    if cell.is_empty() { serde_json::Value::Null } else { cell.to_json() }
                 };
-                let object = |row: &Vec<String>| {
-                    self.header.iter().cloned().zip(row.iter().zip(&columns).map(value)).collect()
+                let object = |row: &Vec<Cell>| {
+                    self.header.iter().cloned().zip(row.iter().map(value)).collect()
                 };
                 let objects: Vec<serde_json::Map<_, _>> = self.rows.iter().map(object).collect();
                 serde_json::to_writer_pretty(&mut *out, &objects)?;
                 writeln!(out)
             }
         }
-    }
-
-    fn holds_only(&self, column: usize, fits: impl Fn(&str) -> bool) -> bool {
-        self.rows.iter().all(|row| row[column].is_empty() || fits(&row[column]))
     }
 
     fn table(&self, format: Format) -> Table {
@@ -84,15 +86,17 @@ impl Sheet {
         );
         // Only a heading may have several lines.
         let heading = |name: &String| {
-            let lines: Vec<_> = name.split('\n').map(|line| text(line, format)).collect();
+            let lines: Vec<_> = name.split('\n').map(|line| escape_text(line, format)).collect();
             lines.join(if format == Format::Markdown { " " } else { "\n" })
         };
         table.set_header(self.header.iter().map(heading));
-        table.add_rows(self.rows.iter().map(|row| row.iter().map(|cell| text(cell, format))));
+        table.add_rows(
+            self.rows
+                .iter()
+                .map(|row| row.iter().map(|cell| escape_text(&cell.to_string(), format))),
+        );
         for (at, column) in table.column_iter_mut().enumerate() {
-            if self.holds_only(at, |cell| {
-                cell.trim_start_matches("* ").starts_with(|c: char| c.is_ascii_digit())
-            }) {
+            if self.rows.iter().all(|row| row[at].is_empty() || !row[at].is_text()) {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }
@@ -101,8 +105,8 @@ impl Sheet {
 }
 
 /// Text that neither a terminal nor a Markdown viewer will act on.
-pub fn text(raw: &str, format: Format) -> String {
-    let raw = printable(raw);
+pub fn escape_text(raw: &str, format: Format) -> String {
+    let raw = text::printable(raw);
     if format != Format::Markdown {
         return raw.into_owned();
     }

@@ -5,19 +5,20 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 
-use super::Format;
-use super::sheet::{self, Sheet};
-use crate::config::text;
-use crate::measurement::{Bytes, Metric, Run, Series, Status, Value};
+use super::cell::{Cell, row};
+use super::format::Format;
+use super::page::Page;
+use super::sheet::Sheet;
+use crate::model::{Labels, Metric, Run, Series, Status, Value};
+use crate::util::text;
 
 /// Columns of values that fit a terminal beside the size.
 const MAX_COLUMNS: usize = 7;
 
 pub fn write(out: &mut dyn Write, runs: &[Run], format: Format) -> io::Result<()> {
     // Sweeps of one-row runs, such as FFTs, read best as one table.
-    let is_one_row = |run: &Run| {
-        run.setting.is_some() && matches!(&run.series[..], [only] if only.rows.len() == 1)
-    };
+    let is_one_row =
+        |run: &Run| run.step.is_some() && matches!(&run.series[..], [only] if only.rows.len() == 1);
     let belong_together = |a: &Run, b: &Run| {
         is_one_row(a)
             && is_one_row(b)
@@ -35,8 +36,8 @@ pub fn write(out: &mut dyn Write, runs: &[Run], format: Format) -> io::Result<()
 }
 
 /// The benchmark and where it stands in its sweep.
-pub fn title(run: &Run) -> String {
-    let Some(setting) = &run.setting else { return run.benchmark() };
+pub fn run_title(run: &Run) -> String {
+    let Some(setting) = &run.step else { return run.benchmark() };
     let layout = format!(
         "{} on {}",
         text::count(setting.ranks as usize, "rank"),
@@ -46,7 +47,7 @@ pub fn title(run: &Run) -> String {
         run.benchmark(),
         setting.image.clone().unwrap_or_default(),
         layout,
-        setting.variant.clone(),
+        setting.variant.to_string(),
         format!("repeat {}", setting.repeat),
         if setting.is_retried { "before a retry".to_owned() } else { String::new() },
     ];
@@ -70,79 +71,35 @@ pub fn describe_findings(run: &Run) -> Vec<String> {
     lines
 }
 
-pub(super) struct Page<'a> {
-    pub out: &'a mut dyn Write,
-    pub format: Format,
-}
-
 impl Page<'_> {
-    pub fn heading(&mut self, heading: &str) -> io::Result<()> {
-        let heading = sheet::text(heading, self.format);
-        if self.format == Format::Markdown {
-            writeln!(self.out, "### {heading}\n")
-        } else {
-            writeln!(self.out, "{heading}")
-        }
-    }
-
-    pub fn paragraph(&mut self, words: &str) -> io::Result<()> {
-        let end = if self.format == Format::Markdown { "\n" } else { "" };
-        writeln!(self.out, "{}{end}", sheet::text(words, self.format))
-    }
-
-    /// Markdown's blocks end in a blank line of their own.
-    pub fn gap(&mut self) -> io::Result<()> {
-        if self.format == Format::Markdown { Ok(()) } else { writeln!(self.out) }
-    }
-
-    pub fn notes(&mut self, notes: impl IntoIterator<Item = String>) -> io::Result<()> {
-        let mut notes = notes.into_iter().peekable();
-        let ends_list = self.format == Format::Markdown && notes.peek().is_some();
-        for note in notes {
-            let (indent, text) = (
-                if note.starts_with("  ") { "  " } else { "" },
-                sheet::text(note.trim_start(), self.format),
-            );
-            writeln!(
-                self.out,
-                "{indent}{} {text}",
-                if self.format == Format::Markdown { "-" } else { " " }
-            )?;
-        }
-        if ends_list { writeln!(self.out) } else { Ok(()) }
-    }
-
-    pub fn sheet(&mut self, sheet: Sheet) -> io::Result<()> {
-        sheet.without_empty_columns().write(self.out, self.format)?;
-        if self.format == Format::Markdown { writeln!(self.out) } else { Ok(()) }
-    }
-
-    fn run<'r>(&mut self, run: &'r Run) -> io::Result<()> {
-        self.heading(&format!("{}: {}", title(run), run.status().name()))?;
-        let shared = shared_words(&run.series);
+    fn run(&mut self, run: &Run) -> io::Result<()> {
+        self.heading(&format!("{}: {}", run_title(run), run.status().name()))?;
+        let all_labels = run.series.iter().map(|series| &series.labels);
+        let shared = run
+            .series
+            .first()
+            .map_or_else(Labels::default, |first| first.labels.shared_with(all_labels));
         let source = if run.index > 1 {
             format!("{}, run {}", run.source, run.index)
         } else {
             run.source.clone()
         };
-        let about = [source, describe_facts(run), shared.join(" ")]
+        let about = [source, describe_facts(run), shared.to_string()]
             .into_iter()
             .filter(|line| !line.is_empty());
         self.notes(about.chain(describe_findings(run)))?;
-        let own_label = |series: &'r Series| {
-            words(&series.label).filter(|word| !shared.contains(word)).collect::<Vec<_>>()
-        };
+        let own_label = |series: &Series| series.labels.without(&shared);
         if run.series.len() > 1 && run.series.iter().all(|series| series.rows.len() == 1) {
             for alike in run.series.chunk_by(|a, b| a.metrics == b.metrics) {
                 let mut sheet = Sheet::new(&["series", "size"]);
-                sheet.header.extend(headlines(&alike[0]).map(|(_, metric)| heading(metric)));
+                sheet
+                    .header
+                    .extend(shown_metrics(&alike[0]).map(|(_, metric)| metric_heading(metric)));
                 for series in alike {
-                    let start = [own_label(series).join(" "), size_cell(series.rows[0].size)];
-                    sheet.add(
-                        start.into_iter().chain(
-                            headlines(series).map(|(at, _)| cell(&series.rows[0].values[at])),
-                        ),
-                    );
+                    let start = row![&own_label(series), Cell::size(series.rows[0].size)];
+                    sheet.add(start.into_iter().chain(
+                        shown_metrics(series).map(|(at, _)| cell(&series.rows[0].values[at])),
+                    ));
                 }
                 self.sheet(sheet)?;
             }
@@ -150,12 +107,12 @@ impl Page<'_> {
             let all: Vec<_> = run
                 .series
                 .iter()
-                .flat_map(|series| headlines(series).map(move |(at, _)| (series, at)))
+                .flat_map(|series| shown_metrics(series).map(move |(at, _)| (series, at)))
                 .collect();
             let columns: Vec<_> = all
                 .iter()
                 .copied()
-                .filter(|(_, at)| all.len() <= MAX_COLUMNS || *at == 0)
+                .filter(|(series, at)| all.len() <= MAX_COLUMNS || series.metrics[*at].is_tested())
                 .collect();
             for columns in columns.chunks(MAX_COLUMNS) {
                 self.sheet(side_by_side(columns, own_label))?;
@@ -168,25 +125,24 @@ impl Page<'_> {
         self.heading(&runs[0].benchmark())?;
         let mut sheet =
             Sheet::new(&["image", "nodes", "ranks", "variant", "series", "repeat", "status"]);
-        sheet.header.extend(headlines(&runs[0].series[0]).map(|(_, metric)| heading(metric)));
-        for (run, setting) in runs.iter().filter_map(|run| Some((run, run.setting.as_ref()?))) {
+        sheet
+            .header
+            .extend(shown_metrics(&runs[0].series[0]).map(|(_, metric)| metric_heading(metric)));
+        for (run, setting) in runs.iter().filter_map(|run| Some((run, run.step.as_ref()?))) {
             let series = &run.series[0];
-            let [nodes, ranks, repeat] =
-                [setting.nodes, setting.ranks, setting.repeat].map(|number| number.to_string());
-            let image = setting.image.clone().unwrap_or_default();
-            let start = [
-                image,
-                nodes,
-                ranks,
-                setting.variant.clone(),
-                series.label.clone(),
-                repeat,
-                run.status().name().to_owned(),
+            let start = row![
+                setting.image.as_ref(),
+                setting.nodes,
+                setting.ranks,
+                &setting.variant,
+                &series.labels,
+                setting.repeat,
+                run.status().name()
             ];
             sheet.add(
                 start
                     .into_iter()
-                    .chain(headlines(series).map(|(at, _)| cell(&series.rows[0].values[at]))),
+                    .chain(shown_metrics(series).map(|(at, _)| cell(&series.rows[0].values[at]))),
             );
         }
         self.sheet(sheet)?;
@@ -197,7 +153,7 @@ impl Page<'_> {
     pub fn problems<'r>(&mut self, runs: impl Iterator<Item = &'r Run>) -> io::Result<()> {
         for run in runs {
             writeln!(self.out)?;
-            self.heading(&title(run))?;
+            self.heading(&run_title(run))?;
             self.notes([run.source.clone()].into_iter().chain(describe_findings(run)))?;
         }
         Ok(())
@@ -211,77 +167,56 @@ impl Page<'_> {
 }
 
 /// A row for each size. A size that a series has twice gets two rows.
-fn side_by_side<'a>(
-    columns: &[(&'a Series, usize)],
-    own_label: impl Fn(&'a Series) -> Vec<&'a str>,
-) -> Sheet {
+fn side_by_side(columns: &[(&Series, usize)], own_label: impl Fn(&Series) -> Labels) -> Sheet {
     let mut sheet = Sheet::new(&["size"]);
-    let mut rows: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    let mut rows: BTreeMap<_, Vec<Cell>> = BTreeMap::new();
     for (column, (series, at)) in columns.iter().enumerate() {
-        let label = own_label(series)
-            .into_iter()
-            .map(|word| word.split_once('=').map_or(word, |(_, value)| value).to_owned());
-        sheet
-            .header
-            .push(label.chain([heading(&series.metrics[*at])]).collect::<Vec<_>>().join("\n"));
+        let labels = own_label(series);
+        let label = labels.iter().map(|label| label.value.clone());
+        sheet.header.push(
+            label.chain([metric_heading(&series.metrics[*at])]).collect::<Vec<_>>().join("\n"),
+        );
         let mut seen = HashMap::new();
         for row in &series.rows {
             let occurrence = *seen.entry(row.size).and_modify(|count| *count += 1).or_insert(0);
             rows.entry((row.size, occurrence))
-                .or_insert_with(|| vec![String::new(); columns.len()])[column] =
+                .or_insert_with(|| vec![Cell::Empty; columns.len()])[column] =
                 cell(&row.values[*at]);
         }
     }
     rows.into_iter()
-        .for_each(|((size, _), cells)| sheet.add([size_cell(size)].into_iter().chain(cells)));
+        .for_each(|((size, _), cells)| sheet.add([Cell::size(size)].into_iter().chain(cells)));
     sheet
 }
 
-fn headlines(series: &Series) -> impl Iterator<Item = (usize, &Metric)> {
-    series.metrics.iter().enumerate().filter(|(_, metric)| metric.headline)
+fn shown_metrics(series: &Series) -> impl Iterator<Item = (usize, &Metric)> {
+    series.metrics.iter().enumerate().filter(|(_, metric)| metric.is_in_tables())
 }
 
-pub fn heading(metric: &Metric) -> String {
+pub fn metric_heading(metric: &Metric) -> String {
     match metric.unit.symbol() {
         "" => metric.name.to_string(),
         unit => format!("{} ({unit})", metric.name),
     }
 }
 
-fn cell(value: &Option<Value>) -> String {
+fn cell(value: &Option<Value>) -> Cell {
     value
         .as_ref()
         .map(|value| {
-            format!("{}{}", if value.defect.is_some() { "* " } else { "" }, value.printed())
+            Cell::Figure(format!(
+                "{}{}",
+                if value.defect.is_some() { "* " } else { "" },
+                value.printed()
+            ))
         })
         .unwrap_or_default()
-}
-
-/// Near enough to read at a glance; CSV and JSON have the exact number.
-pub fn size_cell(size: Option<Bytes>) -> String {
-    size.map(Bytes::rounded).unwrap_or_default()
-}
-
-/// The `name=value` pairs of a label, whose values may hold spaces.
-fn words(label: &str) -> impl Iterator<Item = &str> {
-    let starts =
-        label.match_indices('=').map(|(at, _)| label[..at].rfind(' ').map_or(0, |space| space + 1));
-    let mut starts: Vec<_> = starts.chain([label.len()]).collect();
-    starts.dedup();
-    (1..starts.len()).map(move |at| label[starts[at - 1]..starts[at]].trim_end())
-}
-
-fn shared_words(series: &[Series]) -> Vec<&str> {
-    let first = series.first().into_iter().flat_map(|first| words(&first.label));
-    first
-        .filter(|word| series.iter().all(|other| words(&other.label).any(|own| own == *word)))
-        .collect()
 }
 
 fn describe_facts(run: &Run) -> String {
     let facts = &run.facts;
     let count = |number: Option<u32>, noun| {
-        number.filter(|_| run.setting.is_none()).map(|number| text::count(number as usize, noun))
+        number.filter(|_| run.step.is_none()).map(|number| text::count(number as usize, noun))
     };
     let versions = facts.versions.iter().map(|(name, version)| format!("{name} {version}"));
     let parts = [

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::config::{Error, Result};
+use crate::util::{Error, Result};
 
 /// They are held in memory.
 const MAX_FILE_BYTES: u64 = 256 << 20;

@@ -1,23 +1,24 @@
 //! What is known about components: their names, origins, downloads and checksums.
 
+use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Arch;
-use crate::config::{Error, Result, Version, VersionRange, builtin, names};
+use crate::model::Arch;
+use crate::util::yaml::{self, Definitions, FromYaml, Node, yaml_enum};
+use crate::util::{Error, Result, Version, VersionRange, builtin, names};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Component {
     pub name: String,
     pub title: String,
-    #[serde(default)]
-    aliases: Vec<String>,
-    /// What each origin needs: `NAME`, or `NAME from ORIGIN`.
-    pub origins: IndexMap<Origin, Vec<String>>,
+
+    /// What each origin needs. The first is the default.
+    pub origins: IndexMap<Origin, Vec<Dependency>>,
     pub numbers: usize,
     #[serde(default)]
     pub exact: bool,
@@ -38,7 +39,39 @@ struct Suffix {
     suffix: String,
 }
 
+/// `NAME`, or `NAME from ORIGIN`.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Dependency {
+    pub component: String,
+    pub origin: Option<Origin>,
+}
+
+impl TryFrom<String> for Dependency {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        Ok(match text.split_once(" from ") {
+            Some((name, origin)) => {
+                Self { component: name.to_owned(), origin: Some(origin.parse()?) }
+            }
+            None => Self { component: text, origin: None },
+        })
+    }
+}
+
+impl fmt::Display for Dependency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.component)?;
+        self.origin.iter().try_for_each(|origin| write!(f, " from {}", origin.name()))
+    }
+}
+
 impl Component {
+    pub fn default_origin(&self) -> Origin {
+        *self.origins.keys().next().expect("the catalogue is checked when it is loaded")
+    }
+
     /// What the name of this source release ends in.
     pub fn usual_suffix(&self, version: &Version) -> Option<&str> {
         self.suffixes
@@ -56,6 +89,10 @@ impl Component {
 pub fn components() -> Result<&'static [Component]> {
     static LOADED: LazyLock<Result<Vec<Component>>> = LazyLock::new(|| {
         let entries: Vec<Component> = builtin::catalogue("components.yaml")?;
+        if let Some(entry) = entries.iter().find(|entry| entry.origins.is_empty()) {
+            return Err(Error::new(format!("components.yaml: {} has no origin", entry.name))
+                .hint("give one, as in `origins: { source: [] }`"));
+        }
         let by_name: IndexMap<_, _> =
             entries.into_iter().rev().map(|entry| (entry.name.clone(), entry)).collect();
         Ok(by_name.into_values().rev().collect())
@@ -64,16 +101,34 @@ pub fn components() -> Result<&'static [Component]> {
 }
 
 pub fn find_component(typed: &str) -> Result<&'static Component> {
-    let all = components()?;
-    let is_named = |entry: &&Component| {
-        entry.aliases.iter().chain([&entry.name]).any(|name| names::same(name, typed))
-    };
-    let known = || all.iter().map(|entry| entry.name.as_str()).collect::<Vec<_>>();
-    all.iter().find(is_named).ok_or_else(|| names::unknown("component", typed, &known()))
+    let choices = Vec::from_iter(components()?.iter().map(|entry| (entry.name.as_str(), entry)));
+    names::choose("component", typed, &choices)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+impl FromYaml for &'static Component {
+    fn from_yaml(node: &Node) -> Result<Self> {
+        node.read_with(find_component)
+    }
+
+    fn schema(_: &mut Definitions) -> Result<serde_json::Value> {
+        Ok(yaml::one_of(components()?.iter().map(|component| component.name.as_str())))
+    }
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Origin {
     Source,
     /// Its maker's own archive.
@@ -85,15 +140,11 @@ pub enum Origin {
     Base,
 }
 
+yaml_enum!(Origin, "origin");
+
 impl Origin {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Source => "source",
-            Self::Binary => "binary",
-            Self::Wheel => "wheel",
-            Self::Bundled => "bundled",
-            Self::Base => "base",
-        }
+        self.into()
     }
 
     pub fn is_downloaded(self) -> bool {
@@ -105,21 +156,20 @@ impl FromStr for Origin {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let all = [Self::Source, Self::Binary, Self::Wheel, Self::Bundled, Self::Base];
-        names::choose("origin", text, &all.map(|origin| (origin.name(), origin)))
+        names::choose_variant("origin", text)
     }
 }
 
 /// Downloads, their checksums and the installer's bundles.
 pub struct Releases {
-    locations: Vec<Location>,
+    locations: Vec<DownloadLocation>,
     checksums: Vec<Checksum>,
     bundles: Vec<Bundle>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Location {
+struct DownloadLocation {
     component: String,
     from: Origin,
     #[serde(default)]
@@ -159,7 +209,7 @@ impl Releases {
 
     /// The location with its placeholders still in it.
     pub fn location(&self, component: &str, origin: Origin, version: &Version) -> Option<&str> {
-        let fits = |entry: &&Location| {
+        let fits = |entry: &&DownloadLocation| {
             entry.component == component && entry.from == origin && entry.versions.contains(version)
         };
         self.locations.iter().find(fits).map(|entry| entry.location.as_str())

@@ -5,8 +5,9 @@
 
 use serde_json::json;
 
-use super::{Authority, Download, Origin, Pin, Stack};
-use crate::config::{Result, files};
+use super::catalogue::Origin;
+use super::resolved::{Authority, Download, Pin, Stack};
+use crate::util::{Result, files};
 
 impl Stack {
     pub fn fingerprint(&self) -> Result<String> {
@@ -57,12 +58,12 @@ fn given_of_pin(pin: &Pin) -> serde_json::Value {
 mod tests {
     use std::path::Path;
 
-    use super::*;
-    use crate::config::yaml::Node;
+    use crate::stack::resolve::read_stack;
+    use crate::util::yaml;
 
     fn fingerprint(profile: &str) -> String {
-        let root = Node::built_in("p", profile, Path::new("/")).unwrap();
-        Stack::read(&root, &[]).unwrap().fingerprint().unwrap()
+        let root = yaml::parse_built_in("p", profile, Path::new("/")).unwrap();
+        read_stack(&root, &[]).unwrap().fingerprint().unwrap()
     }
 
     /// Every image that users have built holds such a hash. Another one here would make them all stale.

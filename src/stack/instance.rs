@@ -1,106 +1,26 @@
-//! EC2 instance types. The type always comes from the user's files, never from the cloud.
+//! The catalogue of instance types. The type always comes from the user's files, never from the cloud.
 
-use std::str::FromStr;
+use crate::model::Instance;
+use crate::util::yaml::{self, Definitions, FromYaml, Node};
+use crate::util::{Result, builtin, names};
 
-use serde::{Deserialize, Serialize};
-
-use crate::config::{Error, Result, builtin, names};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Instance {
-    pub name: String,
-    pub gpu: String,
-    pub gpus: u32,
-    /// The GPU's compute capability: 90 for `sm_90`.
-    pub sm: u32,
-    pub efa_devices: u32,
-    pub network_gbps: u32,
-    #[serde(default)]
-    pub arch: Arch,
-    /// Its GPUs talk over PCIe.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub lacks_nvlink: bool,
-    #[serde(default)]
-    pub nvlink_spans_nodes: bool,
-    /// What in this entry could not be confirmed at its source.
-    pub unconfirmed: Option<String>,
-    source: String,
-}
-
-impl Instance {
-    pub fn all() -> Result<Vec<Self>> {
-        builtin::catalogue("instances.yaml")
-    }
-
-    /// GPU code also runs on later GPUs of the same major architecture.
-    pub fn runs_code_for(&self, other: &Self) -> bool {
-        self.arch == other.arch && self.sm / 10 == other.sm / 10 && self.sm >= other.sm
-    }
-
-    pub fn caveat(&self) -> Option<String> {
-        self.unconfirmed
-            .as_ref()
-            .map(|what| format!("what fabricbench knows of {} is unconfirmed: {what}", self.name))
-    }
+pub fn instances() -> Result<Vec<Instance>> {
+    builtin::catalogue("instances.yaml")
 }
 
 /// SageMaker's `ml.` prefix names the same hardware.
-impl FromStr for Instance {
-    type Err = Error;
-
-    fn from_str(typed: &str) -> Result<Self> {
-        let all = Self::all()?;
-        let known: Vec<_> = all.iter().map(|instance| instance.name.as_str()).collect();
-        let name = names::resolve("instance", typed.trim_start_matches("ml."), &known)?;
-        Ok(all
-            .iter()
-            .find(|instance| instance.name == name)
-            .expect("the name is from this list")
-            .clone())
-    }
+pub fn find_instance(typed: &str) -> Result<Instance> {
+    let all = instances()?;
+    let choices = Vec::from_iter(all.iter().map(|instance| (instance.name.as_str(), instance)));
+    names::choose("instance", typed.trim_start_matches("ml."), &choices).cloned()
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Arch {
-    #[default]
-    X86_64,
-    Aarch64,
-}
-
-impl Arch {
-    pub fn of_this_host() -> Self {
-        if cfg!(target_arch = "aarch64") { Self::Aarch64 } else { Self::X86_64 }
+impl FromYaml for Instance {
+    fn from_yaml(node: &Node) -> Result<Self> {
+        node.read_with(find_instance)
     }
 
-    pub fn name(self) -> &'static str {
-        self.pick("x86_64", "aarch64")
-    }
-
-    pub fn docker_name(self) -> &'static str {
-        self.pick("amd64", "arm64")
-    }
-
-    pub fn nvidia_platform(self) -> &'static str {
-        self.pick("linux-x86_64", "linux-sbsa")
-    }
-
-    fn pick(self, x86: &'static str, arm: &'static str) -> &'static str {
-        if self == Self::X86_64 { x86 } else { arm }
-    }
-}
-
-impl FromStr for Arch {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let choices = [
-            ("x86_64", Self::X86_64),
-            ("aarch64", Self::Aarch64),
-            ("amd64", Self::X86_64),
-            ("arm64", Self::Aarch64),
-        ];
-        names::choose("CPU architecture", text, &choices)
+    fn schema(_: &mut Definitions) -> Result<serde_json::Value> {
+        Ok(yaml::text_suggesting(instances()?.into_iter().map(|instance| instance.name)))
     }
 }

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::parse_sha256;
-use super::{Arch, Authority, Download, Stack, split_query};
-use crate::config::{Error, Result, WithContext, files, text};
+use super::resolved::{Authority, Download, Stack, split_query};
+use crate::model::Arch;
+use crate::util::{Error, Result, WithContext, files};
 
 const FORMAT: u32 = 1;
 
@@ -40,8 +41,8 @@ impl Lock {
         if !path.exists() {
             return Ok(None);
         }
-        let mut lock: Self =
-            files::parse_stored(text::read(path)?.as_bytes(), FORMAT).context(path.display())?;
+        let mut lock: Self = files::parse_stored(files::read_text(path)?.as_bytes(), FORMAT)
+            .context(path.display())?;
         // Release 0.1.0 stored an address with its query, token and all.
         for locked in &mut lock.downloads {
             locked.location = split_query(&locked.location).0.to_owned();

@@ -1,34 +1,44 @@
 //! Reading a profile, the ones that it extends, and `--set`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use super::additions::Additions;
 use super::catalogue::{Component, Origin, find_component, parse_sha256};
-use super::{Additions, Arch, Instance, Mirror};
-use crate::config::builtin::Kind;
-use crate::config::yaml::Node;
-use crate::config::{Error, Result, Version, files, names, text, variables};
+use super::instance::find_instance;
+use super::profile_file::{
+    MirrorsFile, PinFile, ProfileFile, parse_image_name, parse_mirror, parse_ubuntu, parse_url,
+};
+use super::resolved::Mirror;
+use crate::model::{Arch, Instance};
+use crate::util::builtin::FileKind;
+use crate::util::yaml::{FromYaml, Located, Node, ShortOrLong};
+use crate::util::{Result, Version, files, names};
 
-pub const KEYS: [&str; 13] = [
-    "description",
-    "extends",
-    "instance",
-    "arch",
-    "base",
-    "ubuntu",
-    "driver",
-    "versions",
-    "packages",
-    "env",
-    "fragment",
-    "files",
-    "mirror",
-];
-/// The keys that hold one value, which `--set` can therefore give.
-const SETTINGS: [&str; 6] = ["instance", "arch", "base", "ubuntu", "driver", "mirror"];
-pub const PIN_KEYS: [&str; 4] = ["version", "from", "url", "sha256"];
 const MAX_PARENTS: usize = 16;
+
+/// The keys that hold one value, which `--set` can therefore give.
+#[derive(Clone, Copy, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+enum SingleKey {
+    Instance,
+    Arch,
+    Base,
+    Ubuntu,
+    Driver,
+    Mirror,
+}
+
+/// What may follow the dot in `--set nccl.from=wheel`.
+#[derive(Clone, Copy, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+enum PinKey {
+    Version,
+    From,
+    Url,
+    Sha256,
+}
 
 /// A profile with its parents and overrides applied, not yet checked as a whole.
 #[derive(Clone, Default)]
@@ -40,7 +50,7 @@ pub struct Profile {
     pub base: Option<String>,
     pub ubuntu: Option<String>,
     pub driver: Option<Version>,
-    pub pins: BTreeMap<String, Wish>,
+    pub pins: BTreeMap<String, PinSpec>,
     pub additions: Additions,
     pub mirror: Mirror,
     pub lock_path: PathBuf,
@@ -50,7 +60,7 @@ pub struct Profile {
 
 /// What a profile says about one component.
 #[derive(Clone, Default)]
-pub struct Wish {
+pub struct PinSpec {
     pub version: Option<Version>,
     pub origin: Option<Origin>,
     pub url: Option<String>,
@@ -106,59 +116,109 @@ impl Profile {
                 .hint("start from a built-in one, as in `extends: efa-2026-05`"));
         }
         if let Some((key, _)) =
-            root.entries()?.iter().find(|(key, _)| key.read_with(find_component).is_ok())
+            root.entries()?.iter().find(|(key, _)| key.text().and_then(find_component).is_ok())
         {
             return Err(key
                 .error(format!("`{}` is a component, not a key", key.text()?))
                 .hint("put it under `versions:`"));
         }
-        let fields = root.fields(&KEYS)?;
-        if let Some(parent) = fields.get("extends") {
+        let file = ProfileFile::from_yaml(root)?;
+        if let Some(Located { value: name, node }) = &file.extends {
             if depth == MAX_PARENTS {
                 let message = format!(
                     "`extends` goes round in a circle, or through more than {MAX_PARENTS} profiles"
                 );
-                return Err(parent
+                return Err(node
                     .error(message)
                     .hint("let the chain end at a profile that extends nothing"));
             }
-            let file = Kind::Profile
-                .open_from(parent.text()?, root)
-                .map_err(|error| parent.locate(error))?;
-            self.apply_file(&file, depth + 1)?;
+            let parent =
+                FileKind::Profile.open_from(name, root).map_err(|error| node.locate(error))?;
+            self.apply_file(&parent, depth + 1)?;
         }
-        self.description = fields.read("description", Node::string)?.unwrap_or_default();
-        for (key, node) in SETTINGS.iter().filter_map(|key| Some((key, fields.get(key)?))) {
-            if *key == "mirror" && node.is_map() {
-                self.read_mirrors(node)?;
-            } else {
-                node.read_with(|value| self.set(key, value))?;
-            }
+        self.description = file.description.0;
+        self.instance = file.instance.or(self.instance.take());
+        self.arch = file.arch.or(self.arch);
+        self.base = file.base.map(|base| base.0).or(self.base.take());
+        self.ubuntu = file.ubuntu.map(|release| release.0).or(self.ubuntu.take());
+        self.driver = file.driver.or(self.driver.take());
+        match file.mirror {
+            Some(ShortOrLong::Short(url)) => self.mirror.files = Some(url.0),
+            Some(ShortOrLong::Long(urls)) => self.set_mirrors(*urls),
+            None => {}
         }
-        let mut named = Vec::new();
-        for (key, node) in fields.entries("versions")? {
-            let component = key.read_with(find_component)?;
-            if named.contains(&&component.name) {
-                return Err(key
+        let mut named = HashSet::new();
+        for (Located { value: component, node }, pin) in file.versions.0 {
+            if !named.insert(&component.name) {
+                return Err(node
                     .error(format!("`{}` is given twice", component.name))
                     .hint("keep one"));
             }
-            named.push(&component.name);
-            self.read_pin(component, node)?;
+            self.apply_pin(component, pin)?;
         }
         let additions = &mut self.additions;
-        additions
-            .packages
-            .extend(fields.list("packages", |node| node.read_with(parse_packages))?.concat());
-        additions
-            .env
-            .extend(fields.read("env", |env| env.variables(read_value))?.unwrap_or_default());
-        additions.fragments.extend(fields.list("fragment", read_fragment)?);
-        additions.files.extend(fields.list("files", |node| {
-            node.path().and_then(|path| {
-                fs_err::metadata(&path).map(|_| path).map_err(|error| node.locate(error.into()))
-            })
-        })?);
+        additions.packages.extend(file.packages.into_iter().flat_map(|packages| packages.0));
+        additions.env.extend(file.env.0.into_iter().map(|(name, value)| (name.value.0, value.0)));
+        additions.fragments.extend(file.fragment.into_iter().map(|fragment| fragment.0));
+        for Located { value: path, node } in file.files {
+            fs_err::metadata(&path).map_err(|error| node.locate(error.into()))?;
+            additions.files.push(path);
+        }
+        Ok(())
+    }
+
+    fn set_mirrors(&mut self, urls: MirrorsFile) {
+        let Mirror { files, apt, wheels, crates } = &mut self.mirror;
+        for (slot, url) in
+            [(files, urls.files), (apt, urls.apt), (wheels, urls.wheels), (crates, urls.crates)]
+        {
+            *slot = url.map(|url| url.0).or(slot.take());
+        }
+    }
+
+    fn apply_pin(
+        &mut self,
+        component: &Component,
+        pin: Located<ShortOrLong<String, PinFile>>,
+    ) -> Result<()> {
+        match pin.value {
+            ShortOrLong::Short(_) => pin.node.read_with(|text| self.set_pin(component, text))?,
+            ShortOrLong::Long(file) => {
+                let spec = self.spec(component);
+                if let Some(Located { value: origin, node }) = &file.from {
+                    spec.set_origin(component, origin.name())
+                        .map_err(|error| node.locate(error))?;
+                }
+                if let Some(version) = file.version {
+                    spec.set_version(version);
+                }
+                // Given together, a version says what is expected of that origin.
+                spec.origin = file.from.map(|origin| origin.value).or(spec.origin);
+                file.url
+                    .iter()
+                    .try_for_each(|url| url.node.read_with(|text| spec.set_url(text)))?;
+                if let Some(checksum) = file.sha256 {
+                    spec.sha256 = Some(checksum.node.read_with(parse_sha256)?);
+                }
+            }
+        }
+        self.pins.entry(component.name.clone()).and_modify(|spec| spec.node = Some(pin.node));
+        Ok(())
+    }
+
+    fn spec(&mut self, component: &Component) -> &mut PinSpec {
+        self.pins.entry(component.name.clone()).or_default()
+    }
+
+    /// From a version, an origin, or `none`.
+    fn set_pin(&mut self, component: &Component, value: &str) -> Result<()> {
+        if names::same(value, "none") {
+            self.pins.remove(&component.name);
+        } else if value.parse::<Origin>().is_ok() {
+            self.spec(component).set_origin(component, value)?;
+        } else {
+            self.spec(component).set_version(value.parse()?);
+        }
         Ok(())
     }
 
@@ -166,165 +226,71 @@ impl Profile {
         self.has_overrides = true;
         let (name, part) =
             name.split_once('.').map_or((name, None), |(name, part)| (name, Some(part)));
-        let label = match SETTINGS.iter().find(|key| names::same(key, name)) {
-            Some(&"mirror") => return self.set("mirror", value),
-            Some(key) => self
-                .set(key, value)
-                .map(|()| if matches!(*key, "ubuntu" | "driver") { *key } else { "" })?,
-            None => {
-                let component = find_component(name)?;
-                let part = part.map(|part| names::resolve("key", part, &PIN_KEYS)).transpose()?;
-                self.set_pin(component, part, value)?;
-                if matches!(part, Some("url" | "sha256")) {
-                    return Ok(());
-                }
-                &component.name
-            }
+        let Ok(key) = names::choose_variant("key", name) else {
+            return self.override_pin(find_component(name)?, part, value);
         };
-        self.name = format!("{}-{}", self.name, names::slug(&format!("{label}-{value}")));
-        Ok(())
-    }
-
-    fn set(&mut self, key: &str, value: &str) -> Result<()> {
         match key {
-            "instance" => self.instance = Some(value.parse()?),
-            "arch" => self.arch = Some(value.parse()?),
-            "base" => self.base = Some(parse_image_name(value)?),
-            "driver" => self.driver = Some(value.parse()?),
-            "ubuntu" => {
-                self.ubuntu = Some(
-                    names::resolve("Ubuntu release", value, &["20.04", "22.04", "24.04"])?
-                        .to_owned(),
-                )
-            }
-            _ => self.mirror.files = Some(parse_mirror(value)?),
+            SingleKey::Instance => self.instance = Some(find_instance(value)?),
+            SingleKey::Arch => self.arch = Some(value.parse()?),
+            SingleKey::Base => self.base = Some(parse_image_name(value)?),
+            SingleKey::Ubuntu => self.ubuntu = Some(parse_ubuntu(value)?),
+            SingleKey::Driver => self.driver = Some(value.parse()?),
+            SingleKey::Mirror => self.mirror.files = Some(parse_mirror(value)?),
+        }
+        match key {
+            SingleKey::Mirror => {}
+            SingleKey::Ubuntu | SingleKey::Driver => self.add_to_name(key.into(), value),
+            _ => self.add_to_name("", value),
         }
         Ok(())
     }
 
-    fn read_mirrors(&mut self, node: &Node) -> Result<()> {
-        let fields = node.fields(&["files", "apt", "wheels", "crates"])?;
-        let Mirror { files, apt, wheels, crates } = &mut self.mirror;
-        for (key, slot) in [("files", files), ("apt", apt), ("wheels", wheels), ("crates", crates)]
-        {
-            *slot = fields.read(key, |node| node.read_with(parse_mirror))?.or(slot.take());
+    fn override_pin(
+        &mut self,
+        component: &Component,
+        part: Option<&str>,
+        value: &str,
+    ) -> Result<()> {
+        let part = part.map(|part| names::choose_variant("key", part)).transpose()?;
+        match part {
+            None => self.set_pin(component, value)?,
+            Some(PinKey::Version) => self.spec(component).set_version(value.parse()?),
+            Some(PinKey::From) => self.spec(component).set_origin(component, value)?,
+            Some(PinKey::Url) => self.spec(component).set_url(value)?,
+            Some(PinKey::Sha256) => self.spec(component).sha256 = Some(parse_sha256(value)?),
+        }
+        if !matches!(part, Some(PinKey::Url | PinKey::Sha256)) {
+            self.add_to_name(&component.name, value);
         }
         Ok(())
     }
 
-    fn read_pin(&mut self, component: &Component, node: &Node) -> Result<()> {
-        if node.is_map() {
-            let fields = node.fields(&PIN_KEYS)?;
-            for key in ["from", "version", "url", "sha256"] {
-                fields.read(key, |value| {
-                    value.read_with(|text| self.set_pin(component, Some(key), text))
-                })?;
-            }
-            // Given together, a version says what is expected of that origin.
-            let origin = fields.read("from", Node::parse)?;
-            self.pins
-                .entry(component.name.clone())
-                .and_modify(|wish| wish.origin = origin.or(wish.origin));
-        } else {
-            node.read_with(|text| self.set_pin(component, None, text))?;
-        }
-        self.pins.entry(component.name.clone()).and_modify(|wish| wish.node = Some(node.clone()));
+    fn add_to_name(&mut self, label: &str, value: &str) {
+        self.name = format!("{}-{}", self.name, names::slug(&format!("{label}-{value}")));
+    }
+}
+
+/// A new version or origin is another download, so it drops the address and the checksum.
+impl PinSpec {
+    fn set_version(&mut self, version: Version) {
+        // Asking for a version of a bundled component is asking for it to be built.
+        let origin = self.origin.filter(|origin| *origin != Origin::Bundled);
+        *self = Self { version: Some(version), origin, ..Self::default() };
+    }
+
+    fn set_origin(&mut self, component: &Component, typed: &str) -> Result<()> {
+        let choices =
+            Vec::from_iter(component.origins.keys().map(|origin| (origin.name(), *origin)));
+        let origin = names::choose(&format!("origin of {}", component.name), typed, &choices)?;
+        // What comes with something else is whatever version that has, unless it is said again.
+        let is_implied = !origin.is_downloaded() && component.default_origin() != origin;
+        let version = self.version.take().filter(|_| !is_implied);
+        *self = Self { version, origin: Some(origin), ..Self::default() };
         Ok(())
     }
 
-    /// Sets one `part` of a pin. A bare value is a version, an origin, or `none`.
-    fn set_pin(&mut self, component: &Component, part: Option<&str>, value: &str) -> Result<()> {
-        if part.is_none() && ["none", "false", "off"].iter().any(|word| names::same(word, value)) {
-            self.pins.remove(&component.name);
-            return Ok(());
-        }
-        let wish = self.pins.entry(component.name.clone()).or_default();
-        let kept = Wish { version: wish.version.clone(), origin: wish.origin, ..Wish::default() };
-        match part.unwrap_or(if value.parse::<Origin>().is_ok() { "from" } else { "version" }) {
-            "url" => (wish.url, wish.sha256) = (Some(parse_url(value)?), None),
-            "sha256" => wish.sha256 = Some(parse_sha256(value)?),
-            "from" => {
-                let origin = names::resolve(
-                    &format!("origin of {}", component.name),
-                    value,
-                    &component.origin_names(),
-                )?
-                .parse::<Origin>()?;
-                // What comes with something else is whatever version that has, unless it is said again.
-                let is_implied = !origin.is_downloaded()
-                    && component.origins.first().is_some_and(|first| *first.0 != origin);
-                let version = kept.version.filter(|_| !is_implied);
-                *wish = Wish { version, origin: Some(origin), ..Wish::default() };
-            }
-            _ => {
-                // Asking for a version of a bundled component is asking for it to be built.
-                let origin = kept.origin.filter(|origin| *origin != Origin::Bundled);
-                *wish = Wish { version: Some(value.parse()?), origin, ..Wish::default() };
-            }
-        }
+    fn set_url(&mut self, typed: &str) -> Result<()> {
+        (self.url, self.sha256) = (Some(parse_url(typed)?), None);
         Ok(())
     }
-}
-
-fn read_value(node: &Node) -> Result<String> {
-    let remedy = "write the value out in full, or set it with `ENV` in the profile's `fragment`";
-    variables::read_unexpanded(node, remedy)
-}
-
-fn read_fragment(node: &Node) -> Result<String> {
-    let fragment = text::read(&node.path()?).map_err(|error| node.locate(error))?;
-    if fragment.lines().any(|line| line.starts_with("FROM ") || line.starts_with("from ")) {
-        return Err(node
-            .error("a fragment can't hold FROM, as it continues the image's last stage")
-            .hint("set `base` to start from another image"));
-    }
-    Ok(fragment.trim_end_matches(['\n', ' ', '\\']).to_owned())
-}
-
-fn require_plain(kind: &str, text: &str, punctuation: &str, hint: &str) -> Result<String> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || punctuation.contains(c);
-    if text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.chars().all(is_plain) {
-        return Ok(text.to_owned());
-    }
-    Err(Error::new(format!("`{text}` is not {kind}")).hint(hint))
-}
-
-fn parse_packages(text: &str) -> Result<Vec<String>> {
-    let names = text.split([' ', ',']).filter(|name| !name.is_empty());
-    names
-        .map(|name| {
-            require_plain(
-                "the name of a package",
-                name,
-                "+-.:=~",
-                "write NAME or NAME=VERSION, as for apt-get",
-            )
-        })
-        .collect()
-}
-
-pub fn parse_image_name(text: &str) -> Result<String> {
-    require_plain("the name of an image", text, "_-.:/@", "write it as for `docker pull`")
-}
-
-/// Its errors leave the address out, as it may hold a password.
-fn parse_url(text: &str) -> Result<String> {
-    let url = text.trim_end_matches('/');
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.:/%+~=?&".contains(c);
-    if (url.starts_with("https://") || url.starts_with("http://")) && url.chars().all(is_plain) {
-        return Ok(url.to_owned());
-    }
-    Err(Error::new("this is not a web address that can go in an image").hint(
-        "start with https:// or http://, percent-encode special characters, and leave out passwords, which would stay in the image",
-    ))
-}
-
-fn parse_mirror(text: &str) -> Result<String> {
-    if text.contains('?') {
-        return Err(Error::new(
-            "a mirror's address can't have a query, which would stay in the image",
-        )
-        .hint("remove it; a download that needs a token can have its own `url`"));
-    }
-    parse_url(text)
 }

@@ -1,11 +1,26 @@
 //! Completing a profile into a stack: exact versions, downloads, the base image, and the checks.
 
+use std::path::Path;
+
 use super::catalogue::{Component, Origin, Releases, components};
-use super::profile::{Profile, Wish};
-use super::{Arch, Authority, Download, Pin, Stack, rules, split_query};
-use crate::config::{Error, Result, Version};
+use super::profile::{Override, PinSpec, Profile};
+use super::resolved::{Authority, Download, Pin, Stack, split_query};
+use super::rules;
+use crate::model::Arch;
+use crate::util::builtin::FileKind;
+use crate::util::yaml::Node;
+use crate::util::{Error, Result, Version};
 
 const DEFAULT_UBUNTU: &str = "22.04";
+
+/// The stack of the profile at the path `profile` in `folder`, or of that built-in name.
+pub fn load_stack(profile: &str, folder: &Path, overrides: &[Override]) -> Result<Stack> {
+    read_stack(&FileKind::Profile.open(profile, folder)?, overrides)
+}
+
+pub fn read_stack(root: &Node, overrides: &[Override]) -> Result<Stack> {
+    resolve(Profile::read(root, overrides)?)
+}
 
 pub fn resolve(mut profile: Profile) -> Result<Stack> {
     let mut stack = Stack {
@@ -27,9 +42,9 @@ pub fn resolve(mut profile: Profile) -> Result<Stack> {
     };
     let releases = Releases::load()?;
     for component in components()? {
-        if let Some(wish) = profile.pins.get(&component.name) {
-            let locate = |error| wish.node.iter().fold(error, |error, node| node.locate(error));
-            let pin = pin(component, wish, &mut stack, &releases).map_err(locate)?;
+        if let Some(spec) = profile.pins.get(&component.name) {
+            let locate = |error| spec.node.iter().fold(error, |error, node| node.locate(error));
+            let pin = pin(component, spec, &mut stack, &releases).map_err(locate)?;
             stack.pins.push(pin);
         }
     }
@@ -43,7 +58,7 @@ pub fn resolve(mut profile: Profile) -> Result<Stack> {
         (None, Some(cuda), ubuntu) => format!("nvcr.io/nvidia/cuda:{cuda}-devel-ubuntu{ubuntu}"),
         (None, None, ubuntu) => format!("ubuntu:{ubuntu}"),
     };
-    check_companions(&mut stack);
+
     check_cuda_base(&mut stack);
     let host = [("driver", profile.driver), ("ubuntu", ubuntu.map(str::parse).transpose()?)];
     rules::apply(&mut stack, host)?;
@@ -69,14 +84,14 @@ fn arch_of(profile: &Profile) -> Result<Arch> {
 /// `stack` holds the components that are built before this one.
 fn pin(
     component: &'static Component,
-    wish: &Wish,
+    spec: &PinSpec,
     stack: &mut Stack,
     releases: &Releases,
 ) -> Result<Pin> {
     let name = &component.name;
-    let origin = wish.origin.or(component.origins.keys().next().copied()).unwrap_or(Origin::Source);
+    let origin = spec.origin.unwrap_or(component.default_origin());
     check_needs(component, origin, stack)?;
-    let mut version = wish
+    let mut version = spec
         .version
         .as_ref()
         .map(|version| complete(component, origin, version, stack))
@@ -97,14 +112,14 @@ fn pin(
             .hint(format!("write `{name}: {}`", component.newest))
     };
     if !origin.is_downloaded() {
-        if wish.url.is_some() || wish.sha256.is_some() {
+        if spec.url.is_some() || spec.sha256.is_some() {
             return Err(Error::new(format!(
                 "{name} is not downloaded when it is from {}",
                 origin.name()
             ))
             .hint("remove `url` and `sha256`"));
         }
-        if version.is_none() && component.origins.keys().next() == Some(&origin) {
+        if version.is_none() && component.default_origin() == origin {
             return Err(lacks_version());
         }
         return Ok(Pin { component, version, origin, download: None });
@@ -123,14 +138,14 @@ fn pin(
     });
     let unknown =
         || Error::new(format!("no download is known for {name} {version}")).hint("give it a `url`");
-    let url = wish.url.clone().or(usual).ok_or_else(unknown)?;
+    let url = spec.url.clone().or(usual).ok_or_else(unknown)?;
     let (location, query) = split_query(&url);
     let download = Download {
         location: location.to_owned(),
         query: query.map(str::to_owned),
-        sha256: wish.sha256.clone().or(releases.checksum(&url, stack.arch)?),
-        has_own_url: wish.url.is_some(),
-        checksum_from: if wish.sha256.is_some() {
+        sha256: spec.sha256.clone().or(releases.checksum(&url, stack.arch)?),
+        has_own_url: spec.url.is_some(),
+        checksum_from: if spec.sha256.is_some() {
             Authority::Profile
         } else {
             Authority::Catalogue
@@ -142,17 +157,14 @@ fn pin(
 fn check_needs(component: &Component, origin: Origin, stack: &Stack) -> Result<()> {
     let subject = format!("{} from {}", component.name, origin.name());
     for need in &component.origins[&origin] {
-        let (name, from) = need
-            .split_once(" from ")
-            .map_or((need.as_str(), None), |(name, from)| (name, Some(from)));
-        let is_met =
-            stack.pin(name).is_some_and(|pin| from.is_none_or(|from| from == pin.origin.name()));
+        let pin = stack.pin(&need.component);
+        let is_met = pin.is_some_and(|pin| need.origin.is_none_or(|origin| origin == pin.origin));
         if !is_met {
             let hint =
                 format!("add {need} under `versions`, or write `{}: none` there", component.name);
             return Err(Error::new(format!("{subject} needs {need}")).hint(hint));
         }
-        if from.is_some() && origin == Origin::Source && stack.instance.is_none() {
+        if need.origin.is_some() && origin == Origin::Source && stack.instance.is_none() {
             let message =
                 format!("{subject} is compiled for one kind of GPU, and the profile names none");
             return Err(
@@ -232,20 +244,5 @@ fn check_cuda_base(stack: &mut Stack) {
             Error::new(format!("the base image {base} has no compiler or headers"))
                 .hint("use its -devel- image"),
         );
-    }
-}
-
-/// Components that build alone, but don't use EFA without another.
-fn check_companions(stack: &mut Stack) {
-    let has = |name| stack.pin(name).is_some();
-    let (lacks_gdrcopy, lacks_plugin) =
-        (has("nvshmem") && !has("gdrcopy"), has("nccl") && !has("aws-ofi-nccl"));
-    if has("efa") && lacks_gdrcopy {
-        stack
-            .conflicts
-            .push(Error::new("nvshmem needs gdrcopy to work on efa").hint("set gdrcopy to 2.5.2"));
-    }
-    if stack.pin("efa").is_some() && lacks_plugin {
-        stack.warnings.push("without aws-ofi-nccl, NCCL uses TCP sockets and not EFA".to_owned());
     }
 }

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Arch, Origin, Stack, components};
-use crate::config::{Error, Result, Version, VersionRange, builtin, names};
+use super::catalogue::{Origin, components};
+use super::resolved::Stack;
+use crate::model::Arch;
+use crate::util::{Error, Result, Version, VersionRange, builtin, names};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,7 +20,11 @@ struct Rule {
     #[serde(default)]
     instances: Vec<String>,
     arch: Option<Arch>,
+    #[serde(default)]
+    with: Vec<String>,
+    #[serde(default)]
     needs: IndexMap<String, VersionRange>,
+    wants: Option<String>,
     fix: String,
     level: Level,
     why: String,
@@ -51,20 +57,31 @@ pub fn apply(stack: &mut Stack, host: [(&str, Option<Version>); 2]) -> Result<()
             .when
             .keys()
             .chain(rule.needs.keys())
+            .chain(&rule.with)
+            .chain(&rule.wants)
             .find(|name| !subjects.contains(&name.as_str()))
         {
             return Err(names::unknown("component", stray, &subjects).context("rules.yaml"));
         }
         let Some(reasons) = rule.reasons(stack, &versions) else { continue };
+        let subject =
+            if reasons.is_empty() { "the image".to_owned() } else { reasons.join(" with ") };
+        let Rule { why, fix, source, .. } = &rule;
+        if let Some(name) = rule.wants.as_ref().filter(|name| stack.pin(name).is_none()) {
+            let problem = format!("{subject} needs {name}: {why} ({source})");
+            match rule.level {
+                Level::Warning => stack.warnings.push(problem),
+                Level::Error => {
+                    stack.conflicts.push(Error::new(problem).hint(format!("set {name} to {fix}")))
+                }
+            }
+        }
         for (name, range) in &rule.needs {
             let Some(version) =
                 versions.get(name.as_str()).filter(|version| !range.contains(version))
             else {
                 continue;
             };
-            let subject =
-                if reasons.is_empty() { "the image".to_owned() } else { reasons.join(" with ") };
-            let Rule { why, fix, source, .. } = &rule;
             if rule.level == Level::Warning {
                 stack.warnings.push(format!(
                     "{subject} is safer with {name} {fix} than {version}: {why} ({source})"
@@ -86,6 +103,9 @@ impl Rule {
     fn reasons(&self, stack: &Stack, versions: &BTreeMap<&str, Version>) -> Option<Vec<String>> {
         let instance = stack.instance.as_ref().map(|instance| &instance.name);
         let mut reasons = Vec::new();
+        for name in &self.with {
+            reasons.push(stack.pin(name)?.component.name.clone());
+        }
         for (name, range) in &self.when {
             let version = versions.get(name.as_str()).filter(|version| range.contains(version))?;
             if name == "sm" {

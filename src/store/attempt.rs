@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::config::{Result, files};
+use crate::logs::StepEnd;
+use crate::util::{Result, files};
 
 const RECORD_FORMAT: u32 = 1;
 
@@ -19,9 +20,9 @@ pub struct Attempt {
     pub(super) is_superseded: bool,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Debug, Deserialize)]
 pub struct Record {
-    pub outcome: Outcome,
+    pub outcome: AttemptOutcome,
     pub exit_code: i32,
     /// Seconds since 1970.
     pub started: u64,
@@ -30,9 +31,9 @@ pub struct Record {
     pub allocation: String,
 }
 
-#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(rename_all = "kebab-case")]
-pub enum Outcome {
+pub enum AttemptOutcome {
     Exited,
     TimedOut,
     /// Its job was cancelled or lost, Slurm could not start it, its image was replaced, or its log
@@ -66,10 +67,21 @@ impl Attempt {
         Ok(Self { number, record, is_superseded: log.with_extension("retry").exists(), log })
     }
 
+    pub(super) fn end(&self) -> StepEnd {
+        match self.record.as_ref().map(|record| (record.outcome, record.exit_code)) {
+            None | Some((AttemptOutcome::Interrupted, _)) => StepEnd::Interrupted,
+            Some((AttemptOutcome::TimedOut, _)) => StepEnd::TimedOut,
+            Some((AttemptOutcome::Exited, code)) => StepEnd::Exited(code),
+        }
+    }
+
     /// Whether the step needs no further attempt.
     pub fn is_final(&self) -> bool {
         !self.is_superseded
-            && self.record.as_ref().is_some_and(|record| record.outcome != Outcome::Interrupted)
+            && self
+                .record
+                .as_ref()
+                .is_some_and(|record| record.outcome != AttemptOutcome::Interrupted)
     }
 
     pub(super) fn ask_for_retry(&self) -> Result<()> {

@@ -5,8 +5,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::RunFolder;
-use crate::config::Result;
+use super::folder::RunFolder;
+use crate::util::Result;
 
 const RUNS: &str = "runs";
 /// A line of `NAME FOLDER` for each name that was given out. It is beside `runs`, to outlast that folder.

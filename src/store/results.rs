@@ -1,70 +1,23 @@
 //! A step's log, read with all that the plan and the step's record add to it.
 
 use std::io::{Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::judge::{judge_ending, judge_layout, judge_versions, sole_run};
-use super::{Attempt, Hosts, RunFolder, STEPS};
-use crate::config::{Result, text};
-use crate::measurement::{Finding, Run, Setting, Status};
-use crate::suites::log::{self, Hints};
-use crate::sweep::{Configuration, Step};
+use super::attempt::Attempt;
+use super::folder::{RunFolder, STEPS};
+use super::hosts::Hosts;
+use crate::logs::{self, StepEnd, StepFacts, StepLog};
+use crate::model::{Facts, FindingKind, Observation, Run, Software, Step, StepInfo};
+use crate::util::{Result, text};
 
 /// Of the end of a failed step's log.
 const TAIL_BYTES: u64 = 4096;
 const TAIL_LINES: usize = 12;
 
-/// The host's side of the stack, by its key in the hosts file.
-pub const HOST_VERSIONS: [&str; 3] = ["driver", "kernel", "efa-module"];
-
 impl RunFolder {
-    /// `shown_as` is the folder's path as the user gave it.
-    pub fn result(&self, step: Step, attempt: &Attempt, shown_as: &Path) -> Run {
-        let (configuration, image) = (self.plan.configuration(step), self.plan.image(step));
-        let layout = configuration.layout;
-        let hints = Hints {
-            benchmark: Some(&configuration.benchmark),
-            is_our_step: true,
-            expects_efa: self.plan.cluster.efa && layout.nodes > 1,
-            nvshmem: image.software.versions.get("nvshmem"),
-            metrics: configuration.metrics.as_ref(),
-        };
-        let source = self.shown_folder(step, shown_as).join(format!("{}.log", attempt.number));
-        let source = source.display().to_string();
-        let runs = fs_err::File::open(&attempt.log)
-            .map_err(Into::into)
-            .and_then(|file| log::read(&source, file, hints));
-        let mut run = match runs {
-            Ok(runs) => sole_run(runs),
-            Err(error) => {
-                let finding = Finding::new("unreadable-log", Status::Failed, error.message);
-                without_log(configuration, source, finding)
-            }
-        };
-        judge_ending(&mut run, attempt, configuration);
-        judge_layout(&mut run, layout);
-        judge_versions(&mut run, &image.software);
-        for (name, version) in &image.software.versions {
-            run.facts.versions.entry(name.clone()).or_insert_with(|| version.to_string());
-        }
-        if let Some(record) = &attempt.record {
-            self.add_hosts(&mut run, &record.allocation);
-        }
-        run.findings.sort_by_key(|finding| std::cmp::Reverse(finding.status));
-        for finding in &mut run.findings {
-            finding.cause = self.secrets().hide_in(&finding.cause);
-            finding.excerpt =
-                finding.excerpt.take().and_then(|line| self.secrets().quote_log(&line));
-        }
-        Run {
-            setting: Some(Setting { log: Some(attempt.log.clone()), ..self.setting(step) }),
-            ..run
-        }
-    }
-
-    /// What came of every step, in the order of the sweep.
+    /// What came of every step, in the order of the sweep. `shown_as` is the folder's path as the user gave it.
     pub fn results(&self, shown_as: &Path) -> Result<Vec<Run>> {
         let mut steps: Vec<_> = self.plan.steps().collect();
         steps.sort_by_key(|step| (step.configuration, step.repeat));
@@ -76,37 +29,108 @@ impl RunFolder {
     /// one, a pending run without a log stands for it.
     pub fn results_of(&self, step: Step, shown_as: &Path) -> Result<Vec<Run>> {
         let latest = self.latest_attempt(step)?;
-        let earlier = latest.as_ref().map_or(0, |own| own.number - u32::from(!own.is_superseded));
-        let retried = |number| {
-            let attempt = Attempt::open(&self.step_folder(step), number).ok()?;
-            let mut run = self.result(step, &attempt, shown_as);
-            // An interruption says nothing of the benchmark, but wrong values before it do.
-            if run.has_finding(Finding::WRONG_VALUES) {
-                run.findings.retain(|finding| finding.id != Finding::INTERRUPTED);
-            }
-            run.setting.as_mut()?.is_retried = true;
-            (!run.status().is_usable() && !run.is_pending()).then_some(run)
-        };
-        let mut runs = Vec::from_iter((1..=earlier).filter_map(retried));
-        runs.push(match latest.filter(|own| !own.is_superseded) {
-            Some(attempt) => self.result(step, &attempt, shown_as),
-            None => {
-                let finding = Finding::new(Finding::INTERRUPTED, Status::Failed, "it has not run");
-                let source = self.shown_folder(step, shown_as);
-                let run = without_log(self.plan.configuration(step), source.display(), finding);
-                Run { setting: Some(self.setting(step)), ..run }
-            }
-        });
+        let earlier =
+            latest.as_ref().map_or(0, |attempt| attempt.number - u32::from(!attempt.is_superseded));
+        let mut runs = Vec::new();
+        for attempt in
+            (1..=earlier).filter_map(|number| Attempt::open(&self.step_folder(step), number).ok())
+        {
+            let run = self.read(step, Some(&attempt), true, shown_as)?;
+            runs.extend((!run.status().is_usable() && !run.is_pending()).then_some(run));
+        }
+        runs.push(self.read(
+            step,
+            latest.filter(|attempt| !attempt.is_superseded).as_ref(),
+            false,
+            shown_as,
+        )?);
         Ok(runs)
     }
 
+    pub fn result(&self, step: Step, attempt: &Attempt, shown_as: &Path) -> Result<Run> {
+        self.read(step, Some(attempt), false, shown_as)
+    }
+
     pub fn result_of_attempt(&self, step: Step, number: u32, shown_as: &Path) -> Result<Run> {
-        Ok(self.result(step, &Attempt::open(&self.step_folder(step), number)?, shown_as))
+        self.result(step, &Attempt::open(&self.step_folder(step), number)?, shown_as)
+    }
+
+    /// Asks for another attempt at each step that failed or was invalid.
+    pub fn retry_failed(&self) -> Result<()> {
+        for step in self.plan.steps() {
+            let Some(attempt) = self.latest_attempt(step)?.filter(Attempt::is_final) else {
+                continue;
+            };
+            if !self.result(step, &attempt, self.root())?.status().is_usable() {
+                attempt.ask_for_retry()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read(
+        &self,
+        step: Step,
+        attempt: Option<&Attempt>,
+        is_retried: bool,
+        shown_as: &Path,
+    ) -> Result<Run> {
+        let (configuration, image) = (self.plan.configuration(step), self.plan.image(step));
+        let mut source = shown_as.join(STEPS).join(self.plan.shown_step_id(step));
+        source.extend(attempt.map(|attempt| format!("{}.log", attempt.number)));
+        let [before, after] = ["before", "after"].map(|when| {
+            let record = attempt.and_then(|attempt| attempt.record.as_ref());
+            record.map_or_else(Hosts::default, |record| {
+                Hosts::read(&self.jobs().join(format!("{}.{when}", record.allocation)))
+            })
+        });
+        let mut run = logs::read_step(StepLog {
+            source: source.display().to_string(),
+            file: attempt.map(|attempt| attempt.log.as_path()),
+            facts: StepFacts {
+                configuration,
+                end: attempt.map_or(StepEnd::NotStarted, Attempt::end),
+                is_retried,
+            },
+            software: &image.software,
+            expects_efa: self.plan.cluster.efa && configuration.layout.nodes > 1,
+            observations: Vec::from_iter(efa_errors(&before, &after)),
+        });
+        if attempt.is_some() {
+            add_known_facts(&mut run.facts, &image.software, &before);
+        }
+        for finding in &mut run.findings {
+            finding.cause = self.secrets().hide_in(&finding.cause);
+            finding.excerpt =
+                finding.excerpt.take().and_then(|line| self.secrets().quote_log(&line));
+        }
+        let (layout, log) = (configuration.layout, attempt.map(|attempt| attempt.log.clone()));
+        run.step = Some(StepInfo {
+            id: self.plan.shown_step_id(step),
+            folder: shown_as.to_owned(),
+            configuration: step.configuration,
+            image: image.name.clone(),
+            nodes: layout.nodes,
+            ranks: layout.ranks(),
+            placement: layout.placement,
+            variant: configuration.variant.clone(),
+            repeat: step.repeat,
+            is_retried,
+            end_of_log: log
+                .as_ref()
+                .filter(|_| !run.status().is_usable())
+                .and_then(|log| self.end_of_log(log)),
+            log,
+            env: configuration.env.clone(),
+            method: logs::method_of(configuration)?,
+            threshold_percent: configuration.threshold_percent,
+        });
+        Ok(run)
     }
 
     /// The last lines of the log of one of its steps, unless they may show a secret.
-    pub fn end_of_log(&self, run: &Run) -> Option<String> {
-        let mut file = std::fs::File::open(run.setting.as_ref()?.log.as_ref()?).ok()?;
+    fn end_of_log(&self, log: &Path) -> Option<String> {
+        let mut file = std::fs::File::open(log).ok()?;
         let start = file.metadata().ok()?.len().saturating_sub(TAIL_BYTES);
         let mut bytes = Vec::new();
         file.seek(SeekFrom::Start(start))
@@ -118,62 +142,28 @@ impl RunFolder {
             text.lines().skip(usize::from(start > 0)).map(text::printable).collect();
         Some(lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n"))
     }
+}
 
-    fn shown_folder(&self, step: Step, shown_as: &Path) -> PathBuf {
-        shown_as.join(STEPS).join(self.plan.shown_step_id(step))
+/// What the plan and the hosts tell, where the log doesn't.
+fn add_known_facts(facts: &mut Facts, software: &Software, hosts: &Hosts) {
+    for (name, version) in &software.versions {
+        facts.versions.entry(name.clone()).or_insert_with(|| version.to_string());
     }
-
-    fn setting(&self, step: Step) -> Setting {
-        let configuration = self.plan.configuration(step);
-        let layout = configuration.layout;
-        Setting {
-            step: self.plan.shown_step_id(step),
-            configuration: step.configuration,
-            image: self.plan.image(step).name.clone(),
-            nodes: layout.nodes,
-            ranks: layout.ranks(),
-            placement: layout.placement,
-            variant: configuration.variant.clone(),
-            repeat: step.repeat,
-            is_retried: false,
-            log: None,
-            env: configuration.env.clone(),
-            method: configuration.method(),
-            threshold_percent: configuration.threshold_percent,
-        }
-    }
-
-    fn add_hosts(&self, run: &mut Run, allocation: &str) {
-        let [before, after] = ["before", "after"]
-            .map(|when| Hosts::read(&self.jobs().join(format!("{allocation}.{when}"))));
-        run.facts.versions.extend(
-            HOST_VERSIONS.iter().filter_map(|key| Some(((*key).to_owned(), before.distinct(key)?))),
-        );
-        if run.facts.hosts.is_empty() {
-            run.facts.hosts = before.values("kernel").map(|(host, _)| host.to_owned()).collect();
-        }
-        let errors = after.errors_since(&before);
-        if !errors.is_empty() {
-            let cause = format!(
-                "EFA's error counters rose during this step's job: {}",
-                text::shorten(&errors.join(", "), 300)
-            );
-            run.findings.push(
-                Finding::new("efa-errors", Status::Ok, cause)
-                    .remedy("suspect those nodes before a pin"),
-            );
-        }
+    facts.versions.extend(
+        Facts::HOST_COMPONENTS
+            .iter()
+            .filter_map(|key| Some(((*key).to_owned(), hosts.distinct(key)?))),
+    );
+    if facts.hosts.is_empty() {
+        facts.hosts = hosts.values("kernel").map(|(host, _)| host.to_owned()).collect();
     }
 }
 
-fn without_log(configuration: &Configuration, source: impl ToString, finding: Finding) -> Run {
-    let (suite, test) = configuration.benchmark.split_once('/').unwrap_or_default();
-    Run {
-        source: source.to_string(),
-        index: 1,
-        suite: suite.to_owned(),
-        test: test.to_owned(),
-        findings: vec![finding],
-        ..Run::default()
-    }
+fn efa_errors(before: &Hosts, after: &Hosts) -> Option<Observation> {
+    let errors = Some(after.errors_since(before)).filter(|errors| !errors.is_empty())?;
+    let cause = format!(
+        "EFA's error counters rose during this step's job: {}",
+        text::shorten(&errors.join(", "), 300)
+    );
+    Some(Observation::new(FindingKind::EfaErrors, cause).remedy("suspect those nodes before a pin"))
 }

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{RunFolder, STEPS};
-use crate::config::files;
+use super::folder::{RunFolder, STEPS};
+use crate::util::files;
 
 pub struct StepPath {
     /// The run folder, as the path gives it.

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::SizeRange;
-use crate::config::{Error, Result, Version, builtin};
-use crate::measurement::Placement;
+use crate::model::{Layout, SizeRange, Software};
+use crate::util::Version;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -52,19 +51,6 @@ pub enum Ranks {
 }
 
 impl Benchmark {
-    /// The catalogue of one suite, in which a user's entry replaces ours of the same name.
-    pub(super) fn load(suite: &str) -> Result<Vec<Self>> {
-        let file = format!("{suite}-benchmarks.yaml");
-        let mut entries: Vec<Self> = builtin::catalogue(&file)?;
-        if let Some(stray) = entries.iter().find(|entry| entry.suite() != suite) {
-            return Err(Error::new(format!("{file}: `{}` is not of this suite", stray.name))
-                .hint(format!("start its name with `{suite}/`")));
-        }
-        let mut seen = std::collections::HashSet::new();
-        entries.retain(|entry| seen.insert(entry.name.clone()));
-        Ok(entries)
-    }
-
     pub fn suite(&self) -> &str {
         self.name.split('/').next().unwrap_or_default()
     }
@@ -83,67 +69,10 @@ impl Benchmark {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Layout {
-    pub placement: Placement,
-    pub nodes: u32,
-    pub ranks_per_node: u32,
-}
-
-impl Layout {
-    pub fn ranks(self) -> u32 {
-        self.nodes * self.ranks_per_node
-    }
-}
-
-/// What is known of the software in an image, or on the host.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Software {
-    /// By component. One that is absent is taken to be recent.
-    pub versions: BTreeMap<String, Version>,
-    /// Where a suite's programs are, if not in their usual place.
-    pub paths: BTreeMap<String, String>,
-    /// Whether NVSHMEM is NVIDIA's own build, and not one made against this image's libraries.
-    #[serde(skip)]
-    pub has_prebuilt_nvshmem: bool,
-    /// The instance type that its GPU code was compiled for, if any was.
-    #[serde(skip)]
-    pub compiled_for: Option<String>,
-    /// Every benchmark program in it, if a manifest says.
-    #[serde(skip)]
-    pub programs: Option<Vec<String>>,
-    /// Before it is built: the suites that none of its pins brings. Its base or a fragment still might.
-    #[serde(skip)]
-    pub unpinned: Vec<&'static str>,
-}
-
-impl Software {
-    /// The keys of `paths`, with their usual places.
-    pub const USUAL_PATHS: [(&str, &str); 6] = [
-        ("nvshmem", "/opt/nvshmem/bin/perftest"),
-        ("nccl-tests", "/opt/nccl-tests/build"),
-        ("workload", "/opt/fabricbench/bin/fabricbench-workload"),
-        ("ucx", "/opt/ucx/bin"),
-        ("realm", "/opt/realm/bin"),
-        ("jax", "/fft_jax/tests/fft_test.py"),
-    ];
-
-    pub(super) fn path(&self, key: &str) -> &str {
-        let usual =
-            Self::USUAL_PATHS.iter().find(|(name, _)| *name == key).map_or("", |usual| usual.1);
-        self.paths.get(key).map_or(usual, |path| path.trim_end_matches('/'))
-    }
-
-    /// Refuses `what` if it needs a newer `component` than this one.
-    pub(super) fn require(&self, component: &str, since: &Version, what: &str) -> Result<()> {
-        match self.versions.get(component) {
-            Some(version) if version.compare(since).is_lt() => Err(Error::new(format!(
-                "{what} needs {component} {since} or newer, and this is {version}"
-            ))
-            .hint("leave it out, or use a newer image")),
-            _ => Ok(()),
-        }
-    }
+/// A key of a sweep's `paths`, with the place that it has by default.
+pub struct ProgramPath {
+    pub key: &'static str,
+    pub default: &'static str,
 }
 
 /// One way to run a benchmark. Options are by their own names, and already checked.
@@ -157,11 +86,18 @@ pub struct Request<'a> {
 }
 
 impl Request<'_> {
-    pub(super) fn option(&self, name: &str) -> Option<&str> {
+    pub fn path(&self, program: &ProgramPath) -> &str {
+        self.software
+            .paths
+            .get(program.key)
+            .map_or(program.default, |path| path.trim_end_matches('/'))
+    }
+
+    pub fn option(&self, name: &str) -> Option<&str> {
         self.options.get(name).map(String::as_str)
     }
 
-    pub(super) fn number(&self, name: &str) -> Option<u32> {
+    pub fn number(&self, name: &str) -> Option<u32> {
         self.option(name)?.parse().ok()
     }
 }
@@ -181,7 +117,7 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    pub(super) fn using(self, libraries: &'static [&'static str]) -> Self {
+    pub fn using(self, libraries: &'static [&'static str]) -> Self {
         Self { libraries, ..self }
     }
 }

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Cluster, Image, Launcher, Location};
-use crate::config::{Result, VersionRange, builtin};
-use crate::suites::Layout;
+use crate::model::{Bootstrap, Capabilities, Cluster, Image, ImageLocation, Layout};
+use crate::util::{Result, VersionRange, builtin};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Setting {
+struct EnvRule {
     suite: Option<String>,
     #[serde(default)]
     when: Vec<Condition>,
@@ -34,7 +33,7 @@ enum Condition {
     BootstrapMpi,
 }
 
-pub struct Environment(Vec<Setting>);
+pub struct Environment(Vec<EnvRule>);
 
 impl Environment {
     pub fn load() -> Result<Self> {
@@ -47,39 +46,42 @@ impl Environment {
         layout: Layout,
         image: &Image,
         cluster: &Cluster,
+        launcher: &Capabilities,
     ) -> BTreeMap<&str, &str> {
-        let bootstrap = bootstrap(image, cluster);
+        let bootstrap = cluster
+            .nvshmem_bootstrap
+            .or(launcher.bootstrap)
+            .unwrap_or(default_bootstrap(image, cluster));
         let holds = |condition: &Condition| match condition {
             Condition::Efa => cluster.efa,
             Condition::NoEfa => !cluster.efa,
             Condition::OneNode => layout.nodes == 1,
             Condition::SeveralNodes => layout.nodes > 1,
-            Condition::Container => image.location != Location::Host,
-            Condition::BootstrapPmix => bootstrap == "pmix",
-            Condition::BootstrapPmi2 => bootstrap == "pmi2",
-            Condition::BootstrapMpi => bootstrap == "mpi",
+            Condition::Container => image.location != ImageLocation::Host,
+            Condition::BootstrapPmix => bootstrap == Bootstrap::Pmix,
+            Condition::BootstrapPmi2 => bootstrap == Bootstrap::Pmi2,
+            Condition::BootstrapMpi => bootstrap == Bootstrap::Mpi,
         };
         let has_version = |(name, range): (&String, &VersionRange)| {
             image.software.versions.get(name).is_some_and(|version| range.contains(version))
         };
-        let applies = |setting: &&Setting| {
-            setting.suite.as_deref().is_none_or(|own| suites.contains(&own))
-                && setting.when.iter().all(holds)
-                && setting.versions.iter().all(has_version)
+        let applies = |rule: &&EnvRule| {
+            rule.suite.as_deref().is_none_or(|own| suites.contains(&own))
+                && rule.when.iter().all(holds)
+                && rule.versions.iter().all(has_version)
         };
-        let pairs = self.0.iter().rev().filter(applies).flat_map(|setting| &setting.set);
+        let pairs = self.0.iter().rev().filter(applies).flat_map(|rule| &rule.set);
         pairs.map(|(name, value)| (name.as_str(), value.as_str())).collect()
     }
 }
 
-/// The PMIx bootstrap of NVIDIA's own builds doesn't load against every PMIx, and mpirun has no
-/// other that works. The MPI bootstrap works in both cases.
-fn bootstrap<'a>(image: &Image, cluster: &'a Cluster) -> &'a str {
-    match &cluster.nvshmem_bootstrap {
-        Some(chosen) => chosen,
-        None if cluster.launcher == Launcher::Local => "mpi",
-        None if cluster.mpi == "pmi2" => "pmi2",
-        None if image.software.has_prebuilt_nvshmem => "mpi",
-        None => "pmix",
+/// The PMIx bootstrap of NVIDIA's own builds doesn't load against every PMIx, and the MPI bootstrap does.
+fn default_bootstrap(image: &Image, cluster: &Cluster) -> Bootstrap {
+    if cluster.mpi == "pmi2" {
+        Bootstrap::Pmi2
+    } else if image.software.has_prebuilt_nvshmem {
+        Bootstrap::Mpi
+    } else {
+        Bootstrap::Pmix
     }
 }

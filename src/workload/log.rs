@@ -7,11 +7,6 @@ use crate::world::{self, World};
 
 pub struct Log(String);
 
-/// An option's value, as it is typed.
-pub fn name_of(value: impl clap::ValueEnum) -> String {
-    value.to_possible_value().expect("no value is hidden").get_name().to_owned()
-}
-
 /// Four decimals, or as many more as keep four digits: a small rate must not be rounded to zero.
 pub fn decimal(value: f64) -> String {
     let decimals = if value.is_normal() { 3.0 - value.abs().log10().floor() } else { 0.0 };

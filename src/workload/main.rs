@@ -13,6 +13,7 @@ mod llm;
 mod log;
 mod noise;
 mod precision;
+mod spec;
 mod stopwatch;
 mod world;
 
@@ -22,6 +23,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::log::Log;
+use crate::spec::common::GlobalOptions;
 use crate::world::World;
 
 /// An error is a message that names its remedy.
@@ -33,27 +35,20 @@ type Result<T = ()> = std::result::Result<T, String>;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
-    /// Let ranks share a GPU, with NCCL over sockets: results can then be checked, but times mean nothing
-    #[arg(long, global = true)]
-    share_gpu: bool,
+    #[command(flatten)]
+    global: GlobalOptions,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Time a distributed FFT and check its result
-    Fft(fft::Arguments),
+    Fft(spec::fft::Arguments),
     /// Time the collectives of a transformer's layers among their matrix products
-    Llm(llm::Arguments),
+    Llm(spec::llm::Arguments),
     /// Time a spectral solver of the Gray-Scott equations that is parallel in space and time
-    GrayScott(gray_scott::Arguments),
+    GrayScott(spec::gray_scott::Arguments),
     /// Show what this binary was compiled for, and the GPUs that it sees
     Info,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Device {
-    Gpu,
-    Cpu,
 }
 
 /// What every workload is given.
@@ -74,7 +69,7 @@ impl Job<'_> {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, share_gpu } = Arguments::parse();
+    let Arguments { command, global: GlobalOptions { share_gpu } } = Arguments::parse();
     if share_gpu {
         // NCCL refuses two ranks of one host on one GPU, so each poses as a host of its own.
         // SAFETY: no other thread has been started yet.

@@ -1,16 +1,10 @@
-//! Single and double precision, as an option and as a type.
+//! Single and double precision: their sizes, tolerances and types.
 
-use clap::ValueEnum;
 use rustfft::FftNum;
 use rustfft::num_complex::{Complex, Complex64};
 
+use crate::spec::common::Precision;
 use crate::world::Element;
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Precision {
-    Single,
-    Double,
-}
 
 impl Precision {
     pub fn complex_bytes(self) -> usize {

@@ -57,7 +57,7 @@ fn each_engine_gets_the_environment_of_the_library_that_it_uses() {
         &["fft_test.py xfft perf", "--dist Y -x 64 -y 32\n"],
     );
     assert_holds(
-        &script("run: realm/memspeed, nodes: 2, args: {network: [ucx, gasnet], gpus: 1}"),
+        &script("run: realm/memspeed, nodes: 2, args: {network: [ucx, gasnetex], gpus: 1}"),
         &["-ll:networks ucx", "-ll:networks gasnetex", "--gpus-per-node"],
     );
 }
@@ -69,9 +69,9 @@ fn what_could_only_fail_on_the_nodes_is_refused_in_the_plan() {
         ("run: fft/cufftmp, args: {chunks: 2}", "would ignore `chunks`"),
         ("run: fft/cufftmp, args: {size: 64x64, input: real, dist: y}", "can't split a real 2D"),
         ("run: fft/jax, args: {size: 100}", "its 8 ranks divide"),
-        ("run: llm/sp, args: {sequence: 1001}", "doesn't divide sequence"),
-        ("run: llm/tp, args: {tp: 3}", "doesn't divide ranks"),
-        ("run: gray-scott/cpu, nodes: 3, args: {time_ranks: 2}", "don't divide 3 ranks"),
+        ("run: llm/sp, args: {sequence: 1001}", "doesn't divide `sequence`"),
+        ("run: llm/tp, args: {tp: 3}", "doesn't divide the number of ranks"),
+        ("run: gray-scott/cpu, nodes: 3, args: {time_ranks: 2}", "the number of ranks is 3"),
     ];
     cases.iter().for_each(|(benchmark, why)| _ = plan(benchmark, "").1.exits(2).says(&[why]));
     plan("run: fft/cufftmp, args: {backend: nccl}", "images: efa-2025-08")

@@ -110,7 +110,7 @@ fn a_changed_file_of_a_profile_is_a_change() {
 #[test]
 fn a_profile_without_a_tests_component_is_warned_of_before_it_is_built() {
     let plan = |image| Sandbox::new().run(&format!("plan nccl-scaling --image {image}")).exits(0);
-    plan("wheels").says(&["no pin of the image wheels"]);
+    plan("wheels").says(&["image `wheels` doesn't include"]);
     assert!(!plan("efa-2026-05").stderr.contains("no pin"));
 }
 
@@ -133,8 +133,7 @@ fn entries_that_differ_only_in_command_or_sizes_are_not_repeats_of_one_test() {
         "s.yaml",
         "benchmarks: [{run: nccl/all_reduce, sizes: 8}, {run: nccl/all_reduce, sizes: 1M}]",
     );
-    sandbox.run("plan s.yaml -o sized").exits(0);
-    assert_holds(&sandbox.read("sized/plan.json"), &["\"sizes=8", "\"sizes=1"]);
+    sandbox.run("plan s.yaml -o sized --format csv").exits(0).prints(&[",sizes=8", ",sizes=1"]);
 }
 
 #[test]

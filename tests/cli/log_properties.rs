@@ -1,7 +1,7 @@
 //! Noise never changes a log's values, and a cut never invents one.
 
-use fabricbench::measurement::{Run, Status};
-use fabricbench::suites::log::{self, Hints};
+use fabricbench::logs::{self, LogHints};
+use fabricbench::model::{Run, Status};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -53,14 +53,14 @@ fn logs() -> Vec<String> {
 }
 
 fn read(bytes: &[u8]) -> Vec<Run> {
-    log::read("a", bytes, Hints::default()).unwrap_or_default()
+    logs::read("a", bytes, LogHints::default()).unwrap_or_default()
 }
 
 fn values(runs: &[Run]) -> Vec<String> {
     let values = runs.iter().flat_map(Run::values);
     values
         .map(|(series, size, metric, value)| {
-            format!("{} {size:?} {} {}", series.label, metric.name, value.printed())
+            format!("{} {size:?} {} {}", series.labels.to_string(), metric.name, value.printed())
         })
         .collect()
 }

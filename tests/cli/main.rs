@@ -4,7 +4,7 @@ mod applications;
 mod causes;
 mod compare;
 mod demo;
-mod floors;
+mod limits;
 mod local_runs;
 mod log_formats;
 mod log_properties;

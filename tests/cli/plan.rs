@@ -141,11 +141,11 @@ fn a_steps_id_does_not_depend_on_its_place() {
 fn options_are_translated_for_each_test() {
     let cases = [
         (
-            "{run: stream_latency, sizes: 4..1M, args: {iterations: 7, direction: get, ctas: 2}}",
+            "{run: stream_latency, sizes: 4..1M, args: {iterations: 7, direction: read, ctas: 2}}",
             "stream_latency -s 4 -S 1048576 -n 7 -b 2 -d 1\n",
         ),
         (
-            "{run: host/pt-to-pt/bw, sizes: 1k, args: {dir: read, issue: host}}",
+            "{run: host/pt-to-pt/bw, sizes: 1k, args: {direction: read, issue: host}}",
             "bw -b 1024 -e 1024 --dir read --issue host\n",
         ),
         (
@@ -205,7 +205,7 @@ fn under_a_pattern_it_is_a_visible_skip() {
         "{P5}benchmarks: [{{run: nvshmem/device/pt-to-pt/*, placement: inter-node, sizes: 4..1M}}]"
     ));
     assert_eq!(
-        ended.exits(0).says(&["shmem_st_bw: skipped", "run without `sizes`"]).csv().len(),
+        ended.exits(0).says(&["shmem_st_bw: skipped", "it runs without `sizes`"]).csv().len(),
         16
     );
     let (_sandbox, ended) =

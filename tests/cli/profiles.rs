@@ -161,8 +161,8 @@ fn recipes_follow_what_changed_between_versions() {
         ("efa-2025-08 nvshmem=3.5.19", "/nvshmem/archive/refs/tags/v3.5.19-1.tar.gz"),
         ("efa-2026-05 nvshmem.from=source", "/nvshmem/archive/refs/tags/v3.7.0-0.tar.gz"),
         ("efa-2025-03 gdrcopy=2.5.0", "/gdrcopy/archive/refs/tags/v2.5.tar.gz"),
-        ("efa-2025-03 ofi=1.13.2", "/v1.13.2-aws/aws-ofi-nccl-1.13.2-aws.tar.gz"),
-        ("efa-2025-03 ofi=1.13.0", "/v1.13.0-aws/aws-ofi-nccl-1.13.0.tar.gz"),
+        ("efa-2025-03 aws-ofi-nccl=1.13.2", "/v1.13.2-aws/aws-ofi-nccl-1.13.2-aws.tar.gz"),
+        ("efa-2025-03 aws-ofi-nccl=1.13.0", "/v1.13.0-aws/aws-ofi-nccl-1.13.0.tar.gz"),
         ("efa-2026-05 instance=p6e-gb200.36xlarge", "libcufftmp-linux-sbsa-12.1.3.2_cuda13"),
         ("efa-2026-05 instance=p6e-gb200.36xlarge", "=-gencode=arch=compute_100,code=sm_100 "),
     ];
@@ -250,8 +250,8 @@ fn a_context_never_replaces_someone_elses_files() {
 fn endless_input_is_refused() {
     let bomb: String =
         (1..30).map(|n| format!("k{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
-    render(&format!("k0: &a0 x\n{bomb}")).exits(2).says(&["not valid YAML"]);
-    render(&"[".repeat(500_000)).exits(2).says(&["nest deeper"]);
+    render(&format!("k0: &a0 x\n{bomb}")).exits(2).says(&["aliases expand this file"]);
+    render(&"[".repeat(500_000)).exits(2).says(&["limit"]);
     render(&"#".repeat(2 << 20)).exits(2).says(&["limit of 1 MiB"]);
     render("extends: ./p.yaml").exits(2).says(&["goes round in a circle"]);
 }

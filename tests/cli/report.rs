@@ -38,8 +38,8 @@ fn many_run_folders_go_by_time_and_the_step_is_named() {
     }
     sandbox.run("report runs").exits(0).prints(&[
         "No regression: runs/b (stack) against runs/c (stack)",
-        "Across 4 versions and 2 curves: 1 step",
-        "Step at runs/c (stack): nccl 2.27.7 to 2.28.9",
+        "Across 4 versions and 2 curves: 1 change point",
+        "Change point at runs/c (stack): nccl 2.27.7 to 2.28.9",
         "64 MiB-1 GiB, busbw -17%",
     ]);
     let history =

@@ -2,39 +2,41 @@
 
 use serde::Serialize;
 
-use super::Survey;
+use super::check::NodeCheck;
 use super::scores::{SURE, Scores};
 use crate::analysis::statistics::median;
 
 /// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+#[strum(serialize_all = "kebab-case")]
+pub enum NodeState {
     Healthy,
     /// Never cleared, and not shown to be at fault.
-    Unsettled,
+    #[serde(rename = "unsettled")]
+    Inconclusive,
     /// Slow or failing, as is all that passes its switch.
     Switch,
     Slow,
     Failing,
 }
 
-impl State {
+impl NodeState {
     pub fn name(self) -> &'static str {
-        ["healthy", "unsettled", "switch", "slow", "failing"][self as usize]
+        self.into()
     }
 }
 
 #[derive(Serialize)]
 pub struct NodeFinding {
-    pub state: State,
+    pub state: NodeState,
     /// In time, against the usual pair; none if it fails or never ran.
     pub slowdown_percent: Option<f64>,
-    pub evidence: Vec<Evidence>,
+    pub evidence: Vec<PairEvidence>,
 }
 
 #[derive(Serialize)]
-pub struct Evidence {
+pub struct PairEvidence {
     pub round: usize,
     pub partner: String,
     pub slowdown_percent: Option<f64>,
@@ -42,7 +44,7 @@ pub struct Evidence {
 }
 
 #[derive(Serialize)]
-pub struct Fault {
+pub struct SwitchFault {
     pub switch: String,
     /// Whether pairs beneath it are fine, and only those that leave it are not.
     pub is_uplink: bool,
@@ -50,10 +52,10 @@ pub struct Fault {
 }
 
 pub struct Diagnosis<'a> {
-    pub survey: &'a Survey,
+    pub survey: &'a NodeCheck,
     /// In the order of the survey's.
     pub nodes: Vec<NodeFinding>,
-    pub switches: Vec<Fault>,
+    pub switches: Vec<SwitchFault>,
     /// How much longer the farthest pairs usually take than the nearest, which is no fault.
     pub distance_percent: Option<f64>,
 }
@@ -63,7 +65,7 @@ fn percent(excess: f64) -> Option<f64> {
 }
 
 impl<'a> Diagnosis<'a> {
-    pub fn of(survey: &'a Survey) -> Self {
+    pub fn of(survey: &'a NodeCheck) -> Self {
         let scores = Scores::of(survey);
         let is_shown = |trials: &[usize]| {
             let later =
@@ -79,18 +81,18 @@ impl<'a> Diagnosis<'a> {
             // Noise can make one of a slow node's pairs look half well, but not quite well.
             let is_ever_well = scores.least_excess(node) < survey.limit() / 4.0;
             let state = match !is_ever_well && is_shown(&trials) {
-                true if typical.is_infinite() => State::Failing,
-                true => State::Slow,
-                false if scores.least_excess(node) > survey.limit() => State::Unsettled,
-                false => State::Healthy,
+                true if typical.is_infinite() => NodeState::Failing,
+                true => NodeState::Slow,
+                false if scores.least_excess(node) > survey.limit() => NodeState::Inconclusive,
+                false => NodeState::Healthy,
             };
-            let evidence = |(trial, partner): &(usize, usize)| Evidence {
+            let evidence = |(trial, partner): &(usize, usize)| PairEvidence {
                 round: survey.trials[*trial].round,
                 partner: survey.nodes[*partner].name.clone(),
                 slowdown_percent: percent(scores.excess[*trial]),
                 failure: survey.trials[*trial].failures.first().cloned(),
             };
-            let own = if state == State::Healthy { scores.least_excess(node) } else { typical };
+            let own = if state == NodeState::Healthy { scores.least_excess(node) } else { typical };
             NodeFinding {
                 state,
                 slowdown_percent: percent(own),
@@ -98,7 +100,7 @@ impl<'a> Diagnosis<'a> {
             }
         };
         let mut nodes = Vec::from_iter((0..survey.nodes.len()).map(finding));
-        let is_named = Vec::from_iter(nodes.iter().map(|node| node.state >= State::Slow));
+        let is_named = Vec::from_iter(nodes.iter().map(|node| node.state >= NodeState::Slow));
 
         let (mut switches, leaves) = (Vec::new(), survey.leaves());
         for leaf in leaves.iter().filter(|leaf| leaf.len() > 1 && leaves.len() > 1) {
@@ -116,10 +118,10 @@ impl<'a> Diagnosis<'a> {
                 let slowdown_percent =
                     percent(median(leaving.iter().map(|trial| scores.excess[*trial])));
                 let switch = survey.leaf(leaf[0]).unwrap_or_default().to_owned();
-                switches.push(Fault { switch, is_uplink: !is_whole, slowdown_percent });
+                switches.push(SwitchFault { switch, is_uplink: !is_whole, slowdown_percent });
                 leaf.iter()
                     .filter(|node| is_whole || !is_named[**node])
-                    .for_each(|node| nodes[*node].state = State::Switch);
+                    .for_each(|node| nodes[*node].state = NodeState::Switch);
             }
         }
         let ends = scores.usual.first_key_value().zip(scores.usual.last_key_value());
@@ -132,13 +134,13 @@ impl<'a> Diagnosis<'a> {
     /// Whether a node is at fault, or could not be seen to work at all.
     pub fn has_faults(&self) -> bool {
         self.nodes.iter().any(|node| {
-            node.state >= State::Switch
-                || node.slowdown_percent.is_none() && node.state == State::Unsettled
+            node.state >= NodeState::Switch
+                || node.slowdown_percent.is_none() && node.state == NodeState::Inconclusive
         })
     }
 
     /// The names of the nodes whose state is one of these.
-    pub fn named(&self, states: impl std::ops::RangeBounds<State>) -> Vec<&'a str> {
+    pub fn named(&self, states: impl std::ops::RangeBounds<NodeState>) -> Vec<&'a str> {
         let nodes = self.survey.nodes.iter().zip(&self.nodes);
         nodes
             .filter(|(_, finding)| states.contains(&finding.state))

@@ -3,84 +3,13 @@
 //! The first round pairs nodes under one switch, and the second across switches. A pair that is as
 //! fast as others that far apart clears both of its nodes. The rest meet two cleared nodes each.
 
+mod check;
 mod diagnosis;
 mod pairing;
 mod scores;
 #[cfg(test)]
 mod simulation;
 
-use serde::{Deserialize, Serialize};
-
-pub use self::diagnosis::{Diagnosis, Fault, State};
+pub use self::check::{ClusterNode, DEFAULT_NODE_THRESHOLD, NodeCheck, Pair, RETRIALS, Trial};
+pub use self::diagnosis::{Diagnosis, NodeState, SwitchFault};
 pub use self::scores::costs;
-
-/// The rounds in which suspects meet cleared nodes.
-pub const RETRIALS: usize = 2;
-/// Among this many nodes, one or two can spoil every pair of two rounds.
-const FEW_NODES: usize = 7;
-/// The smallest slowdown of a node that counts, in percent.
-pub const USUAL_THRESHOLD: f64 = 10.0;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Survey {
-    pub threshold_percent: f64,
-    pub nodes: Vec<Node>,
-    /// Each with its state in Slurm.
-    pub left_out: Vec<(String, String)>,
-    pub trials: Vec<Trial>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Node {
-    pub name: String,
-    /// From the nearest up.
-    pub switches: Vec<String>,
-}
-
-/// Places among the survey's nodes.
-pub type Pair = [usize; 2];
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Trial {
-    /// From 1.
-    pub round: usize,
-    pub pair: Pair,
-    /// For each usable launch, the logarithm of its time against the typical one.
-    pub costs: Vec<f64>,
-    /// For each other launch, why it failed.
-    pub failures: Vec<String>,
-}
-
-impl Survey {
-    /// The rounds in which every node takes part.
-    pub fn screenings(&self) -> usize {
-        if self.nodes.len() <= FEW_NODES { 3 } else { 2 }
-    }
-
-    pub fn rounds(&self) -> usize {
-        self.screenings() + RETRIALS
-    }
-
-    /// How many levels of switches lie between the two; 0 under one switch, and without a topology.
-    fn distance(&self, pair: Pair) -> usize {
-        let [own, others] = pair.map(|node| &self.nodes[node].switches);
-        own.iter().take_while(|switch| !others.contains(switch)).count()
-    }
-
-    fn leaf(&self, node: usize) -> Option<&str> {
-        self.nodes[node].switches.first().map(String::as_str)
-    }
-
-    /// The nodes under each nearest switch, in the order of the tree.
-    pub fn leaves(&self) -> Vec<Vec<usize>> {
-        let mut nodes = Vec::from_iter(0..self.nodes.len());
-        nodes.sort_by(|a, b| {
-            self.nodes[*a].switches.iter().rev().cmp(self.nodes[*b].switches.iter().rev())
-        });
-        nodes.chunk_by(|a, b| self.leaf(*a) == self.leaf(*b)).map(<[_]>::to_vec).collect()
-    }
-
-    fn limit(&self) -> f64 {
-        (self.threshold_percent / 100.0).ln_1p()
-    }
-}

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
+use super::check::{NodeCheck, Pair};
 use super::scores::Scores;
-use super::{Pair, Survey};
 use crate::analysis::statistics::median;
 
 /// Of a switch whose uplink is in doubt.
 const WITNESSES: usize = 4;
 
-impl Survey {
+impl NodeCheck {
     /// For a round from 1, given the trials of those before it.
     pub fn pairs(&self, round: usize) -> Vec<Pair> {
         match round {

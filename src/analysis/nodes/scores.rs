@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Survey, Trial};
+use super::check::{NodeCheck, Trial};
 use crate::analysis::statistics::median;
-use crate::measurement::{Run, Unit};
+use crate::model::{Labels, Run};
 
 /// Turns a median absolute deviation into a standard one.
 const MAD_TO_DEVIATION: f64 = 1.4826;
@@ -16,18 +16,13 @@ pub const SURE: f64 = 3.0;
 /// Each usable run's median, over all of its judged values, of the logarithm of its time against that
 /// of the `typical` runs. NaN if it has no such value.
 pub fn costs(runs: &[&Run], typical: &[&Run]) -> Vec<f64> {
-    fn cells(run: &Run) -> impl Iterator<Item = ((&str, &str, Option<u64>), f64)> {
-        let judged = run.values().filter(|(series, _, metric, value)| {
-            series.metrics[0] == **metric && value.defect.is_none()
-        });
+    fn cells(run: &Run) -> impl Iterator<Item = ((&Labels, &str, Option<u64>), f64)> {
+        let judged =
+            run.values().filter(|(.., metric, value)| metric.is_tested() && value.defect.is_none());
         judged.filter_map(|(series, size, metric, value)| {
-            let sign = match metric.unit {
-                Unit::Percent | Unit::None => return None,
-                Unit::Microseconds => 1.0,
-                _ => -1.0,
-            };
+            let sign = if metric.is_higher_better()? { -1.0 } else { 1.0 };
             Some((
-                (&*series.label, &*metric.name, size.map(|size| size.0)),
+                (&series.labels, &*metric.name, size.map(|size| size.0)),
                 sign * value.number().ln(),
             ))
         })
@@ -65,7 +60,7 @@ impl Trial {
 }
 
 impl Scores {
-    pub fn of(survey: &Survey) -> Self {
+    pub fn of(survey: &NodeCheck) -> Self {
         // Later rounds are of suspects, and say nothing of what is usual.
         let screening = || {
             survey

@@ -3,9 +3,11 @@
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::*;
+use super::check::{ClusterNode, DEFAULT_NODE_THRESHOLD, NodeCheck, Pair, Trial};
+use super::diagnosis::{Diagnosis, NodeState};
+use super::scores::costs;
 use crate::analysis::calibration::{ALLTOALL, PUT_BW, PUT_LATENCY, rate_of_share};
-use crate::measurement::Run;
+use crate::model::Run;
 
 /// As in the built-in sweep.
 const REPEATS: usize = 5;
@@ -23,16 +25,16 @@ fn survey(
     noise: &[f64],
     [count, per_switch]: [usize; 2],
     slowdown: impl Fn(Pair) -> f64,
-) -> Survey {
-    let node = |at: usize| Node {
+) -> NodeCheck {
+    let node = |at: usize| ClusterNode {
         name: at.to_string(),
         switches: at
             .checked_div(per_switch)
             .map_or(Vec::new(), |leaf| vec![format!("s{leaf}"), "top".to_owned()]),
     };
     let nodes = (0..count).map(node).collect();
-    let mut survey = Survey {
-        threshold_percent: USUAL_THRESHOLD,
+    let mut survey = NodeCheck {
+        threshold_percent: DEFAULT_NODE_THRESHOLD,
         nodes,
         left_out: Vec::new(),
         trials: Vec::new(),
@@ -74,7 +76,7 @@ fn calibration_five_slow_nodes_of_1024_are_named_and_no_other() {
             slow.sort();
             slow.dedup();
             let survey = survey(random, &noise, [1024, 32], with_slow(&slow, 1.2));
-            Diagnosis::of(&survey).named(State::Switch..)
+            Diagnosis::of(&survey).named(NodeState::Switch..)
                 == Vec::from_iter(slow.iter().map(usize::to_string))
         };
         assert!(

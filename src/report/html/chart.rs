@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::analysis::{Curve, Spread, Verdict};
-use crate::measurement::Metric;
+use crate::model::Metric;
+use crate::report::tables::metric_heading;
 
 #[derive(Default, Serialize)]
 pub struct Card {
@@ -18,9 +19,9 @@ pub struct Card {
 
 #[derive(Default, Serialize)]
 pub struct Chart {
-    pub axis: Axis,
+    pub axis: ChartAxis,
     pub label: String,
-    pub lines: Vec<Line>,
+    pub lines: Vec<ChartLine>,
     /// The names of the places on an axis of `Names`.
     pub names: Vec<String>,
     /// Stretches of the axis to shade.
@@ -33,7 +34,7 @@ pub struct Chart {
 
 #[derive(Clone, Copy, Default, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Axis {
+pub enum ChartAxis {
     #[default]
     Bytes,
     Ranks,
@@ -41,7 +42,7 @@ pub enum Axis {
 }
 
 #[derive(Serialize)]
-pub struct Line {
+pub struct ChartLine {
     pub name: String,
     /// Picks both its colour and its symbol.
     pub style: usize,
@@ -50,8 +51,8 @@ pub struct Line {
 }
 
 impl Chart {
-    pub fn new(metric: &Metric, axis: Axis, lines: Vec<Line>) -> Self {
-        Self { axis, label: crate::report::tables::heading(metric), lines, ..Self::default() }
+    pub fn new(metric: &Metric, axis: ChartAxis, lines: Vec<ChartLine>) -> Self {
+        Self { axis, label: metric_heading(metric), lines, ..Self::default() }
     }
 
     /// Curves over their sizes, or side by side if no curve has more than one.
@@ -67,7 +68,7 @@ impl Chart {
                     curve.sizes[at].map_or(1.0, |size| size.0 as f64)
                 }
             };
-            Line::new(
+            ChartLine::new(
                 name.clone(),
                 *style,
                 (0..curve.sizes.len()).map(|at| (place(at), curve.spread(at))),
@@ -75,12 +76,12 @@ impl Chart {
         };
         let lines = curves.iter().enumerate().map(line).collect();
         let names = curves.iter().filter(|_| is_flat).map(|(name, ..)| name.clone()).collect();
-        let axis = if is_flat { Axis::Names } else { Axis::Bytes };
+        let axis = if is_flat { ChartAxis::Names } else { ChartAxis::Bytes };
         Some(Self { names, is_linear: is_flat, ..Self::new(&first.metric, axis, lines) })
     }
 }
 
-impl Line {
+impl ChartLine {
     pub fn new(name: String, style: usize, points: impl Iterator<Item = (f64, Spread)>) -> Self {
         let point = |(place, Spread { median, least, most })| {
             (place, median as f32, least as f32, most as f32)

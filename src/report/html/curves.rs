@@ -4,16 +4,16 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use super::chart::{Axis, Card, Chart};
+use super::chart::{Card, Chart, ChartAxis};
 use crate::analysis::{Case, Curve, JudgedCurve};
-use crate::report::verdict::{Findings, words};
+use crate::report::verdict::{Report, words};
 
 pub fn card_id(comparison: usize, test: usize, curve: usize) -> String {
     format!("curve-{comparison}-{test}-{curve}")
 }
 
 /// Those that were compared, worst first, and then all others.
-pub fn cards(findings: &Findings) -> Vec<Card> {
+pub fn cards(findings: &Report) -> Vec<Card> {
     let (mut cards, mut shown) = (Vec::new(), HashSet::new());
     for (number, comparison) in findings.comparisons.iter().enumerate() {
         let style =
@@ -36,7 +36,7 @@ pub fn cards(findings: &Findings) -> Vec<Card> {
     for (style, side) in findings.sides.iter().enumerate() {
         for case in &side.cases {
             let is_left =
-                |curve: &&Curve| curve.is_judged && !shown.contains(&std::ptr::from_ref(*curve));
+                |curve: &&Curve| curve.is_tested() && !shown.contains(&std::ptr::from_ref(*curve));
             let left = case.curves.iter().filter(is_left);
             cards.extend(left.map(|curve| card(&[(&side.name, style, case)], curve)));
         }
@@ -48,7 +48,7 @@ pub fn cards(findings: &Findings) -> Vec<Card> {
 fn card(cases: &[(&str, usize, &Case)], first: &Curve) -> Card {
     let case = cases[0].2;
     let has_metrics =
-        case.curves.iter().any(|curve| curve.series == first.series && !curve.is_judged);
+        case.curves.iter().any(|curve| curve.series == first.series && !curve.is_tested());
     let rate = case.rate(&first.series).filter(|rate| has_metrics && !rate.is_like(first));
     let chart = |like: &Curve| {
         let curves = cases.iter().filter_map(|(name, style, case)| {
@@ -62,7 +62,7 @@ fn card(cases: &[(&str, usize, &Case)], first: &Curve) -> Card {
     };
     Card {
         title: case.title.clone(),
-        subtitle: first.series.clone(),
+        subtitle: first.series.to_string(),
         charts: [first].into_iter().chain(rate).filter_map(chart).collect(),
         ..Card::default()
     }
@@ -72,7 +72,7 @@ fn with_verdict(mut card: Card, judged: &JudgedCurve) -> Card {
     let changes = judged.ranges.iter().filter(|range| range.verdict.is_change());
     let marks = changes
         .filter_map(|range| Some((range.first?.0 as f64, range.last?.0 as f64, range.verdict)));
-    for chart in card.charts.iter_mut().filter(|chart| matches!(chart.axis, Axis::Bytes)) {
+    for chart in card.charts.iter_mut().filter(|chart| matches!(chart.axis, ChartAxis::Bytes)) {
         chart.marks.extend(marks.clone());
     }
     let note = |range| {

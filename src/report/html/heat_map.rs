@@ -6,17 +6,17 @@ use serde::Serialize;
 
 use super::curves::card_id;
 use crate::analysis::{JudgedCurve, Verdict};
-use crate::report::verdict::{Findings, words};
+use crate::report::verdict::{Report, words};
 
 #[derive(Serialize)]
 pub struct HeatMap {
     /// Exponents of two; -1 stands for a test without sizes.
     columns: BTreeSet<i32>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<HeatRow>,
 }
 
 #[derive(Serialize)]
-pub struct Row {
+pub struct HeatRow {
     card: String,
     title: String,
     subtitle: String,
@@ -27,7 +27,7 @@ pub struct Row {
     cells: BTreeMap<i32, (Option<u64>, f32, usize)>,
 }
 
-pub fn of(findings: &Findings) -> HeatMap {
+pub fn of(findings: &Report) -> HeatMap {
     let mut rows = Vec::new();
     for (number, comparison) in findings.comparisons.iter().enumerate() {
         let side = if findings.comparisons.len() > 1 {
@@ -37,7 +37,7 @@ pub fn of(findings: &Findings) -> HeatMap {
         };
         for (place, test) in comparison.tests.iter().enumerate() {
             rows.extend(test.curves.iter().enumerate().map(|(at, curve)| {
-                Row {
+                HeatRow {
                     card: card_id(number, place, at),
                     title: format!("{side}{}", test.base.title),
                     subtitle: words::own_series(test, curve),

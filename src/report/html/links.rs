@@ -3,15 +3,14 @@
 use indexmap::IndexMap;
 
 use super::chart::{Card, Chart};
-use crate::analysis::{Case, Curve, Side};
-use crate::config::text;
-use crate::measurement::{Placement, Unit};
-use crate::stack::Instance;
+use crate::analysis::{Case, Curve, Dataset};
+use crate::model::{Instance, LabelRole, Placement, Unit};
+use crate::util::text;
 
 /// Their bus bandwidth is what each node sends, so the node's line rate bounds it.
 const RING_COLLECTIVES: [&str; 3] = ["nccl/all_reduce", "nccl/all_gather", "nccl/reduce_scatter"];
 
-pub fn cards(sides: &[&Side]) -> Vec<Card> {
+pub fn cards(sides: &[&Dataset]) -> Vec<Card> {
     let mut cards = Vec::new();
     for side in sides {
         let mut families: IndexMap<_, Vec<(&Case, &Curve)>> = IndexMap::new();
@@ -33,7 +32,7 @@ pub fn cards(sides: &[&Side]) -> Vec<Card> {
     cards
 }
 
-fn card(side: &Side, family: &[(&Case, &Curve)]) -> Option<Card> {
+fn card(side: &Dataset, family: &[(&Case, &Curve)]) -> Option<Card> {
     let is_local =
         |(case, _): &(&Case, &Curve)| case.subject.placement == Some(Placement::IntraNode);
     let bounds = family.iter().filter(|(_, curve)| curve.metric.unit == Unit::GigabytesPerSecond);
@@ -54,7 +53,7 @@ fn card(side: &Side, family: &[(&Case, &Curve)]) -> Option<Card> {
 }
 
 /// A link is named only where the instance type tells that it is there.
-fn link(side: &Side, case: &Case) -> String {
+fn link(side: &Dataset, case: &Case) -> String {
     let subject = &case.subject;
     let has_nvlink = side.instance().is_some_and(|instance| !instance.lacks_nvlink);
     let has_efa =
@@ -83,8 +82,11 @@ fn line_rate(instance: &Instance, case: &Case) -> Option<(f64, String)> {
         (f64::from(instance.network_gbps) / 8.0, subject.nodes.filter(|nodes| *nodes > 1)?);
     let has_one_gpu =
         subject.placement == Some(Placement::NetworkOnly) || subject.ranks == Some(nodes);
+    let is_bidirectional = case.variant.iter().any(|label| {
+        case.any_run().role_of(label) == Some(LabelRole::Bidirectional) && label.value == "true"
+    });
     let (rate, whose) = match RING_COLLECTIVES.contains(&subject.benchmark.as_str()) {
-        _ if instance.nvlink_spans_nodes || case.variant.contains("bidir=true") => return None,
+        _ if instance.nvlink_spans_nodes || is_bidirectional => return None,
         _ if has_one_gpu => (node / f64::from(instance.gpus), "one GPU"),
         true if nodes > 2 => (node, "one node"),
         _ => return None,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::analysis::nodes::{Diagnosis, State};
+use crate::analysis::nodes::{Diagnosis, NodeState};
 use crate::report::nodes::{answer, evidence, lines};
 
 pub fn map(diagnosis: &Diagnosis) -> Json {
@@ -10,8 +10,8 @@ pub fn map(diagnosis: &Diagnosis) -> Json {
     let tile = |node: &usize| {
         let state = diagnosis.nodes[*node].state;
         let tone = match state {
-            State::Healthy => "unchanged",
-            State::Unsettled => "inconclusive",
+            NodeState::Healthy => "unchanged",
+            NodeState::Inconclusive => "inconclusive",
             _ => "regressed",
         };
         json!({"name": survey.nodes[*node].name, "state": state, "tone": tone, "evidence": evidence(diagnosis, *node)})
@@ -20,7 +20,7 @@ pub fn map(diagnosis: &Diagnosis) -> Json {
     json!({
         "answer": answer(diagnosis),
         "lines": lines(diagnosis),
-        "exclude": diagnosis.named(State::Switch..).join(","),
+        "exclude": diagnosis.named(NodeState::Switch..).join(","),
         "groups": Vec::from_iter(survey.leaves().iter().map(group)),
     })
 }

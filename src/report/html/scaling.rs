@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 
-use super::chart::{Axis, Card, Chart, Line};
-use crate::analysis::scaling::{self, Kind, Point, Scaling};
-use crate::analysis::{Side, Spread};
+use super::chart::{Card, Chart, ChartAxis, ChartLine};
+use crate::analysis::scaling::{self, Scaling, ScalingKind, ScalingPoint};
+use crate::analysis::{Dataset, Spread};
 
-pub fn cards(sides: &[&Side]) -> Vec<Card> {
+pub fn cards(sides: &[&Dataset]) -> Vec<Card> {
     let all = scaling::all_of(sides);
     let mut families: IndexMap<_, Vec<&Scaling>> = IndexMap::new();
     for line in &all {
@@ -18,9 +18,9 @@ pub fn cards(sides: &[&Side]) -> Vec<Card> {
     families.iter().map(|((_, name, ..), family)| card(name, family, sides)).collect()
 }
 
-fn card(name: &str, family: &[&Scaling], sides: &[&Side]) -> Card {
+fn card(name: &str, family: &[&Scaling], sides: &[&Dataset]) -> Card {
     let benchmarks = indexmap::IndexSet::<_>::from_iter(family.iter().map(|line| &line.name));
-    let lines = |value: fn(&Point) -> Spread| {
+    let lines = |value: fn(&ScalingPoint) -> Spread| {
         let line = |line: &&Scaling| {
             let points = line.points.iter().map(|point| (f64::from(point.ranks), value(point)));
             let side = &sides[line.side].name;
@@ -30,17 +30,17 @@ fn card(name: &str, family: &[&Scaling], sides: &[&Side]) -> Card {
                 }
                 _ => (side.clone(), line.side),
             };
-            Line::new(name, style, points)
+            ChartLine::new(name, style, points)
         };
         family.iter().map(line).collect()
     };
-    let efficiency = |point: &Point| {
+    let efficiency = |point: &ScalingPoint| {
         let [median, least, most] = [point.rate.median, point.rate.least, point.rate.most]
             .map(|rate| rate / point.rate.median * point.efficiency);
         Spread { median, least, most }
     };
     let first = family[0];
-    let kind = if first.kind == Kind::Strong { "strong" } else { "weak" };
+    let kind = if first.kind == ScalingKind::Strong { "strong" } else { "weak" };
     let note = |line: &&Scaling| {
         let (least, most) = (line.points[0], line.points[line.points.len() - 1]);
         let (side, percent) = (&sides[line.side].name, most.efficiency);
@@ -54,9 +54,9 @@ fn card(name: &str, family: &[&Scaling], sides: &[&Side]) -> Card {
         subtitle: first.label.clone(),
         notes: family.iter().map(note).collect(),
         charts: vec![
-            Chart::new(first.metric, Axis::Ranks, lines(|point| point.rate)),
+            Chart::new(first.metric, ChartAxis::Ranks, lines(|point| point.rate)),
             Chart {
-                axis: Axis::Ranks,
+                axis: ChartAxis::Ranks,
                 label: "efficiency (%)".to_owned(),
                 lines: lines(efficiency),
                 rule: Some((100.0, "ideal".to_owned())),

@@ -2,10 +2,10 @@
 
 use indexmap::IndexSet;
 
-use super::chart::{Axis, Card, Chart, Line};
-use crate::analysis::trend::{Entry, History, Trend};
-use crate::measurement::Bytes;
-use crate::report::tables::size_cell;
+use super::chart::{Card, Chart, ChartAxis, ChartLine};
+use crate::analysis::trend::{ChangePoint, History, Trend, TrendEntry};
+use crate::model::Bytes;
+use crate::report::cell::Cell;
 use crate::report::verdict::words;
 
 const MOST_SIZES: usize = 2;
@@ -30,11 +30,14 @@ fn card(history: &History, trend: &Trend) -> Card {
         // Small sizes print a rate of zero, and are better known by their time.
         let is_told = trend.told_in.position(size).is_some() && size != all[0];
         let like = if is_told { trend.told_in } else { trend.entries[0].curve };
-        let point = |entry: &Entry| {
+        let point = |entry: &TrendEntry| {
             let curve = entry.case.curves.iter().find(|curve| curve.is_like(like))?;
             Some((entry.version as f64, curve.spread(curve.position(size)?)))
         };
-        let name = size.map_or_else(|| like.metric.name.to_string(), |size| size_cell(Some(size)));
+        let name = size.map_or_else(
+            || like.metric.name.to_string(),
+            |size| Cell::size(Some(size)).to_string(),
+        );
         let here = ranges().filter(|(_, range)| (range.first..=range.last).contains(&size));
         Chart {
             names: (1..)
@@ -47,18 +50,18 @@ fn card(history: &History, trend: &Trend) -> Card {
             is_linear: true,
             ..Chart::new(
                 &like.metric,
-                Axis::Names,
-                vec![Line::new(name, 0, trend.entries.iter().filter_map(point))],
+                ChartAxis::Names,
+                vec![ChartLine::new(name, 0, trend.entries.iter().filter_map(point))],
             )
         }
     };
-    let note = |(step, range): (&crate::analysis::trend::Step, _)| {
+    let note = |(step, range): (&ChangePoint, _)| {
         let change = words::change(&trend.told_in.metric.name, range);
         format!("{} at {}: {change}", range.verdict.name(), history.versions[step.version].name)
     };
     Card {
         title: trend.title.to_owned(),
-        subtitle: trend.series.to_owned(),
+        subtitle: trend.series.to_string(),
         verdict: ranges().map(|(_, range)| range.verdict).max(),
         notes: ranges().map(note).collect(),
         charts: sizes.into_iter().map(chart).collect(),

@@ -2,56 +2,60 @@
 
 use std::io::{self, Write};
 
-use crate::analysis::Comparison;
-use crate::report::csv::cells;
+use crate::analysis::{Comparison, JudgedCurve, JudgedRange};
+use crate::report::cell::{Cell, row};
+use crate::report::format::Format;
+use crate::report::sheet::Sheet;
 
 /// Scripts are written against these; new columns go at the end.
 const HEADER: &str = "base,new,benchmark,nodes,ranks,placement,variant,verdict,series,metric,first_size_bytes,last_size_bytes,change_percent,low_percent,high_percent,basis,base_runs,new_runs,repeats_needed,note";
 
-pub fn optional(cell: Option<impl ToString>) -> String {
-    cell.map(|cell| cell.to_string()).unwrap_or_default()
-}
-
 pub fn write(out: &mut dyn Write, comparisons: &[Comparison]) -> io::Result<()> {
-    writeln!(out, "{HEADER}")?;
+    let mut sheet = Sheet::new(&Vec::from_iter(HEADER.split(',')));
     for comparison in comparisons {
         for test in &comparison.tests {
             let subject = &test.base.subject;
-            let start = cells(&[
+            let start = row![
                 &comparison.base.name,
                 &comparison.new.name,
                 &subject.benchmark,
-                &optional(subject.nodes),
-                &optional(subject.ranks),
-                subject.placement.map_or("", |placement| placement.name()),
-                &test.base.variant,
-            ]);
+                subject.nodes,
+                subject.ranks,
+                subject.placement,
+                &test.base.variant
+            ];
             for (verdict, remark) in &test.remarks {
                 let runs = [test.base.usable.len(), test.new.map_or(0, |new| new.usable.len())];
-                let note = cells(&[remark]);
-                let note = &note[..note.len() - 1];
-                writeln!(out, "{start}{},,,,,,,,,{},{},,{note}", verdict.name(), runs[0], runs[1])?;
+                let end = row![runs[0], runs[1], Cell::Empty, remark];
+                let no_range = vec![Cell::Empty; sheet.header.len() - start.len() - 1 - end.len()];
+                sheet.add([start.clone(), row![verdict.name()], no_range, end].concat());
             }
             for curve in &test.curves {
-                let names = cells(&[&curve.base.series, curve.metric]);
                 for range in &curve.ranges {
-                    // Numbers go in as they are: a minus sign is no formula.
-                    let percent = |number: Option<f64>| optional(number.map(|n| format!("{n:.2}")));
-                    let figures = [
-                        optional(range.first.map(|size| size.0)),
-                        optional(range.last.map(|size| size.0)),
-                        percent(Some(range.change)),
-                        percent(range.interval.map(|interval| interval[0])),
-                        percent(range.interval.map(|interval| interval[1])),
-                        range.basis.name().to_owned(),
-                        curve.base.launches.len().to_string(),
-                        curve.new.launches.len().to_string(),
-                        optional(range.repeats_needed),
-                    ];
-                    writeln!(out, "{start}{},{names}{},", range.verdict.name(), figures.join(","))?;
+                    sheet.add([start.clone(), range_cells(curve, range)].concat());
                 }
             }
         }
     }
-    Ok(())
+    sheet.write(out, Format::Csv)
+}
+
+fn range_cells(curve: &JudgedCurve, range: &JudgedRange) -> Vec<Cell> {
+    let [low, high] =
+        [0, 1].map(|end| Cell::rounded(range.interval.map(|interval| interval[end]), 2));
+    row![
+        range.verdict.name(),
+        &curve.base.series,
+        curve.metric,
+        range.first,
+        range.last,
+        Cell::rounded(Some(range.change), 2),
+        low,
+        high,
+        range.basis.name(),
+        curve.base.launches.len(),
+        curve.new.launches.len(),
+        range.repeats_needed,
+        Cell::Empty
+    ]
 }

@@ -4,18 +4,18 @@ use std::io::{self, Write};
 
 use serde_json::{Value as Json, json};
 
-use super::Findings;
-use crate::analysis::trend::{History, Step, Trend};
+use super::contents::Report;
+use crate::analysis::trend::{ChangePoint, History, Trend};
 use crate::analysis::{
-    Case, Comparison, Curve, JudgedCurve, JudgedRange, JudgedTest, USUAL_THRESHOLD,
+    Case, Comparison, Curve, Dataset, JudgedCurve, JudgedRange, JudgedTest, USUAL_THRESHOLD,
 };
 
 /// Keys may be added within a format; none is removed or changes its meaning.
-pub const FORMAT: u32 = 1;
+pub const VERDICT_FORMAT: u32 = 1;
 
-pub fn write(out: &mut dyn Write, findings: &Findings) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, findings: &Report) -> io::Result<()> {
     let document = json!({
-        "format": FORMAT,
+        "format": VERDICT_FORMAT,
         "verdict": findings.verdict(),
         "pending_steps": findings.unfinished().map_or(0, |progress| progress.pending_steps),
         "warnings": findings.warnings(),
@@ -101,11 +101,11 @@ fn range(range: &JudgedRange) -> Json {
 }
 
 fn history(history: &History) -> Json {
-    let version = |(side, differences): (&crate::analysis::Side, _)| {
-        let time = side.origin.map(|(folder, _)| format!("{:.0}", folder.time()));
+    let version = |(side, differences): (&Dataset, _)| {
+        let time = side.origin.map(|origin| format!("{:.0}", origin.provenance.time));
         json!({"name": side.name, "time": time, "differences": differences})
     };
-    let step = |trend: &Trend, step: &Step| {
+    let step = |trend: &Trend, step: &ChangePoint| {
         let more = json!({
             "series": trend.series,
             "metric": trend.told_in.metric.name,

@@ -2,21 +2,22 @@
 
 use std::io::{self, Write};
 
-use super::{Findings, words};
-use crate::analysis::{Case, Comparison, JudgedTest, Progress, Side, Verdict, tally};
-use crate::config::text::printable;
+use super::contents::Report;
+use super::words;
+use crate::analysis::{Case, Comparison, Dataset, JudgedTest, Progress, Verdict, tally};
+use crate::util::text::printable;
 
-pub struct Suite {
+pub struct TestSuite {
     pub name: String,
     pub cases: Vec<TestCase>,
 }
 
-impl Suite {
+impl TestSuite {
     pub fn unfinished(progress: Progress) -> Self {
         let case = TestCase {
             class: "fabricbench".to_owned(),
             name: "every step ran".to_owned(),
-            ending: Ending::Failed,
+            ending: TestResult::Failed,
             message: words::unfinished(progress),
             details: Vec::new(),
         };
@@ -27,45 +28,45 @@ impl Suite {
 pub struct TestCase {
     pub class: String,
     pub name: String,
-    pub ending: Ending,
+    pub ending: TestResult,
     pub message: String,
     pub details: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Ending {
+pub enum TestResult {
     Passed,
     Skipped,
     Failed,
 }
 
-impl Ending {
+impl TestResult {
     pub fn inconclusive(is_strict: bool) -> Self {
         if is_strict { Self::Failed } else { Self::Skipped }
     }
 }
 
-pub fn write_findings(out: &mut dyn Write, findings: &Findings, is_strict: bool) -> io::Result<()> {
-    let suite = |comparison: &Comparison| Suite {
+pub fn write_findings(out: &mut dyn Write, findings: &Report, is_strict: bool) -> io::Result<()> {
+    let suite = |comparison: &Comparison| TestSuite {
         name: format!("{} against {}", comparison.new.name, comparison.base.name),
         cases: comparison.tests.iter().map(|test| test_case(test, is_strict)).collect(),
     };
-    let of_runs = |side: &Side| Suite {
+    let of_runs = |side: &Dataset| TestSuite {
         name: format!("runs of {}", side.name),
         cases: side.cases.iter().map(runs_case).collect(),
     };
     let suites = findings.comparisons.iter().map(suite).chain(findings.gated.iter().map(of_runs));
     write(
         out,
-        &Vec::from_iter(findings.unfinished().map(Suite::unfinished).into_iter().chain(suites)),
+        &Vec::from_iter(findings.unfinished().map(TestSuite::unfinished).into_iter().chain(suites)),
     )
 }
 
 fn runs_case(case: &Case) -> TestCase {
     let (ending, message) = match &case.usable[..] {
-        _ if case.failed.iter().any(|run| run.stands()) => (Ending::Failed, tally(case)),
-        [] => (Ending::Skipped, "it has yet to run".to_owned()),
-        _ => (Ending::Passed, String::new()),
+        _ if case.failed.iter().any(|run| run.stands()) => (TestResult::Failed, tally(case)),
+        [] => (TestResult::Skipped, "it has yet to run".to_owned()),
+        _ => (TestResult::Passed, String::new()),
     };
     let details = case.failed.iter().map(|run| run.source.clone()).collect();
     TestCase {
@@ -80,9 +81,9 @@ fn runs_case(case: &Case) -> TestCase {
 fn test_case(test: &JudgedTest, is_strict: bool) -> TestCase {
     let verdict = test.verdict();
     let ending = match verdict {
-        Verdict::Regressed => Ending::Failed,
-        Verdict::Inconclusive => Ending::inconclusive(is_strict),
-        Verdict::Improved | Verdict::Unchanged => Ending::Passed,
+        Verdict::Regressed => TestResult::Failed,
+        Verdict::Inconclusive => TestResult::inconclusive(is_strict),
+        Verdict::Improved | Verdict::Unchanged => TestResult::Passed,
     };
     let mut details: Vec<_> = test
         .remarks
@@ -99,16 +100,16 @@ fn test_case(test: &JudgedTest, is_strict: bool) -> TestCase {
         class: test.base.subject.benchmark.clone(),
         name: test.base.title.clone(),
         ending,
-        message: format!("{}: {}", verdict.name(), words::line(test, verdict)),
+        message: format!("{}: {}", verdict.name(), words::verdict_line(test, verdict)),
         details,
     }
 }
 
-pub fn write(out: &mut dyn Write, suites: &[Suite]) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, suites: &[TestSuite]) -> io::Result<()> {
     writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>")?;
     let all: Vec<_> = suites.iter().flat_map(|suite| &suite.cases).collect();
     writeln!(out, "<testsuites name=\"fabricbench\" {}>", counts(&all))?;
-    for Suite { name, cases } in suites {
+    for TestSuite { name, cases } in suites {
         writeln!(
             out,
             "  <testsuite name=\"{}\" {}>",
@@ -120,11 +121,11 @@ pub fn write(out: &mut dyn Write, suites: &[Suite]) -> io::Result<()> {
                 [&case.class, &case.name, &case.message].map(|text| escaped(text));
             let details = Vec::from_iter(case.details.iter().map(|line| escaped(line))).join("\n");
             let body = match case.ending {
-                Ending::Failed => format!("<failure message=\"{message}\">{details}</failure>"),
-                Ending::Skipped => {
+                TestResult::Failed => format!("<failure message=\"{message}\">{details}</failure>"),
+                TestResult::Skipped => {
                     format!("<skipped message=\"{message}\"/><system-out>{details}</system-out>")
                 }
-                Ending::Passed => format!("<system-out>{details}</system-out>"),
+                TestResult::Passed => format!("<system-out>{details}</system-out>"),
             };
             writeln!(out, "    <testcase classname=\"{class}\" name=\"{name}\">{body}</testcase>")?;
         }
@@ -134,7 +135,7 @@ pub fn write(out: &mut dyn Write, suites: &[Suite]) -> io::Result<()> {
 }
 
 fn counts(cases: &[&TestCase]) -> String {
-    let [failures, skipped] = [Ending::Failed, Ending::Skipped]
+    let [failures, skipped] = [TestResult::Failed, TestResult::Skipped]
         .map(|ending| cases.iter().filter(|case| case.ending == ending).count());
     format!("tests=\"{}\" failures=\"{failures}\" errors=\"0\" skipped=\"{skipped}\"", cases.len())
 }

@@ -2,12 +2,15 @@
 
 use std::io::{self, Write};
 
-use super::{Findings, words};
+use super::contents::Report;
+use super::words;
 use crate::analysis::trend::History;
 use crate::analysis::{Comparison, Verdict};
-use crate::config::text;
-use crate::report::tables::Page;
-use crate::report::{Format, Sheet};
+use crate::report::cell::{Cell, row};
+use crate::report::format::Format;
+use crate::report::page::Page;
+use crate::report::sheet::Sheet;
+use crate::util::text;
 
 /// Lines of one group, without `--detail`.
 const MOST_CHANGES: usize = 20;
@@ -15,7 +18,7 @@ const MOST_INCONCLUSIVE: usize = 5;
 
 pub fn write(
     out: &mut dyn Write,
-    findings: &Findings,
+    findings: &Report,
     format: Format,
     has_detail: bool,
 ) -> io::Result<()> {
@@ -60,11 +63,11 @@ fn write_comparison(page: &mut Page, comparison: &Comparison, has_detail: bool) 
     }
     summary.caveat.iter().try_for_each(|caveat| page.paragraph(caveat))?;
     if !comparison.differences.is_empty() {
-        let mut sheet = Sheet::new(&["what differs", "base", "new"]);
+        let mut sheet = Sheet::new(&["what differs", "baseline", "candidate"]);
         comparison
             .differences
             .iter()
-            .for_each(|each| sheet.add([&each.name, &each.base, &each.new]));
+            .for_each(|each| sheet.add(row![&each.name, &each.base, &each.new]));
         page.gap()?;
         page.sheet(sheet)?;
     }
@@ -96,7 +99,7 @@ fn every_range(comparison: &Comparison) -> Sheet {
     for test in &comparison.tests {
         let title = test.base.title.as_str();
         for (verdict, remark) in &test.remarks {
-            sheet.add([title, "", "", "", "", &text::shorten(remark, 60), verdict.name(), ""]);
+            sheet.add(row![title, "", "", "", "", text::shorten(remark, 60), verdict.name(), ""]);
         }
         for curve in &test.curves {
             let runs = format!("{}, {}", curve.base.launches.len(), curve.new.launches.len());
@@ -104,15 +107,15 @@ fn every_range(comparison: &Comparison) -> Sheet {
             for range in &curve.ranges {
                 let [sizes, effect, needed] =
                     [words::sizes, words::effect, words::repeats_needed].map(|cell| cell(range));
-                sheet.add([
+                sheet.add(row![
                     title,
                     &series,
-                    &runs,
-                    &sizes,
+                    Cell::Figure(runs.clone()),
+                    Cell::Figure(sizes),
                     curve.metric,
-                    &effect,
+                    effect,
                     range.verdict.name(),
-                    &needed,
+                    Cell::Figure(needed)
                 ]);
             }
         }
@@ -123,9 +126,9 @@ fn every_range(comparison: &Comparison) -> Sheet {
 fn write_history(page: &mut Page, history: &History, has_detail: bool) -> io::Result<()> {
     let steps = words::steps(history);
     let found = if steps.is_empty() {
-        "no step found".to_owned()
+        "no change point found".to_owned()
     } else {
-        text::count(steps.len(), "step")
+        text::count(steps.len(), "change point")
     };
     page.gap()?;
     page.heading(&format!(

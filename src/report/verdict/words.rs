@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use super::Findings;
-use crate::analysis::trend::{History, Step, Trend};
+use super::contents::Report;
+use crate::analysis::trend::{ChangePoint, History, Trend};
 use crate::analysis::{
-    Basis, Comparison, Difference, JudgedCurve, JudgedRange, JudgedTest, LARGE_PERCENT,
+    Basis, Comparison, Dataset, Difference, JudgedCurve, JudgedRange, JudgedTest, LARGE_PERCENT,
     MOST_REPEATS, Progress, Verdict,
 };
-use crate::config::text;
-use crate::report::tables::size_cell;
+use crate::report::cell::Cell;
+use crate::util::text;
 
 /// Of one curve, in its test's line.
 const MOST_RANGES: usize = 3;
@@ -48,7 +48,7 @@ pub fn summary(comparison: &Comparison) -> Summary {
                 format!("{count} unchanged, {}", bound(&Vec::from_iter(with(verdict))))
             }
         };
-        let lines = with(verdict).map(|test| line(test, verdict)).collect();
+        let lines = with(verdict).map(|test| verdict_line(test, verdict)).collect();
         (count > 0).then_some(Group { verdict, heading, lines })
     };
     let groups: Vec<_> = Verdict::WORST_FIRST.into_iter().filter_map(group).collect();
@@ -101,7 +101,7 @@ pub fn unfinished(Progress { pending_steps, steps }: Progress) -> String {
 }
 
 /// The answer in one line.
-pub fn headline(findings: &Findings) -> String {
+pub fn headline(findings: &Report) -> String {
     match (findings.unfinished(), findings.worst_first().first()) {
         (Some(progress), _) => unfinished(progress),
         (None, Some(worst)) => {
@@ -131,7 +131,7 @@ fn advice<'a>(tests: impl Iterator<Item = &'a JudgedTest<'a>>) -> String {
 }
 
 /// `nccl/all_reduce, 8 nodes, 64 MiB-1 GiB, busbw -12% [-14, -10]`, of the worst curve.
-pub fn line(test: &JudgedTest, verdict: Verdict) -> String {
+pub fn verdict_line(test: &JudgedTest, verdict: Verdict) -> String {
     let title = &test.base.title;
     if let Some((_, remark)) = test.remarks.iter().find(|remark| remark.0 == verdict) {
         return format!("{title}: {remark}");
@@ -165,15 +165,15 @@ fn peak(curve: &JudgedCurve, range: &JudgedRange) -> Option<String> {
         points.filter(|point| times(point) > PEAK).max_by(|a, b| times(a).total_cmp(&times(b)))?;
     let is_told =
         range.verdict.is_change() && range.basis != Basis::Relative && range.places.len() > 1;
-    is_told.then(|| format!("{change:+.0}% at {}", size_cell(*size)))
+    is_told.then(|| format!("{change:+.0}% at {}", Cell::size(*size).to_string()))
 }
 
 /// The words of a curve's series that its test's other curves don't all have.
 pub fn own_series(test: &JudgedTest, curve: &JudgedCurve) -> String {
-    let is_shared = |word: &&str| {
-        test.curves.iter().all(|other| other.base.series.split(' ').any(|own| own == *word))
-    };
-    Vec::from_iter(curve.base.series.split(' ').filter(|word| !is_shared(word))).join(" ")
+    let series = &curve.base.series;
+    series
+        .without(&series.shared_with(test.curves.iter().map(|other| &other.base.series)))
+        .to_string()
 }
 
 /// `64 MiB-1 GiB, busbw -12% [-14, -10]`
@@ -184,8 +184,12 @@ pub fn change(metric: &str, range: &JudgedRange) -> String {
 
 pub fn sizes(range: &JudgedRange) -> String {
     match range.first == range.last {
-        true => size_cell(range.first),
-        false => format!("{}-{}", size_cell(range.first), size_cell(range.last)),
+        true => Cell::size(range.first).to_string(),
+        false => format!(
+            "{}-{}",
+            Cell::size(range.first).to_string(),
+            Cell::size(range.last).to_string()
+        ),
     }
 }
 
@@ -207,7 +211,7 @@ pub fn repeats_needed(range: &JudgedRange) -> String {
 
 /// The versions at which anything took a step, each with what changed there and a line a test.
 pub fn steps(history: &History) -> Vec<Group> {
-    let at_version = |(version, side): (usize, &crate::analysis::Side)| {
+    let at_version = |(version, side): (usize, &Dataset)| {
         let of_trend = |trend| Some((trend, step_of(trend, version)?));
         let found: Vec<_> = history.trends.iter().filter_map(of_trend).collect();
         let ranges = found.iter().flat_map(|(_, step)| &step.ranges);
@@ -216,7 +220,7 @@ pub fn steps(history: &History) -> Vec<Group> {
         let cause =
             if changes.is_empty() { "no known pin changed".to_owned() } else { changes.join(", ") };
         let lines = found.iter().map(|(trend, step)| step_line(history, trend, step)).collect();
-        Some(Group { verdict, heading: format!("Step at {}: {cause}", side.name), lines })
+        Some(Group { verdict, heading: format!("Change point at {}: {cause}", side.name), lines })
     };
     history.versions.iter().enumerate().filter_map(at_version).collect()
 }
@@ -225,11 +229,11 @@ fn transition(difference: &Difference) -> String {
     format!("{} {} to {}", difference.name, difference.base, difference.new)
 }
 
-fn step_of<'a>(trend: &'a Trend, version: usize) -> Option<&'a Step> {
+fn step_of<'a>(trend: &'a Trend, version: usize) -> Option<&'a ChangePoint> {
     trend.steps.iter().find(|step| step.version == version)
 }
 
-fn step_line(history: &History, trend: &Trend, step: &Step) -> String {
+fn step_line(history: &History, trend: &Trend, step: &ChangePoint) -> String {
     let told =
         |range| format!("{} ({})", change(&trend.told_in.metric.name, range), range.verdict.name());
     let ranges: Vec<_> = step.ranges.iter().take(MOST_RANGES).map(told).collect();
@@ -238,14 +242,14 @@ fn step_line(history: &History, trend: &Trend, step: &Step) -> String {
     let own =
         step.differences.iter().filter(|own| !history.differences[step.version].contains(own));
     let own = String::from_iter(own.map(|own| format!("; {}", transition(own))));
-    let parts = [trend.title, trend.series, &ranges.join("; ")];
+    let parts = [trend.title, &trend.series.to_string(), &ranges.join("; ")];
     Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(", ")
         + &gap.unwrap_or_default()
         + &own
 }
 
 /// The answer of a report that has no comparison.
-pub fn no_verdict(findings: &Findings) -> &'static str {
+pub fn no_verdict(findings: &Report) -> &'static str {
     match findings.sides.len() > 1 || findings.history.is_some() {
         true => "No verdict: the versions have no usable curve in common",
         false => "No verdict: there is only one version",

@@ -1,18 +1,23 @@
 //! Any command as a benchmark, with a regular expression for each of its metrics.
 
 use regex::{Regex, RegexBuilder};
-use serde::{Deserialize, Serialize};
 
-use super::log::{Claim, Clues, Hints, Line, Reader};
-use super::{Benchmark, Invocation, OptionSpec, Ranks, Request, Suite};
-use crate::config::yaml::Node;
-use crate::config::{Error, Result, names};
-use crate::measurement::{Bytes, Finding, Metric, Row, Run, Series, Status, Unit, Value};
+use super::benchmark::{Benchmark, Invocation, Ranks, Request};
+use super::options::OptionSpec;
+use super::reader::{IdentityHints, Line, LineMatch, LogHints, Reader};
+use super::suite::{Suite, SuiteInfo};
+use crate::model::{
+    Bytes, FindingKind, LabelRole, Metric, MetricPattern, MetricRole, Observation, Row, Run,
+    Series, Unit, Value,
+};
+use crate::util::{Error, Result, names};
 
 const NAME: &str = "custom";
 const UNITS: &str = "ns, us, ms, s, MB/s, MiB/s, GB/s, GiB/s, GFlop/s, Mmsg/s or %";
 
-pub struct Custom;
+pub const SUITE: &dyn Suite = &Custom;
+
+struct Custom;
 
 /// The benchmark `custom/NAME`.
 pub fn custom_benchmark(name: &str) -> Benchmark {
@@ -24,16 +29,21 @@ pub fn custom_benchmark(name: &str) -> Benchmark {
 }
 
 impl Suite for Custom {
-    fn name(&self) -> &'static str {
-        NAME
+    fn info(&self) -> SuiteInfo {
+        SuiteInfo {
+            name: NAME,
+            has_irregular_sizes: true,
+            label_roles: &[("size", LabelRole::ProblemSize), ("shape", LabelRole::ProblemSize)],
+            ..SuiteInfo::default()
+        }
     }
 
-    fn benchmarks(&self) -> Result<&'static [Benchmark]> {
-        Ok(&[])
+    fn benchmarks(&self) -> Result<Vec<Benchmark>> {
+        Ok(Vec::new())
     }
 
-    fn options(&self) -> &'static [OptionSpec] {
-        &[]
+    fn options(&self) -> Vec<OptionSpec> {
+        Vec::new()
     }
 
     /// `{name}` in the command stands for that value of `args`.
@@ -57,43 +67,15 @@ impl Suite for Custom {
         })
     }
 
-    fn reader(&self, hints: Hints) -> Result<Box<dyn Reader>> {
-        let patterns = hints.metrics.iter().flat_map(|metrics| &metrics.0);
+    fn reader(&self, _: &'static [Benchmark], hints: LogHints) -> Result<Box<dyn Reader>> {
+        let patterns = hints.metrics.into_iter().flatten();
         Ok(Box::new(RunReader(patterns.map(Matcher::new).collect::<Result<_>>()?)))
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Metrics(Vec<MetricPattern>);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct MetricPattern {
-    name: String,
-    /// The unit that the command prints.
-    unit: String,
-    /// Its groups are `value` and, if the command has sizes, `size`.
-    pattern: String,
-}
-
-impl Metrics {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn read(node: &Node) -> Result<Self> {
-        let read = |(name, node): &(Node, Node)| {
-            let fields = node.fields(&["pattern", "unit"])?;
-            let pattern = MetricPattern {
-                name: name.string()?,
-                unit: fields.require("unit", "us")?.string()?,
-                pattern: fields
-                    .require("pattern", r"'^(?<size>\d+)\s+(?<value>[\d.]+)$'")?
-                    .string()?,
-            };
-            Matcher::new(&pattern).map(|_| pattern).map_err(|error| node.locate(error))
-        };
-        node.entries()?.iter().map(read).collect::<Result<_>>().map(Self)
-    }
+/// Refuses a pattern that could never give a value.
+pub fn check_metric_pattern(pattern: &MetricPattern) -> Result<()> {
+    Matcher::new(pattern).map(drop)
 }
 
 struct Matcher {
@@ -118,7 +100,7 @@ impl Matcher {
             Error::new(format!("unknown unit `{}`", pattern.unit))
                 .hint(format!("choose from: {UNITS}"))
         })?;
-        let metric = Metric { name: pattern.name.clone().into(), unit, headline: true };
+        let metric = Metric::named(pattern.name.clone(), unit, MetricRole::Tested);
         Ok(Self { regex, factor, series: Series { metrics: vec![metric], ..Series::default() } })
     }
 
@@ -137,33 +119,35 @@ impl Matcher {
 struct RunReader(Vec<Matcher>);
 
 impl Reader for RunReader {
-    fn read(&mut self, line: Line) -> Claim {
+    fn read(&mut self, line: Line) -> LineMatch {
         let rows: Vec<_> = self.0.iter().map(|matcher| matcher.row(line.text)).collect();
         if rows.iter().all(Option::is_none) {
-            return Claim::Ignored;
+            return LineMatch::Ignored;
         }
         if rows.contains(&Some(None)) {
-            return Claim::BrokenRow;
+            return LineMatch::BrokenRow;
         }
         for (matcher, row) in self.0.iter_mut().zip(rows) {
             matcher.series.rows.extend(row.flatten());
         }
-        Claim::Taken
+        LineMatch::Taken
     }
 
-    fn finish(self: Box<Self>, run: &mut Run, _: &Clues) {
+    fn finish(self: Box<Self>, run: &mut Run, _: &IdentityHints) -> Vec<Observation> {
         run.printed_rows =
             self.0.iter().map(|matcher| matcher.series.rows.len()).max().unwrap_or(0);
+        let mut observations = Vec::new();
         for Matcher { series, .. } in self.0 {
             if series.rows.is_empty() {
                 let cause = format!("no line matches the pattern of `{}`", series.metrics[0].name);
-                run.findings.push(
-                    Finding::new("no-rows", Status::Failed, cause)
+                observations.push(
+                    Observation::new(FindingKind::NoRows, cause)
                         .remedy("check the pattern against the log"),
                 );
             } else {
                 run.series.push(series);
             }
         }
+        observations
     }
 }

@@ -4,78 +4,78 @@ mod reader;
 
 use std::collections::BTreeMap;
 
-use super::log::{Hints, Reader};
-use super::options::Kind::*;
-use super::workload::{self, PRECISION, SCALING, SHARE_GPU, SIZE, THREADS};
-use super::{Benchmark, Invocation, OptionSpec, Ranks, Request, Suite};
-use crate::config::{Error, Result};
+use super::benchmark::{Benchmark, Invocation, ProgramPath, Ranks, Request};
+use super::options::{OptionSpec, ValueKind};
+use super::reader::{LogHints, Reader};
+use super::suite::{InOurImages, Suite, SuiteInfo};
+use super::workload::spec::common::WorkloadOptions;
+use super::workload::spec::fft::{Arguments, Backend as FftBackend, Engine as FftEngine};
+use super::workload::{
+    WORKLOAD, whole_grid, workload_benchmarks, workload_invocation, workload_options,
+    workload_ranks,
+};
+use crate::model::LabelRole;
+use crate::util::{Error, Result};
 
-const NAME: &str = "fft";
+pub const SUITE: &dyn Suite = &Fft;
 
-const OPTIONS: &[OptionSpec] = &[
-    SIZE,
-    SCALING,
-    PRECISION,
-    OptionSpec::new("input", &[], "--input", Choice(&["complex", "real"])),
-    OptionSpec::new("dist", &["split"], "--dist", Choice(&["x", "y"])),
-    OptionSpec::new("mode", &[], "--mode", Choice(&["perf", "test"])),
-    OptionSpec::new("cycles", &["iterations", "iters"], "--cycles", Number(1, 1_000_000)),
-    OptionSpec::new("warmup", &["warm_up"], "--warmup", Number(0, 1_000_000)),
-    THREADS,
-    OptionSpec::new("backend", &[], "--backend", Choice(&["nvshmem", "nccl"])),
-    OptionSpec::new("chunks", &[], "--chunks", Number(1, 64)),
-    OptionSpec::new("kernels", &[], "--kernels", Choice(&["cufft", "fused"])),
-    OptionSpec::new("no_graph", &[], "--no-graph", Switch),
-    OptionSpec::new("force_exchange", &[], "--force-exchange", Switch),
-    OptionSpec::new("engine", &[], "", Choice(&["xfft", "cufftmp"])),
-    SHARE_GPU,
-];
+const JAX: ProgramPath = ProgramPath { key: "jax", default: "/fft_jax/tests/fft_test.py" };
 
-pub struct Fft;
+struct Fft;
 
 impl Suite for Fft {
-    fn name(&self) -> &'static str {
-        NAME
+    fn info(&self) -> SuiteInfo {
+        SuiteInfo {
+            name: Arguments::NAME,
+            in_our_images: InOurImages::IfListed,
+            log_title: Some("fabricbench-workload and the JAX FFT sample"),
+            programs: &[WORKLOAD, JAX],
+            label_roles: &[
+                ("size", LabelRole::ProblemSize),
+                ("shape", LabelRole::ProblemSize),
+                ("scaling", LabelRole::ProblemSize),
+                ("backend", LabelRole::Implementation),
+                ("engine", LabelRole::Implementation),
+                ("kernels", LabelRole::Implementation),
+                ("chunks", LabelRole::Implementation),
+            ],
+            ..SuiteInfo::default()
+        }
     }
 
-    fn options(&self) -> &'static [OptionSpec] {
-        OPTIONS
+    fn options(&self) -> Vec<OptionSpec> {
+        let mut options = workload_options::<Arguments>();
+        // The JAX sample's own.
+        options.push(OptionSpec::new("engine", "", ValueKind::Choice(&["xfft", "cufftmp"])));
+        options
+    }
+
+    fn benchmarks(&self) -> Result<Vec<Benchmark>> {
+        workload_benchmarks::<Arguments>()
     }
 
     fn ranks(&self, benchmark: &Benchmark, options: &BTreeMap<String, String>) -> Ranks {
-        workload::ranks(benchmark, options)
+        workload_ranks::<Arguments>(benchmark, options)
     }
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
-        let (engine, is_real) = (benchmark.test(), request.option("input") == Some("real"));
-        let (options, shape) = workload::with_grid(request, request.layout.ranks(), is_real)?;
-        if engine == "jax" {
-            return jax(request, shape);
+        if benchmark.test() == "jax" {
+            return jax(request);
         }
-        let invocation =
-            workload::invocation(request, &["fft", "--engine", engine], OPTIONS, &options);
-        if engine == "cufftmp"
-            && is_real
-            && request.option("dist") == Some("y")
-            && shape.is_some_and(|shape| shape.0.len() == 2)
-        {
-            return Err(
-                Error::new("cuFFTMp can't split a real 2D signal along Y").hint("use `dist: x`")
-            );
-        }
-        Ok(match (engine, request.option("backend")) {
-            ("cpu", _) => invocation,
-            ("slab", _) => invocation.using(&["nccl"]),
-            (_, Some("nccl")) => {
+        let (invocation, arguments) = workload_invocation::<Arguments>(benchmark.test(), request)?;
+        Ok(match (arguments.engine, arguments.backend) {
+            (FftEngine::Cpu, _) => invocation,
+            (FftEngine::Slab, _) => invocation.using(&["nccl"]),
+            (FftEngine::Cufftmp, Some(FftBackend::Nccl)) => {
                 request.software.require("cufftmp", &"12.6".parse()?, "`backend: nccl`")?;
                 request.software.require("nccl", &"2.30.7".parse()?, "`backend: nccl`")?;
                 invocation.using(&["nccl"])
             }
-            _ => with_nvshmem(invocation),
+            (FftEngine::Cufftmp, _) => with_nvshmem(invocation),
         })
     }
 
-    fn reader(&self, _: Hints) -> Result<Box<dyn Reader>> {
+    fn reader(&self, _: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {
         Ok(Box::<reader::RunReader>::default())
     }
 }
@@ -86,10 +86,11 @@ fn with_nvshmem(mut invocation: Invocation) -> Invocation {
     invocation.using(&["nvshmem", "nccl"])
 }
 
-fn jax(request: &Request, shape: Option<workload::Shape>) -> Result<Invocation> {
+fn jax(request: &Request) -> Result<Invocation> {
     let ranks = request.layout.ranks() as usize;
     // It would silently round the split axis down.
-    let shape = shape
+    let shape = whole_grid::<Arguments>(request)
+        .ok()
         .filter(|shape| shape.0[..2].iter().all(|side| side % ranks == 0))
         .ok_or_else(|| {
             Error::new(format!(
@@ -98,7 +99,7 @@ fn jax(request: &Request, shape: Option<workload::Shape>) -> Result<Invocation> 
             .hint("give such a size")
         })?;
     let (script, option) =
-        (request.software.path("jax"), |name, usual| request.option(name).unwrap_or(usual));
+        (request.path(&JAX), |name, usual| request.option(name).unwrap_or(usual));
     let dist = option("dist", "x").to_uppercase();
     let words = [
         "python3",

@@ -1,17 +1,18 @@
 //! Reads the result line that our workload and NVIDIA's JAX sample print, and its verdict.
 
-use super::NAME;
-use crate::config::text;
-use crate::measurement::{Bytes, Finding, Metric, Row, Run, Series, Status, Unit, Value};
-use crate::suites::log::{Claim, Clues, Line, Reader};
+use crate::model::{
+    Bytes, FindingKind, Label, Labels, Metric, Observation, Row, Run, Series, Unit, Value,
+};
+use crate::suites::reader::{IdentityHints, Line, LineMatch, Reader};
 use crate::suites::workload::{Banner, wrong_values};
+use crate::util::text;
 
 /// The JAX sample's own limit on the relative L2 error.
 const TOLERANCE: f64 = 1e-4;
 
 /// Each printed time, and our name for it. The old sample has only `time`.
 const TIMES: [(&[&str], Metric); 5] = [
-    (&["time_med", "time"], Metric::headline("time", Unit::Microseconds)),
+    (&["time_med", "time"], Metric::tested("time", Unit::Microseconds)),
     (&["time_avg"], Metric::detail("mean_time", Unit::Microseconds)),
     (&["time_std"], Metric::detail("stddev_time", Unit::Microseconds)),
     (&["time_min"], Metric::detail("min_time", Unit::Microseconds)),
@@ -19,9 +20,9 @@ const TIMES: [(&[&str], Metric); 5] = [
 ];
 
 const STAGES: [(&str, Metric); 3] = [
-    ("transform ", Metric::headline("transform_time", Unit::Microseconds)),
-    ("packing ", Metric::headline("packing_time", Unit::Microseconds)),
-    ("exchange ", Metric::headline("exchange_time", Unit::Microseconds)),
+    ("transform ", Metric::stage("transform_time")),
+    ("packing ", Metric::stage("packing_time")),
+    ("exchange ", Metric::stage("exchange_time")),
 ];
 
 #[derive(Default)]
@@ -41,7 +42,7 @@ struct ResultLine {
 }
 
 impl Reader for RunReader {
-    fn read(&mut self, line: Line) -> Claim {
+    fn read(&mut self, line: Line) -> LineMatch {
         let text = line.text;
         if let Some(stages) = text.strip_prefix("# stages: ").filter(|_| self.banner.has_started) {
             let time = |(printed, metric): (&str, Metric)| {
@@ -51,18 +52,18 @@ impl Reader for RunReader {
                 Some((metric, Value::parse(time)?.scaled(1e3)))
             };
             self.stages = STAGES.into_iter().filter_map(time).collect();
-            return Claim::Taken;
+            return LineMatch::Taken;
         }
         if !text.contains(" (perf): (") && !text.contains(" (test): (") {
-            return self.banner.read(NAME, line, self.result.is_some());
+            return self.banner.read("fft", line, self.result.is_some());
         }
         match ResultLine::parse(line) {
-            _ if self.result.is_some() => Claim::NextRun,
-            None if line.is_pieced && !line.is_cut && text.contains("GB/s") => Claim::BrokenRow,
-            None => Claim::PartialRow,
+            _ if self.result.is_some() => LineMatch::NextRun,
+            None if line.is_pieced && !line.is_cut && text.contains("GB/s") => LineMatch::BrokenRow,
+            None => LineMatch::PartialRow,
             result => {
                 self.result = result;
-                Claim::Taken
+                LineMatch::Taken
             }
         }
     }
@@ -71,9 +72,8 @@ impl Reader for RunReader {
         self.banner.has_ended()
     }
 
-    fn finish(self: Box<Self>, run: &mut Run, _: &Clues) {
+    fn finish(self: Box<Self>, run: &mut Run, _: &IdentityHints) -> Vec<Observation> {
         let Self { banner, stages, result } = *self;
-        run.suite = NAME.to_owned();
         let Some(mut result) = result else { return banner.finish(run) };
         (run.test, run.facts.ranks, run.printed_rows) = (result.engine, Some(result.ranks), 1);
         for (metric, time) in stages {
@@ -81,14 +81,16 @@ impl Reader for RunReader {
             result.series.rows[0].values.push(time);
         }
         run.series.push(result.series);
-        banner.finish(run);
-        if !result.is_accurate && !run.has_finding(Finding::WRONG_VALUES) {
-            run.findings.push(wrong_values());
+        let has_failed = banner.has_failed();
+        let mut observations = banner.finish(run);
+        if !result.is_accurate && !has_failed {
+            observations.push(wrong_values());
         }
         if result.has_recomputed_rates {
             let cause = "the rates were worked out from the time, as this release of the sample prints them 1000 times too low";
-            run.findings.push(Finding::new("rates-recomputed", Status::Ok, cause));
+            observations.push(Observation::new(FindingKind::RatesRecomputed, cause));
         }
+        observations
     }
 }
 
@@ -129,7 +131,7 @@ impl ResultLine {
                 let time = names.iter().find_map(|name| quantity(name, "ms")?.scaled(1e3));
                 cells.extend(time.map(|time| (metric, time)));
             }
-            let seconds = cells.first().filter(|(metric, _)| metric.headline)?.1.number() / 1e6;
+            let seconds = cells.first().filter(|(metric, _)| metric.is_tested())?.1.number() / 1e6;
             let [gflops, bandwidth] = if has_recomputed_rates {
                 quantity("bandwidth_median", "GB/s")?;
                 let flops = 5.0 * points as f64 * (points as f64).log2();
@@ -138,8 +140,8 @@ impl ResultLine {
             } else {
                 [quantity("perf", "GFlop/s"), quantity("bandwidth", "GB/s")]
             };
-            cells.insert(1, (Metric::headline("gflops", Unit::GigaflopsPerSecond), gflops?));
-            cells.insert(2, (Metric::headline("bandwidth", Unit::GigabytesPerSecond), bandwidth?));
+            cells.insert(1, (Metric::derived("gflops", Unit::GigaflopsPerSecond), gflops?));
+            cells.insert(2, (Metric::derived("bandwidth", Unit::GigabytesPerSecond), bandwidth?));
         } else if line.is_cut
             && error.split_once(['+', '-']).is_none_or(|(_, exponent)| exponent.len() < 2)
         {
@@ -150,17 +152,14 @@ impl ResultLine {
         );
 
         let shape: Vec<_> = sides.iter().map(u64::to_string).collect();
-        let label = format!(
-            "shape={}{}{}",
-            shape.join("x"),
-            if is_double { " precision=double" } else { "" },
-            if is_real { " input=real" } else { "" },
-        );
+        let mut labels = Labels::of([("shape", &shape.join("x"))]);
+        labels.extend(is_double.then(|| Label::new("precision", "double")));
+        labels.extend(is_real.then(|| Label::new("input", "real")));
         let (metrics, values): (Vec<_>, Vec<_>) =
             cells.into_iter().map(|(metric, value)| (metric, Some(value))).unzip();
         Some(Self {
             engine: text::shorten(engine.rsplit(' ').next()?, 40),
-            series: Series { label, metrics, rows: vec![Row { size: Some(Bytes(size)), values }] },
+            series: Series { labels, metrics, rows: vec![Row { size: Some(Bytes(size)), values }] },
             ranks,
             is_accurate: error.parse::<f64>().ok()? < TOLERANCE,
             has_recomputed_rates,

@@ -2,66 +2,57 @@
 
 use std::collections::BTreeMap;
 
-use super::log::{Hints, Reader};
-use super::options::Kind::*;
-use super::workload::{self, LARGEST, PRECISION, ResultReader, SCALING, SHARE_GPU, SIZE, THREADS};
-use super::{Benchmark, Invocation, OptionSpec, Ranks, Request, Suite};
-use crate::config::{Error, Result};
+use super::benchmark::{Benchmark, Invocation, Ranks, Request};
+use super::options::OptionSpec;
+use super::reader::{LogHints, Reader};
+use super::suite::{InOurImages, Suite, SuiteInfo};
+use super::workload::spec::common::WorkloadOptions;
+use super::workload::spec::gray_scott::Arguments;
+use super::workload::{
+    ResultReader, WORKLOAD, workload_benchmarks, workload_invocation, workload_options,
+    workload_ranks,
+};
+use crate::model::LabelRole;
+use crate::util::Result;
 
-const NAME: &str = "gray-scott";
+pub const SUITE: &dyn Suite = &GrayScott;
 
-const OPTIONS: &[OptionSpec] = &[
-    SIZE,
-    SCALING,
-    PRECISION,
-    OptionSpec::new("time_ranks", &[], "--time-ranks", Choice(&["1", "2", "4"])),
-    OptionSpec::new("dt", &[], "--dt", Other(normalise_step)),
-    OptionSpec::new("sweeps", &[], "--sweeps", Number(1, 100)),
-    OptionSpec::new("steps", &["iterations"], "--steps", Number(1, 1_000_000)),
-    OptionSpec::new("verify", &[], "--verify", Switch),
-    THREADS,
-    SHARE_GPU,
-];
-
-pub struct GrayScott;
+struct GrayScott;
 
 impl Suite for GrayScott {
-    fn name(&self) -> &'static str {
-        NAME
+    fn info(&self) -> SuiteInfo {
+        SuiteInfo {
+            name: Arguments::NAME,
+            in_our_images: InOurImages::IfListed,
+            programs: &[WORKLOAD],
+            label_roles: &[
+                ("size", LabelRole::ProblemSize),
+                ("shape", LabelRole::ProblemSize),
+                ("scaling", LabelRole::ProblemSize),
+                ("time_ranks", LabelRole::Implementation),
+            ],
+            ..SuiteInfo::default()
+        }
     }
 
-    fn options(&self) -> &'static [OptionSpec] {
-        OPTIONS
+    fn options(&self) -> Vec<OptionSpec> {
+        workload_options::<Arguments>()
+    }
+
+    fn benchmarks(&self) -> Result<Vec<Benchmark>> {
+        workload_benchmarks::<Arguments>()
     }
 
     fn ranks(&self, benchmark: &Benchmark, options: &BTreeMap<String, String>) -> Ranks {
-        workload::ranks(benchmark, options)
+        workload_ranks::<Arguments>(benchmark, options)
     }
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
-        let (ranks, in_time) = (request.layout.ranks(), request.number("time_ranks").unwrap_or(1));
-        if ranks % in_time != 0 {
-            return Err(Error::new(format!("{in_time} ranks in time don't divide {ranks} ranks"))
-                .hint("change `time_ranks`, `nodes` or `ranks_per_node`"));
-        }
-        if request.option(SIZE.name) == Some(LARGEST) {
-            return Err(Error::new("only the FFT has a largest size")
-                .hint("give a size, with `scaling: weak`"));
-        }
-        let (options, _) = workload::with_grid(request, ranks / in_time, true)?;
-        let invocation =
-            workload::invocation(request, &[NAME, "--device", benchmark.test()], OPTIONS, &options);
-        Ok(invocation.using(if benchmark.test() == "gpu" { &["nccl"] } else { &[] }))
+        let (invocation, arguments) = workload_invocation::<Arguments>(benchmark.test(), request)?;
+        Ok(invocation.using(if arguments.uses_gpus() { &["nccl"] } else { &[] }))
     }
 
-    fn reader(&self, _: Hints) -> Result<Box<dyn Reader>> {
-        Ok(Box::new(ResultReader::new(NAME)))
+    fn reader(&self, _: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {
+        Ok(Box::new(ResultReader::new(Arguments::NAME)))
     }
-}
-
-fn normalise_step(typed: &str) -> Result<String> {
-    let step = typed.trim().parse::<f64>().ok().filter(|step| *step > 0.0 && *step <= 10.0);
-    step.map(|step| step.to_string()).ok_or_else(|| {
-        Error::new(format!("dt can't be `{typed}`")).hint("give a number above 0 and up to 10")
-    })
 }

@@ -7,26 +7,25 @@ use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexMap;
 
-use super::NAME;
-use crate::config::text::shorten;
-use crate::measurement::{Bytes, Finding, Metric, Row, Run, Series, Status, Unit, Value};
-use crate::suites::log::{Claim, Clues, Line, Reader};
+use crate::model::{Bytes, Labels, Metric, Observation, Row, Run, Series, Unit, Value};
+use crate::suites::reader::{IdentityHints, Line, LineMatch, Reader};
+use crate::util::text::shorten;
 
-/// Words of a timing's label, its series, and the start of the line that gives its bytes.
-const OPERATIONS: [(&str, &str, &str); 13] = [
-    ("First Allreduce for TP", "collective=tp_all_reduce_1", "TP Allreduce 1"),
-    ("Second Allreduce for TP", "collective=tp_all_reduce_2", "TP Allreduce 2"),
-    ("First Allgather for SP", "collective=sp_all_gather_1", "SP Allgather 1"),
-    ("Second Allgather for SP", "collective=sp_all_gather_2", "SP Allgather 2"),
-    ("First Reduce Scatter for SP", "collective=sp_reduce_scatter_1", "SP Reduce-Scatter 1"),
-    ("Second Reduce Scatter for SP", "collective=sp_reduce_scatter_2", "SP Reduce-Scatter 2"),
-    ("First All2All for ULSS", "collective=ulysses_all_to_all_1", "ULSS All2All 1"),
-    ("Second All2All for ULSS", "collective=ulysses_all_to_all_2", "ULSS All2All 2"),
-    ("Grad Sync Allreduce", "collective=dp_all_reduce", "Grad Sync Allreduce"),
-    ("W_QKV", "gemm=attention_in", ""),
-    ("Matrix WO", "gemm=attention_out", ""),
-    ("H --> 4H", "gemm=mlp_in", ""),
-    ("4H --> H", "gemm=mlp_out", ""),
+/// Words of a timing's label, its series' label, and the start of the line that gives its bytes.
+const OPERATIONS: [(&str, (&str, &str), &str); 13] = [
+    ("First Allreduce for TP", ("collective", "tp_all_reduce_1"), "TP Allreduce 1"),
+    ("Second Allreduce for TP", ("collective", "tp_all_reduce_2"), "TP Allreduce 2"),
+    ("First Allgather for SP", ("collective", "sp_all_gather_1"), "SP Allgather 1"),
+    ("Second Allgather for SP", ("collective", "sp_all_gather_2"), "SP Allgather 2"),
+    ("First Reduce Scatter for SP", ("collective", "sp_reduce_scatter_1"), "SP Reduce-Scatter 1"),
+    ("Second Reduce Scatter for SP", ("collective", "sp_reduce_scatter_2"), "SP Reduce-Scatter 2"),
+    ("First All2All for ULSS", ("collective", "ulysses_all_to_all_1"), "ULSS All2All 1"),
+    ("Second All2All for ULSS", ("collective", "ulysses_all_to_all_2"), "ULSS All2All 2"),
+    ("Grad Sync Allreduce", ("collective", "dp_all_reduce"), "Grad Sync Allreduce"),
+    ("W_QKV", ("gemm", "attention_in"), ""),
+    ("Matrix WO", ("gemm", "attention_out"), ""),
+    ("H --> 4H", ("gemm", "mlp_in"), ""),
+    ("4H --> H", ("gemm", "mlp_out"), ""),
 ];
 const ARGUMENTS: [(&str, &str); 7] = [
     ("Sequence Length", "sequence"),
@@ -68,21 +67,21 @@ fn operation(label: &str) -> Option<usize> {
 }
 
 impl RunReader {
-    fn read_times(&mut self, label: &str, figures: &str) -> Claim {
+    fn read_times(&mut self, label: &str, figures: &str) -> LineMatch {
         let Some([most, least, mean]) = three_figures(figures, "ms") else {
-            return Claim::PartialRow;
+            return LineMatch::PartialRow;
         };
         self.rows += 1;
         // The modes that are not in use print zeros.
         if let Some(at) = operation(label).filter(|_| !self.is_in_totals && most.number() > 0.0) {
             let times = [
-                (Metric::headline("min_time", Unit::Microseconds), least),
+                (Metric::tested("min_time", Unit::Microseconds), least),
                 (Metric::detail("mean_time", Unit::Microseconds), mean),
                 (Metric::detail("max_time", Unit::Microseconds), most),
             ];
             self.cells.insert(at, times.map(|(metric, time)| (metric, time.scaled(1e3))).to_vec());
         }
-        Claim::Taken
+        LineMatch::Taken
     }
 
     fn read_fact(&mut self, name: &str, value: &str) -> Option<()> {
@@ -102,17 +101,17 @@ impl RunReader {
 }
 
 impl Reader for RunReader {
-    fn read(&mut self, line: Line) -> Claim {
+    fn read(&mut self, line: Line) -> LineMatch {
         let text = line.text.strip_prefix("INFO:root:").unwrap_or(line.text);
         if let Some(rest) = text.strip_prefix("Results from RANK ") {
             if self.ranks.is_some() {
-                return Claim::NextRun;
+                return LineMatch::NextRun;
             }
             self.ranks = rest.split_once(" of ").and_then(|(_, ranks)| ranks.parse().ok());
-            return if self.ranks.is_some() { Claim::Taken } else { Claim::Ignored };
+            return if self.ranks.is_some() { LineMatch::Taken } else { LineMatch::Ignored };
         }
         if self.ranks.is_none() {
-            return Claim::Ignored;
+            return LineMatch::Ignored;
         }
         if let Some((label, figures)) = text.split_once(" takes ") {
             return self.read_times(label, figures);
@@ -123,7 +122,7 @@ impl Reader for RunReader {
                 .and_then(|at| self.cells.get_mut(&at))
                 .filter(|cells| cells.len() == 3);
             if let Some((cells, [most, ..])) = cells.zip(three_figures(figures, "")) {
-                cells.insert(1, (Metric::headline("tflops", Unit::TeraflopsPerSecond), Some(most)));
+                cells.insert(1, (Metric::derived("tflops", Unit::TeraflopsPerSecond), Some(most)));
             }
         } else if let Some((name, value)) = text.split_once(" = ").filter(|_| !line.is_cut) {
             self.read_fact(name, value);
@@ -131,30 +130,27 @@ impl Reader for RunReader {
             self.is_in_totals |= text.contains("Total Times");
             self.has_ended |= text.contains("Finished Running");
         } else {
-            return Claim::Ignored;
+            return LineMatch::Ignored;
         }
-        Claim::Taken
+        LineMatch::Taken
     }
 
     fn has_ended(&self) -> bool {
         self.has_ended
     }
 
-    fn finish(self: Box<Self>, run: &mut Run, _: &Clues) {
-        (run.suite, run.test) = (NAME.to_owned(), "aicommsbench".to_owned());
+    fn finish(self: Box<Self>, run: &mut Run, _: &IdentityHints) -> Vec<Observation> {
+        run.test = "aicommsbench".to_owned();
         (run.facts.ranks, run.printed_rows) = (self.ranks, self.rows);
         run.facts.arguments.extend(self.arguments);
         for (at, cells) in self.cells {
             let (metrics, values) = cells.into_iter().unzip();
             let rows = vec![Row { size: self.sizes.get(&at).copied().map(Bytes), values }];
-            run.series.push(Series { label: OPERATIONS[at].1.to_owned(), metrics, rows });
+            run.series.push(Series { labels: Labels::of([OPERATIONS[at].1]), metrics, rows });
         }
-        if !self.has_ended {
-            run.findings.push(Finding::new(
-                "cut-short",
-                Status::Incomplete,
-                "the closing `Finished Running` is missing",
-            ));
-        }
+        Vec::from_iter(
+            (!self.has_ended)
+                .then(|| Observation::cut_short("the closing `Finished Running` is missing")),
+        )
     }
 }

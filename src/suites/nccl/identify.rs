@@ -1,10 +1,10 @@
 //! Which collective a table is of, and of how many ranks. Old or shortened logs don't say.
 
-use super::layout::Entry;
+use super::layout::TableRow;
 
 /// What the rows show of the operation.
 #[derive(Default)]
-pub struct Traits {
+pub struct RowTraits {
     has_rows: bool,
     reduces: bool,
     has_root: bool,
@@ -18,8 +18,8 @@ pub struct Traits {
     factor_bounds: Option<(f64, f64)>,
 }
 
-impl Traits {
-    pub fn observe(&mut self, entry: &Entry) {
+impl RowTraits {
+    pub fn observe(&mut self, entry: &TableRow) {
         let [first, in_place] = &entry.places;
         self.has_rows = true;
         self.reduces |= entry.redop.is_some();

@@ -2,11 +2,11 @@
 
 use serde_json::Value as Json;
 
-use super::layout::{ALGBW, BUSBW, CPU_TIME, Entry, PER_ITERATION, Place, TIME};
+use super::layout::{CPU_TIME, PER_ITERATION, Place, TableRow};
 use super::reader::{RunReader, below_minimum, nccl_version, test_of_program, wrong_values};
-use crate::config::text;
-use crate::measurement::{Bytes, Finding, Status, Value};
-use crate::suites::log::Claim;
+use crate::model::{Bytes, FindingKind, Metric, Observation, Value};
+use crate::suites::reader::LineMatch;
+use crate::util::text;
 
 pub fn read(document: &Json) -> Option<RunReader> {
     let results = document["results"].as_array()?;
@@ -16,20 +16,24 @@ pub fn read(document: &Json) -> Option<RunReader> {
     read_system(document, &mut reader);
 
     let first = results.first().unwrap_or(&Json::Null);
-    let time = if first["out_of_place"].get("cpu_time").is_some() { CPU_TIME } else { TIME };
+    let time = if first["out_of_place"].get("cpu_time").is_some() {
+        CPU_TIME
+    } else {
+        Metric::COLLECTIVE_TIME
+    };
     let per_iteration = PER_ITERATION.map(|column| column.2).into_iter();
     let extras = per_iteration.filter(|_| first.get("out_of_place_per_iter").is_some());
-    let metrics: Vec<_> = [time, ALGBW, BUSBW].into_iter().chain(extras).collect();
+    let metrics: Vec<_> = [time, Metric::ALGBW, Metric::BUSBW].into_iter().chain(extras).collect();
     let mut add =
         |result| entry(result, metrics.len()).map(|entry| reader.add(entry, &metrics, None));
-    let lost = results.iter().filter(|result| add(result) != Some(Claim::Taken)).count();
+    let lost = results.iter().filter(|result| add(result) != Some(LineMatch::Taken)).count();
     if lost > 0 {
         let cause = format!("{} left out as unreadable", text::count(lost, "result"));
-        reader.note(Finding::new("lost-rows", Status::Incomplete, cause));
+        reader.note(Observation::new(FindingKind::LostRows, cause));
     }
     read_footer(document, &mut reader);
     if reader.has_footer && results.is_empty() {
-        reader.note(Finding::new("no-rows", Status::Failed, "the file has no results"));
+        reader.note(Observation::new(FindingKind::NoRows, "the file has no results"));
     }
     Some(reader)
 }
@@ -66,11 +70,11 @@ fn read_footer(document: &Json, reader: &mut RunReader) {
     let errors = document["errors"].as_array().into_iter().flatten().filter_map(Json::as_str);
     if let Some(error) = errors.map(str::trim).find(|error| !error.is_empty()) {
         let cause = format!("nccl-tests reported an error: {}", text::shorten(error, 200));
-        reader.note(Finding::new("nccl-test-failure", Status::Failed, cause));
+        reader.note(Observation::new(FindingKind::NcclTestFailure, cause));
     }
 }
 
-fn entry(result: &Json, metrics: usize) -> Option<Entry<'_>> {
+fn entry(result: &Json, metrics: usize) -> Option<TableRow<'_>> {
     let place = |name: &str| {
         let (place, per_iteration) = (result.get(name)?, &result[format!("{name}_per_iter")]);
         let time = place.get("time").or(place.get("cpu_time")).unwrap_or(&Json::Null);
@@ -84,7 +88,7 @@ fn entry(result: &Json, metrics: usize) -> Option<Entry<'_>> {
         })
     };
     let root = &result["root"];
-    Some(Entry {
+    Some(TableRow {
         size: Bytes(result["size"].as_u64()?),
         count: result["count"].as_u64()?,
         datatype: result["type"].as_str()?.trim(),

@@ -1,7 +1,8 @@
 //! The columns of an nccl-tests table, from its header or from a row, and reading rows by them.
 
-use crate::measurement::{Bytes, Metric, Unit, Value};
-use crate::suites::log::{Misfit, is_integer};
+use crate::model::{Bytes, Metric, Unit, Value};
+use crate::suites::reader::{RowError, is_integer};
+use crate::util::Result;
 
 const TYPES: [(&str, u64); 15] = [
     ("int8", 1),
@@ -21,10 +22,8 @@ const TYPES: [(&str, u64); 15] = [
     ("float16", 2),
 ];
 
-pub const TIME: Metric = Metric::headline("time", Unit::Microseconds);
-pub const CPU_TIME: Metric = Metric::headline("cpu_time", Unit::Microseconds);
-pub const ALGBW: Metric = Metric::headline("algbw", Unit::GigabytesPerSecond);
-pub const BUSBW: Metric = Metric::headline("busbw", Unit::GigabytesPerSecond);
+pub const CPU_TIME: Metric = Metric::tested("cpu_time", Unit::Microseconds);
+
 /// The columns of `-I 1`, with their keys in the JSON file.
 pub const PER_ITERATION: [(&str, &str, Metric); 4] = [
     ("i_min", "min_us", Metric::detail("min_time", Unit::Microseconds)),
@@ -34,7 +33,7 @@ pub const PER_ITERATION: [(&str, &str, Metric); 4] = [
 ];
 
 /// One printed row.
-pub struct Entry<'a> {
+pub struct TableRow<'a> {
     pub size: Bytes,
     pub count: u64,
     pub datatype: &'a str,
@@ -54,7 +53,7 @@ pub struct Place {
     pub is_wrong: bool,
 }
 
-impl Entry<'_> {
+impl TableRow<'_> {
     /// Whether `count` covers the whole buffer, and not one rank's share.
     pub fn counts_whole_buffer(&self) -> Option<bool> {
         element_size(self.datatype)
@@ -98,7 +97,7 @@ enum Column {
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Layout {
+pub struct TableLayout {
     has_root: bool,
     /// The columns of each of the two places.
     group: Vec<Column>,
@@ -109,7 +108,7 @@ pub struct Layout {
     trailing: usize,
 }
 
-impl Layout {
+impl TableLayout {
     pub fn from_header(cells: &[&str]) -> Option<Self> {
         let is_oldest = matches!(cells, ["bytes", "N", "type", ..]);
         if !is_oldest && !matches!(cells, ["size", "count", "type", ..]) {
@@ -166,10 +165,10 @@ impl Layout {
         let mut metrics = Vec::new();
         let mut column = |name: &&str| {
             metrics.push(match *name {
-                "time" => TIME,
+                "time" => Metric::COLLECTIVE_TIME,
                 "cputime" => CPU_TIME,
-                "algbw" => ALGBW,
-                "busbw" => BUSBW,
+                "algbw" => Metric::ALGBW,
+                "busbw" => Metric::BUSBW,
                 "#wrong" | "wrong" => return Column::Wrong,
                 "error" | "res" => return Column::Deviation,
                 other => match PER_ITERATION.into_iter().find(|column| column.0 == other) {
@@ -183,8 +182,8 @@ impl Layout {
         Self { has_root: false, group, metrics, time_factor: 1.0, trailing: 0 }
     }
 
-    pub fn read<'a>(&self, cells: &[&'a str]) -> Result<Entry<'a>, Misfit> {
-        let [size, count, datatype, rest @ ..] = cells else { return Err(Misfit::TooShort) };
+    pub fn read<'a>(&self, cells: &[&'a str]) -> Result<TableRow<'a>, RowError> {
+        let [size, count, datatype, rest @ ..] = cells else { return Err(RowError::TooShort) };
         // Some releases have a `redop` heading over an empty column.
         let (redop, rest) = match rest {
             [redop, rest @ ..] if is_word(redop) => (Some(*redop), rest),
@@ -195,7 +194,7 @@ impl Layout {
         let trailing = rest.get(width..).ok_or_else(|| {
             let is_cell =
                 |cell: &&str| cell.starts_with(|c: char| c.is_ascii_digit() || "-N".contains(c));
-            if rest.iter().all(is_cell) { Misfit::TooShort } else { Misfit::Wrong }
+            if rest.iter().all(is_cell) { RowError::TooShort } else { RowError::Wrong }
         })?;
         let read = || {
             let root = match rest[..leading] {
@@ -203,7 +202,7 @@ impl Layout {
                 _ => Some(rest[0].parse().ok()?),
             };
             let (first, second) = rest[leading..width].split_at(self.group.len());
-            Some(Entry {
+            Some(TableRow {
                 size: Bytes(size.parse().ok()?),
                 count: count.parse().ok()?,
                 datatype: Some(*datatype).filter(|name| is_word(name))?,
@@ -213,7 +212,7 @@ impl Layout {
                 places: [self.read_place(first)?, self.read_place(second)?],
             })
         };
-        read().filter(|_| trailing.len() <= self.trailing).ok_or(Misfit::Wrong)
+        read().filter(|_| trailing.len() <= self.trailing).ok_or(RowError::Wrong)
     }
 
     fn read_place(&self, cells: &[&str]) -> Option<Place> {

@@ -5,12 +5,15 @@ mod json;
 mod layout;
 mod reader;
 
-use super::log::{Hints, Reader};
-use super::options::{self, Kind::*};
-use super::{Benchmark, Invocation, OptionSpec, Request, SizeRange, Suite};
-use crate::config::{Error, Result};
-use crate::measurement::{Bytes, Method, Placement};
+use super::benchmark::{Benchmark, Invocation, ProgramPath, Request};
+use super::options::ValueKind::*;
+use super::options::{self, OptionSpec};
+use super::reader::{LogHints, Reader};
+use super::suite::{InOurImages, LogMarkers, Suite, SuiteInfo};
+use crate::model::{Bytes, Configuration, Method, Placement, SizeRange};
+use crate::util::{Error, Result};
 
+const PROGRAMS: ProgramPath = ProgramPath { key: "nccl-tests", default: "/opt/nccl-tests/build" };
 const NAME: &str = "nccl";
 
 /// nccl-tests' own default is one size, which shows neither latency nor peak bandwidth.
@@ -19,45 +22,25 @@ const DEFAULT_SIZES: SizeRange = SizeRange { first: Bytes(8), last: Bytes(8 << 3
 const DEFAULT_WARMUP: &str = "5";
 
 const DATATYPES: &[&str] = &[
-    "int8",
-    "uint8",
-    "int32",
-    "uint32",
-    "int64",
-    "uint64",
-    "half",
-    "float",
-    "double",
-    "bfloat16",
-    "f8e4m3",
-    "f8e5m2",
-    "all",
-    "int32_t=int32",
-    "uint32_t=uint32",
-    "int64_t=int64",
-    "uint64_t=uint64",
-    "fp16=half",
-    "bf16=bfloat16",
+    "int8", "uint8", "int32", "uint32", "int64", "uint64", "half", "float", "double", "bfloat16",
+    "f8e4m3", "f8e5m2", "all",
 ];
 
-const OPTIONS: &[OptionSpec] = &[
-    OptionSpec::new("step", &["step_factor", "factor"], "-f", Number(2, 1 << 30)),
-    OptionSpec::new("iterations", &["iters"], "-n", Number(1, 1 << 30)),
-    OptionSpec::new("warmup", &["warmup_iters", "warm_up"], "-w", Number(0, 1 << 30)),
-    OptionSpec::new("aggregate", &["agg_iters"], "-m", Number(1, 1 << 20)),
-    OptionSpec::new("check", &[], "-c", Bit),
-    OptionSpec::new("blocking", &[], "-z", Bit),
-    OptionSpec::new("datatype", &["type", "dtype"], "-d", Choice(DATATYPES)),
-    OptionSpec::new(
-        "reduce_op",
-        &["op", "redop"],
-        "-o",
-        Choice(&["sum", "prod", "min", "max", "avg", "all"]),
-    ),
-    OptionSpec::new("root", &[], "-r", Number(0, 1 << 30)),
-    OptionSpec::new("graph_launches", &["cudagraph"], "-G", Number(0, 1 << 20)),
-    OptionSpec::new("register", &["local_register"], "-R", Number(0, 2)),
-];
+fn option_specs() -> Vec<OptionSpec> {
+    vec![
+        OptionSpec::new("step", "-f", Number(2, 1 << 30)),
+        OptionSpec::new("iterations", "-n", Number(1, 1 << 30)),
+        OptionSpec::new("warmup", "-w", Number(0, 1 << 30)),
+        OptionSpec::new("aggregate", "-m", Number(1, 1 << 20)),
+        OptionSpec::new("check", "-c", Bit),
+        OptionSpec::new("blocking", "-z", Bit),
+        OptionSpec::new("datatype", "-d", Choice(DATATYPES)),
+        OptionSpec::new("reduce_op", "-o", Choice(&["sum", "prod", "min", "max", "avg", "all"])),
+        OptionSpec::new("root", "-r", Number(0, 1 << 30)),
+        OptionSpec::new("graph_launches", "-G", Number(0, 1 << 20)),
+        OptionSpec::new("register", "-R", Number(0, 2)),
+    ]
+}
 
 /// Option, value, and the first release of a component that honours that value. An older one runs
 /// something else, with a note or without.
@@ -73,15 +56,32 @@ const LATER_VALUES: [(&str, &str, &str, &str); 7] = [
 /// The default is the mean time of all ranks, in which one slow path of eight hardly shows.
 const SLOWEST_RANK: [&str; 2] = ["-a", "3"];
 
-pub struct Nccl;
+pub const SUITE: &dyn Suite = &Nccl;
+
+struct Nccl;
 
 impl Suite for Nccl {
-    fn name(&self) -> &'static str {
-        NAME
+    fn info(&self) -> SuiteInfo {
+        SuiteInfo {
+            name: NAME,
+            log_title: Some("nccl-tests (text or JSON)"),
+            programs: &[PROGRAMS],
+            in_our_images: InOurImages::WithComponent("nccl-tests"),
+            has_network_only: true,
+            markers: LogMarkers {
+                openings: &[
+                    "# *(?:nccl-tests version|Collective test|nThread|Using devices|out-of-place|size +count)",
+                ],
+                intruders: &["NCCL version"],
+                commands: &["_perf"],
+                is_nccl: true,
+            },
+            ..SuiteInfo::default()
+        }
     }
 
-    fn options(&self) -> &'static [OptionSpec] {
-        OPTIONS
+    fn options(&self) -> Vec<OptionSpec> {
+        option_specs()
     }
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
@@ -112,13 +112,9 @@ impl Suite for Nccl {
         options.entry("warmup".to_owned()).or_insert_with(|| DEFAULT_WARMUP.to_owned());
 
         let mut invocation = Invocation::default();
-        invocation.command.push(format!(
-            "{}/{}_perf",
-            request.software.path("nccl-tests"),
-            benchmark.test()
-        ));
+        invocation.command.push(format!("{}/{}_perf", request.path(&PROGRAMS), benchmark.test()));
         invocation.command.extend(request.sizes.unwrap_or(DEFAULT_SIZES).flags("-b", "-e"));
-        invocation.command.extend(options::flags(OPTIONS, &options));
+        invocation.command.extend(options::flags(&option_specs(), &options));
         invocation.command.extend(["-g", "1"].map(String::from));
         if splits {
             let (name, value) = split_by_local_rank(request)?;
@@ -128,23 +124,19 @@ impl Suite for Nccl {
         Ok(invocation)
     }
 
-    fn has_network_only(&self) -> bool {
-        true
-    }
-
     fn time_slowest_rank(&self, command: &mut Vec<String>) {
         if !times_slowest_rank(command) {
             command.extend(SLOWEST_RANK.map(String::from));
         }
     }
 
-    fn method(&self, _: &str, command: &[String], _: &[String]) -> Option<Method> {
-        let is_chosen = times_slowest_rank(command);
+    fn method(&self, step: &Configuration) -> Option<Method> {
+        let is_chosen = times_slowest_rank(&step.command);
         let what = if is_chosen { "the slowest rank's time" } else { "the mean time of all ranks" };
         Some(Method { what, is_chosen })
     }
 
-    fn reader(&self, _: Hints) -> Result<Box<dyn Reader>> {
+    fn reader(&self, _: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {
         Ok(Box::<reader::RunReader>::default())
     }
 
@@ -152,18 +144,9 @@ impl Suite for Nccl {
         json::read(document).map(|reader| Box::new(reader) as _)
     }
 
+    /// The programs' own names end in `_perf`.
     fn respell(&self, name: String) -> String {
-        let name = name.replacen("nccl-tests/", "nccl/", 1);
-        let name = name.strip_suffix("_perf").unwrap_or(&name);
-        let joined = [
-            ("allreduce", "all_reduce"),
-            ("allgather", "all_gather"),
-            ("reducescatter", "reduce_scatter"),
-            ("all_to_all", "alltoall"),
-        ];
-        let known =
-            joined.iter().find(|(typed, _)| name.strip_prefix("nccl/").unwrap_or(name) == *typed);
-        known.map_or_else(|| name.to_owned(), |(_, test)| format!("nccl/{test}"))
+        name.strip_suffix("_perf").unwrap_or(&name).to_owned()
     }
 }
 

@@ -1,13 +1,16 @@
-//! Collects one run of nccl-tests from its text output, and judges it.
+//! Collects one run of nccl-tests from its text output, and notes what is wrong with it.
 
 use std::collections::BTreeSet;
 
-use super::NAME;
-use super::identify::Traits;
-use super::layout::{self, Entry, Layout};
-use crate::config::text;
-use crate::measurement::{Bytes, Facts, Finding, Metric, Row, Run, Series, Status, Unit};
-use crate::suites::log::{self, Claim, Clues, Line, Misfit, Reader, is_integer, word_after};
+use super::identify::RowTraits;
+use super::layout::{self, TableLayout, TableRow};
+use crate::model::{
+    Bytes, Facts, FindingKind, Label, Labels, Metric, Observation, Row, Run, Series, Unit,
+};
+use crate::suites::reader::{
+    IdentityHints, Line, LineMatch, Reader, RowError, is_integer, split_cells, word_after,
+};
+use crate::util::text;
 
 /// Types times operations times roots; more than this is not nccl-tests' doing.
 const MAX_TABLES: usize = 4096;
@@ -26,26 +29,26 @@ const ARGUMENTS: [(&str, &str); 7] = [
 pub struct RunReader {
     pub test: Option<String>,
     pub facts: Facts,
-    pub findings: Vec<Finding>,
+    pub observations: Vec<Observation>,
     pub has_footer: bool,
     has_version: bool,
     /// Lines of parameters: one for each copy of the program.
     headers: usize,
-    layout: Option<Layout>,
+    layout: Option<TableLayout>,
     /// Lines of column names: one for each copy that got as far as its table.
     column_lines: usize,
     /// The ranks of the first group; `NCCL_TESTS_SPLIT` makes several.
     group_ranks: BTreeSet<u32>,
     ranks: BTreeSet<u32>,
-    tables: Vec<Table>,
+    tables: Vec<SizeTable>,
     rows: usize,
-    traits: Traits,
+    traits: RowTraits,
     /// The first line at which a size fell to something other than its table's first.
     disorder: Option<u64>,
 }
 
 /// The rows of one type, operation and root.
-struct Table {
+struct SizeTable {
     key: (String, Option<String>, Option<u32>),
     places: [Series; 2],
     /// The rows in one pass over the sizes, once they have started again, as with `-N`.
@@ -53,28 +56,28 @@ struct Table {
 }
 
 impl Reader for RunReader {
-    fn read(&mut self, line: Line) -> Claim {
+    fn read(&mut self, line: Line) -> LineMatch {
         let text = line.text.trim_start_matches(['#', ' ', '|']);
         if text.starts_with(|c: char| c.is_ascii_digit()) {
             return self.read_row(text, line);
         }
         if line.is_pieced {
-            return Claim::Ignored;
+            return LineMatch::Ignored;
         }
         let has_table = self.layout.is_some() || self.has_footer;
         if let Some(rest) = text.strip_prefix("nccl-tests version ") {
             if has_table || self.headers > 0 && !self.has_version {
-                return Claim::NextRun;
+                return LineMatch::NextRun;
             }
             self.read_versions(rest, line);
         } else if let Some(name) = text.strip_prefix("Collective test starting: ") {
             if has_table {
-                return Claim::NextRun;
+                return LineMatch::NextRun;
             }
             self.test = test_of_program(name).filter(|_| !line.is_cut);
         } else if text.starts_with("nThread ") {
             if has_table {
-                return Claim::NextRun;
+                return LineMatch::NextRun;
             }
             self.headers += 1;
             let labels = ARGUMENTS.iter().filter(|_| !line.is_cut);
@@ -88,7 +91,9 @@ impl Reader for RunReader {
             return self.read_rank(text, line);
         } else if text.starts_with("Reducing maxBytes") {
             let cause = "the largest sizes were left out, for lack of GPU memory";
-            self.note(Finding::new("sizes-dropped", Status::Ok, cause).at(line.number, line.text));
+            self.note(
+                Observation::new(FindingKind::SizesDropped, cause).at(line.number, line.text),
+            );
         } else if text.starts_with("Out of bounds values") {
             self.read_check(text, line);
         } else if text.starts_with("Avg bus bandwidth") && has_table {
@@ -98,22 +103,21 @@ impl Reader for RunReader {
         } else {
             return self.read_header(text);
         }
-        Claim::Taken
+        LineMatch::Taken
     }
 
     fn has_ended(&self) -> bool {
         self.has_footer
     }
 
-    fn finish(mut self: Box<Self>, run: &mut Run, clues: &Clues) {
-        run.suite = NAME.to_owned();
+    fn finish(mut self: Box<Self>, run: &mut Run, clues: &IdentityHints) -> Vec<Observation> {
         run.test = self.test.take().unwrap_or_else(|| self.identify(clues));
-        self.judge(run);
+        self.observe_shape();
         self.count_ranks(run, clues);
         let is_interleaved = self.disorder.is_some();
         run.printed_rows = self.rows;
         run.series = self.tables.into_iter().flat_map(|table| table.places).collect();
-        run.findings.append(&mut self.findings);
+
         run.facts.hosts = self.facts.hosts;
         run.facts.gpu = self.facts.gpu;
         run.facts.versions.append(&mut self.facts.versions);
@@ -122,14 +126,15 @@ impl Reader for RunReader {
         if is_interleaved {
             run.mark("rows of several processes are mixed", |_, _, _| true);
         }
+        self.observations
     }
 }
 
 impl RunReader {
     /// Keeps the first finding of each kind.
-    pub fn note(&mut self, finding: Finding) {
-        if !self.findings.iter().any(|known| known.id == finding.id) {
-            self.findings.push(finding);
+    pub fn note(&mut self, observation: Observation) {
+        if !self.observations.iter().any(|known| known.kind == observation.kind) {
+            self.observations.push(observation);
         }
     }
 
@@ -144,16 +149,16 @@ impl RunReader {
         self.facts.versions.extend(library.map(|code| ("nccl".to_owned(), nccl_version(code))));
     }
 
-    fn read_rank(&mut self, text: &str, line: Line) -> Claim {
+    fn read_rank(&mut self, text: &str, line: Line) -> LineMatch {
         let mut space = [""; 32];
-        let words = log::cells(text, &mut space).unwrap_or_default();
+        let words = split_cells(text, &mut space).unwrap_or_default();
         let after = |label| words.windows(2).find(|pair| pair[0] == label).map(|pair| pair[1]);
         let rank = after("Rank").and_then(|rank| rank.parse().ok());
         let (Some(rank), Some(host), Some(_)) = (rank, after("on"), after("device")) else {
-            return Claim::Ignored;
+            return LineMatch::Ignored;
         };
         if self.has_footer {
-            return Claim::NextRun;
+            return LineMatch::NextRun;
         }
         self.ranks.insert(rank);
         self.group_ranks.extend((after("Group") == Some("0")).then_some(rank));
@@ -163,7 +168,7 @@ impl RunReader {
         if self.facts.gpu.is_none() && !line.is_cut {
             self.facts.gpu = text.split_once("] ").map(|(_, name)| text::shorten(name.trim(), 80));
         }
-        Claim::Taken
+        LineMatch::Taken
     }
 
     fn read_check(&mut self, text: &str, line: Line) {
@@ -174,32 +179,32 @@ impl RunReader {
         self.has_footer |= text.ends_with("OK") || text.ends_with("FAILED");
     }
 
-    fn read_header(&mut self, text: &str) -> Claim {
+    fn read_header(&mut self, text: &str) -> LineMatch {
         if !(text.starts_with("size ") || text.starts_with("bytes ") || text.starts_with("(B)")) {
-            return Claim::Ignored;
+            return LineMatch::Ignored;
         }
         let mut space = [""; 32];
-        let cells = log::cells(text, &mut space).unwrap_or_default();
+        let cells = split_cells(text, &mut space).unwrap_or_default();
         if let (["(B)", "(elements)", unit, ..], Some(layout)) = (cells, &mut self.layout)
             && let Some((Unit::Microseconds, factor)) = Unit::convert(unit.trim_matches(['(', ')']))
         {
             layout.time_factor = factor;
-            return Claim::Taken;
+            return LineMatch::Taken;
         }
-        let Some(layout) = Layout::from_header(cells) else { return Claim::Ignored };
+        let Some(layout) = TableLayout::from_header(cells) else { return LineMatch::Ignored };
         if self.has_footer || self.rows > 0 && self.headers < 2 {
-            return Claim::NextRun;
+            return LineMatch::NextRun;
         }
         self.column_lines += 1;
         if self.rows == 0 {
             self.layout = Some(layout);
         }
-        Claim::Taken
+        LineMatch::Taken
     }
 
-    fn read_row(&mut self, text: &str, line: Line) -> Claim {
+    fn read_row(&mut self, text: &str, line: Line) -> LineMatch {
         let mut space = [""; 32];
-        let cells = log::cells(text, &mut space).unwrap_or_default();
+        let cells = split_cells(text, &mut space).unwrap_or_default();
         let in_table = self.layout.is_some() && !self.has_footer;
         if !layout::starts_row(cells) {
             let is_figure = |cell: &&str| *cell == "N/A" || cell.parse::<f64>().is_ok();
@@ -207,62 +212,64 @@ impl RunReader {
                 && cells.len() > 8
                 && cells[..2].iter().all(|cell| is_integer(cell));
             match cells {
-                _ if !in_table => return Claim::Ignored,
+                _ if !in_table => return LineMatch::Ignored,
                 _ if has_new_type => {}
                 [_] | [_, _] | [_, _, _]
                     if line.is_cut && cells.iter().take(2).all(|cell| is_integer(cell)) =>
                 {
-                    return Claim::PartialRow;
+                    return LineMatch::PartialRow;
                 }
                 [_, _, _, ..]
                     if cells.iter().filter(|cell| is_figure(cell)).count() * 2 > cells.len() =>
                 {
-                    return Claim::BrokenRow;
+                    return LineMatch::BrokenRow;
                 }
-                _ => return Claim::Ignored,
+                _ => return LineMatch::Ignored,
             }
         }
         if self.has_footer && self.headers < 2 {
-            return Claim::NextRun;
+            return LineMatch::NextRun;
         }
-        let inferred = if self.layout.is_none() { Layout::from_row(cells) } else { None };
+        let inferred = if self.layout.is_none() { TableLayout::from_row(cells) } else { None };
         let Some(layout) = self.layout.as_ref().or(inferred.as_ref()) else {
             // NVSHMEM's rows begin alike, but have six decimals.
             let is_others = cells
                 .iter()
                 .any(|cell| cell.split_once('.').is_some_and(|(_, decimals)| decimals.len() > 3));
-            return if is_others { Claim::Ignored } else { Claim::PartialRow };
+            return if is_others { LineMatch::Ignored } else { LineMatch::PartialRow };
         };
-        let is_doubtful = line.is_pieced && layout.metrics[0] == layout::TIME || inferred.is_some();
+        let is_doubtful =
+            line.is_pieced && layout.metrics[0] == Metric::COLLECTIVE_TIME || inferred.is_some();
         let entry = match layout.read(cells) {
             Ok(entry) if !is_doubtful || entry.adds_up() => entry,
-            Err(Misfit::TooShort) => return Claim::PartialRow,
-            _ if line.is_cut && !line.is_pieced => return Claim::PartialRow,
-            _ if inferred.is_some() => return Claim::Ignored,
-            _ => return Claim::BrokenRow,
+            Err(RowError::TooShort) => return LineMatch::PartialRow,
+            _ if line.is_cut && !line.is_pieced => return LineMatch::PartialRow,
+            _ if inferred.is_some() => return LineMatch::Ignored,
+            _ => return LineMatch::BrokenRow,
         };
         let layout = self.layout.take().or(inferred).expect("one of the two was there");
-        let claim = self.add(entry, &layout.metrics, Some(line));
+        let matched = self.add(entry, &layout.metrics, Some(line));
         self.layout = Some(layout);
-        claim
+        matched
     }
 
-    pub fn add(&mut self, entry: Entry, metrics: &[Metric], line: Option<Line>) -> Claim {
-        let has_key = |table: &Table| {
+    pub fn add(&mut self, entry: TableRow, metrics: &[Metric], line: Option<Line>) -> LineMatch {
+        let has_key = |table: &SizeTable| {
             (table.key.0.as_str(), table.key.1.as_deref(), table.key.2)
                 == (entry.datatype, entry.redop, entry.root)
         };
         let at = self.tables.iter().rposition(has_key).unwrap_or(self.tables.len());
         if at == MAX_TABLES {
-            return Claim::BrokenRow;
+            return LineMatch::BrokenRow;
         }
         if at == self.tables.len() {
-            self.tables.push(Table::new(&entry, metrics));
+            self.tables.push(SizeTable::new(&entry, metrics));
         }
         if entry.places.iter().any(|place| place.is_wrong) {
             self.note(
-                line.iter()
-                    .fold(wrong_values(), |finding, line| finding.at(line.number, line.text)),
+                line.iter().fold(wrong_values(), |observation, line| {
+                    observation.at(line.number, line.text)
+                }),
             );
         }
         self.traits.observe(&entry);
@@ -274,11 +281,11 @@ impl RunReader {
         for (series, place) in table.places.iter_mut().zip(entry.places) {
             series.rows.push(Row { size: Some(entry.size), values: place.values });
         }
-        Claim::Taken
+        LineMatch::Taken
     }
 
     /// People who share a log often leave out most of its `Rank` lines, and with them most hosts.
-    fn count_ranks(&self, run: &mut Run, clues: &Clues) {
+    fn count_ranks(&self, run: &mut Run, clues: &IdentityHints) {
         let count = |count: usize| u32::try_from(count).ok().filter(|count| *count > 0);
         let highest = self.ranks.last().map(|rank| rank.saturating_add(1));
         let from_rows = self.traits.ranks(&run.test).filter(|_| !clues.is_our_step());
@@ -291,68 +298,65 @@ impl RunReader {
         }
     }
 
-    fn identify(&mut self, clues: &Clues) -> String {
+    fn identify(&mut self, clues: &IdentityHints) -> String {
         let candidates = self.traits.candidates();
-        let settled =
-            if let [only] = candidates[..] { Some(only) } else { clues.settle(NAME, &candidates) };
+        let resolved =
+            if let [only] = candidates[..] { Some(only) } else { clues.resolve(&candidates) };
         // hypercube prints the rows of an all_gather.
-        let named = clues.named(NAME).filter(|name| *name == "hypercube");
-        if settled.is_none() && self.rows > 0 {
+        let named = clues.named().filter(|name| *name == "hypercube");
+        if resolved.is_none() && self.rows > 0 {
             let cause = format!(
                 "the log doesn't name its collective; it could be {}",
                 candidates.join(" or ")
             );
-            self.note(Finding::new("ambiguous-test", Status::Ok, cause).remedy("pass --test"));
+            self.note(Observation::new(FindingKind::AmbiguousTest, cause).remedy("pass --test"));
         }
-        named.or(settled).unwrap_or_default().to_owned()
+        named.or(resolved).unwrap_or_default().to_owned()
     }
 
-    fn judge(&mut self, run: &Run) {
+    fn observe_shape(&mut self) {
         let copies = "build nccl-tests with MPI=1 and start it with `srun --mpi=pmix`";
         if self.headers > 1 && (self.column_lines > 1 || self.disorder.is_some()) {
             let cause = format!(
                 "{} independent copies ran, and not one job of that many ranks",
                 self.headers
             );
-            self.note(Finding::new("wrong-ranks", Status::Invalid, cause).remedy(copies));
+            self.note(Observation::new(FindingKind::WrongRanks, cause).remedy(copies));
         } else if let Some(line) = self.disorder {
             let cause = "sizes are out of order: the tables of several processes are mixed";
-            self.note(Finding {
+            self.note(Observation {
                 line: Some(line),
-                ..Finding::new("interleaved", Status::Incomplete, cause).remedy(copies)
+                ..Observation::new(FindingKind::Interleaved, cause).remedy(copies)
             });
         }
         if self.has_footer && self.rows == 0 && self.column_lines > 0 {
             self.note(
-                Finding::new("no-rows", Status::Failed, "the table has no rows")
+                Observation::new(FindingKind::NoRows, "the table has no rows")
                     .remedy("check the range of sizes"),
             );
         }
-        if !self.has_footer && run.status() < Status::Failed {
+        if !self.has_footer {
             let cause = "the footer is missing: the log was cut, or the run never ended";
-            self.note(Finding::new("cut-short", Status::Incomplete, cause));
+            self.note(Observation::cut_short(cause));
         } else if self.rows > 0 && self.column_lines == 0 && self.layout.is_some() {
-            self.note(Finding::new(
-                "cut-short",
-                Status::Incomplete,
-                "the log starts in the middle of its table",
-            ));
+            self.note(Observation::cut_short("the log starts in the middle of its table"));
         }
         if self.ranks.len() == 1 && self.rows > 0 && self.headers == 1 {
-            self.note(Finding::single_rank());
+            self.note(Observation::single_rank());
         }
     }
 }
 
-impl Table {
-    fn new(entry: &Entry, metrics: &[Metric]) -> Self {
-        let redop = entry.redop.map(|redop| format!(" redop={redop}")).unwrap_or_default();
-        let root = entry.root.map(|root| format!(" root={root}")).unwrap_or_default();
-        let series = |place| Series {
-            label: format!("place={place} type={}{redop}{root}", entry.datatype),
-            metrics: metrics.to_vec(),
-            rows: Vec::new(),
+impl SizeTable {
+    fn new(entry: &TableRow, metrics: &[Metric]) -> Self {
+        let labels = |place| {
+            let mut labels = Labels::of([("place", place), ("type", entry.datatype)]);
+            labels.extend(entry.redop.map(|redop| Label::new("redop", redop)));
+            labels.extend(entry.root.map(|root| Label::new("root", root)));
+            labels
         };
+        let series =
+            |place| Series { labels: labels(place), metrics: metrics.to_vec(), rows: Vec::new() };
         Self {
             key: (entry.datatype.to_owned(), entry.redop.map(str::to_owned), entry.root),
             places: ["out-of-place", "in-place"].map(series),
@@ -370,13 +374,13 @@ impl Table {
     }
 }
 
-pub fn below_minimum() -> Finding {
-    Finding::new("below-minimum", Status::Failed, "the mean bandwidth is below NCCL_TESTS_MIN_BW")
+pub fn below_minimum() -> Observation {
+    Observation::new(FindingKind::BelowMinimum, "the mean bandwidth is below NCCL_TESTS_MIN_BW")
         .remedy("find what is slow, or lower that variable")
 }
 
-pub fn wrong_values() -> Finding {
-    Finding::new(Finding::WRONG_VALUES, Status::Invalid, "the collective computed wrong values")
+pub fn wrong_values() -> Observation {
+    Observation::new(FindingKind::WrongValues, "the collective computed wrong values")
         .remedy("don't use this stack; try NCCL_PROTO=Simple and other nodes to narrow it down")
 }
 

@@ -3,12 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use super::NAME;
-use crate::config::yaml::parse_flag;
-use crate::config::{Error, Result};
-use crate::measurement::{Bytes, Method};
-use crate::suites::options::{self, Kind::*};
-use crate::suites::{Benchmark, Invocation, OptionSpec, Request};
+use crate::model::{Bytes, Configuration, Method};
+use crate::suites::benchmark::{Benchmark, Invocation, ProgramPath, Request};
+use crate::suites::options::ValueKind::*;
+use crate::suites::options::{self, OptionSpec};
+use crate::util::{Error, Result, text};
+
+const COMPONENT: &str = "nvshmem";
+pub const PERFTESTS: ProgramPath =
+    ProgramPath { key: "nvshmem", default: "/opt/nvshmem/bin/perftest" };
 
 /// Several tests hold the size in an int.
 const LARGEST_SIZE: Bytes = Bytes(1 << 30);
@@ -36,8 +39,6 @@ const DATATYPES: &[&str] = &[
     "uint64_t=uint64",
     "size_t=size",
     "ptrdiff_t=ptrdiff",
-    "half=fp16",
-    "bfloat16=bf16",
 ];
 const BITWISE_TYPES: [&str; 6] = ["size", "uint", "int32", "uint32", "int64", "uint64"];
 const ATOMICS: &[&str] = &[
@@ -56,42 +57,40 @@ const ATOMICS: &[&str] = &[
     "fetch_xor",
 ];
 
-pub const OPTIONS: &[OptionSpec] = &[
-    OptionSpec::new("step", &["step_factor"], "-f", Number(2, 1 << 20)),
-    OptionSpec::new("iterations", &["iters"], "-n", Number(1, 1 << 30)),
-    OptionSpec::new("warmup", &["warmup_iters", "warm_up"], "-w", Number(0, 1 << 30)),
-    OptionSpec::new("ctas", &["blocks"], "-c", Number(1, 65_535)),
-    OptionSpec::new("threads", &["threads_per_cta"], "-t", Number(1, 1024)),
-    OptionSpec::new("datatype", &["type", "dtype"], "-d", Choice(DATATYPES)),
-    OptionSpec::new(
-        "reduce_op",
-        &["op", "redop"],
-        "-o",
-        Choice(&["min", "max", "sum", "prod", "and", "or", "xor"]),
-    ),
-    OptionSpec::new("scope", &[], "-s", Choice(&["thread", "warp", "block", "all"])),
-    OptionSpec::new("stride", &[], "-i", Number(1, 1 << 20)),
-    OptionSpec::new("atomic_op", &["atomic"], "-a", Choice(ATOMICS)),
-    OptionSpec::new("bidir", &["bidirectional"], "--bidir", Switch),
-    OptionSpec::new("msgrate", &["report_msgrate"], "--msgrate", Switch),
-    OptionSpec::new(
-        "direction",
-        &["dir"],
-        "--dir",
-        Choice(&["read", "write", "get=read", "put=write"]),
-    ),
-    OptionSpec::new("issue", &["issue_mode"], "--issue", Choice(&["on_stream", "host"])),
-    OptionSpec::new("cudagraph", &[], "--cudagraph", Switch),
-    OptionSpec::new("repetitions", &[], "--repetitions", Number(1, 10_000)),
-];
+pub fn option_specs() -> Vec<OptionSpec> {
+    vec![
+        OptionSpec::new("step", "-f", Number(2, 1 << 20)),
+        OptionSpec::new("iterations", "-n", Number(1, 1 << 30)),
+        OptionSpec::new("warmup", "-w", Number(0, 1 << 30)),
+        OptionSpec::new("ctas", "-c", Number(1, 65_535)),
+        OptionSpec::new("threads", "-t", Number(1, 1024)),
+        OptionSpec::new("datatype", "-d", Choice(DATATYPES)),
+        OptionSpec::new(
+            "reduce_op",
+            "-o",
+            Choice(&["min", "max", "sum", "prod", "and", "or", "xor"]),
+        ),
+        OptionSpec::new("scope", "-s", Choice(&["thread", "warp", "block", "all"])),
+        OptionSpec::new("stride", "-i", Number(1, 1 << 20)),
+        OptionSpec::new("atomic_op", "-a", Choice(ATOMICS)),
+        OptionSpec::new("bidir", "--bidir", Switch),
+        OptionSpec::new("msgrate", "--msgrate", Switch),
+        OptionSpec::new("direction", "--dir", Choice(&["read", "write"])),
+        OptionSpec::new("issue", "--issue", Choice(&["on_stream", "host"])),
+        OptionSpec::new("cudagraph", "--cudagraph", Switch),
+        OptionSpec::new("repetitions", "--repetitions", Number(1, 10_000)),
+    ]
+}
 
 /// `stream_latency` has flags of its own. Its `-d` takes 0 to put and 1 to get.
-const STREAM_LATENCY_OPTIONS: &[OptionSpec] = &[
-    OptionSpec::new("iterations", &[], "-n", Number(1, 1 << 30)),
-    OptionSpec::new("ctas", &[], "-b", Number(1, 65_535)),
-    OptionSpec::new("threads", &[], "-t", Number(1, 1024)),
-    OptionSpec::new("direction", &[], "-d", Bit),
-];
+fn stream_latency_options() -> Vec<OptionSpec> {
+    vec![
+        OptionSpec::new("iterations", "-n", Number(1, 1 << 30)),
+        OptionSpec::new("ctas", "-b", Number(1, 65_535)),
+        OptionSpec::new("threads", "-t", Number(1, 1024)),
+        OptionSpec::new("direction", "-d", Bit),
+    ]
+}
 
 /// The common flags came with 3.2; these options came later. `--msgrate` is in the help of every
 /// release, but up to 3.5 it is an unknown option that spoils the run.
@@ -104,23 +103,23 @@ const DISABLE_NCCL: &str = "NVSHMEM_DISABLE_NCCL";
 pub fn invocation(benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
     check(benchmark, request)?;
     let mut options = request.options.clone();
-    let mut command = vec![format!("{}/{}", request.software.path(NAME), benchmark.test())];
+    let mut command = vec![format!("{}/{}", request.path(&PERFTESTS), benchmark.test())];
     let mut env = BTreeMap::new();
     if benchmark.program() == "stream_latency" {
         options
             .entry("direction".to_owned())
             .and_modify(|direction| *direction = (direction == "read").to_string());
         command.extend(request.sizes.iter().flat_map(|sizes| sizes.flags("-s", "-S")));
-        command.extend(options::flags(STREAM_LATENCY_OPTIONS, &options));
+        command.extend(options::flags(&stream_latency_options(), &options));
     } else {
         // Before 3.5, its default type moves four times the stated size, past the end of its buffer.
         if benchmark.program() == "shmem_g_bw"
-            && request.software.require(NAME, &"3.2".parse()?, "").is_ok()
+            && request.software.require(COMPONENT, &"3.2".parse()?, "").is_ok()
         {
             options.entry("datatype".to_owned()).or_insert_with(|| "double".to_owned());
         }
         command.extend(request.sizes.iter().flat_map(|sizes| sizes.flags("-b", "-e")));
-        command.extend(options::flags(OPTIONS, &options));
+        command.extend(options::flags(&option_specs(), &options));
     }
     // The default heap of 1 GiB must hold two buffers of the largest size.
     if let Some(sizes) = request.sizes.filter(|sizes| sizes.last.0 * 2 >= LARGEST_SIZE.0) {
@@ -136,11 +135,13 @@ pub fn invocation(benchmark: &Benchmark, request: &Request) -> Result<Invocation
 }
 
 /// NCCL serves the host collectives that move data, and no barrier or sync.
-pub fn method(test: &str, env: &[String]) -> Option<Method> {
-    test.strip_prefix("host/coll/")
+pub fn method(step: &Configuration) -> Option<Method> {
+    step.suite_and_test()
+        .1
+        .strip_prefix("host/coll/")
         .filter(|name| !name.starts_with("barrier") && !name.starts_with("sync"))?;
-    let value = env.iter().find_map(|pair| pair.strip_prefix(DISABLE_NCCL)?.strip_prefix('='));
-    let what = match value.is_some_and(|value| parse_flag(value).unwrap_or(true)) {
+    let value = step.env.get(DISABLE_NCCL);
+    let what = match value.is_some_and(|value| text::parse_flag(value).unwrap_or(true)) {
         true => "NVSHMEM's own collective",
         false => "the collective through NCCL",
     };
@@ -153,18 +154,18 @@ fn check(benchmark: &Benchmark, request: &Request) -> Result<()> {
         request.options.get(name).map(String::as_str).filter(|value| *value != "false")
     };
     if let Some(since) = &benchmark.since {
-        software.require(NAME, since, "this test")?;
+        software.require(COMPONENT, since, "this test")?;
     }
     if benchmark.program() != "stream_latency"
         && (request.sizes.is_some() || !request.options.is_empty())
     {
-        software.require(NAME, &"3.2".parse()?, "setting sizes or options")?;
+        software.require(COMPONENT, &"3.2".parse()?, "setting sizes or options")?;
     }
     for (name, since) in LATER_OPTIONS.into_iter().filter(|(name, _)| option(name).is_some()) {
-        software.require(NAME, &since.parse()?, &format!("`{name}`"))?;
+        software.require(COMPONENT, &since.parse()?, &format!("`{name}`"))?;
     }
     if benchmark.program() == "shmem_put_bw" && option("scope").is_some() {
-        software.require(NAME, &"3.5".parse()?, "`scope` in this test")?;
+        software.require(COMPONENT, &"3.5".parse()?, "`scope` in this test")?;
     }
     if request.sizes.is_some_and(|sizes| sizes.last > LARGEST_SIZE) {
         return Err(Error::new(format!("the perftests overflow on sizes above {LARGEST_SIZE}"))

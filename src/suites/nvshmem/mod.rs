@@ -1,38 +1,58 @@
 //! NVSHMEM's perftests.
 
 mod command;
-mod meaning;
+mod defects;
+mod interpret;
 mod reader;
+mod series;
 mod table;
+mod transcript;
 
-use super::log::{Hints, Reader};
-use super::{Benchmark, Invocation, OptionSpec, Request, Suite};
-use crate::config::Result;
-use crate::measurement::Method;
+use super::benchmark::{Benchmark, Invocation, Request};
+use super::options::OptionSpec;
+use super::reader::{LogHints, Reader};
+use super::suite::{InOurImages, LogMarkers, Suite, SuiteInfo};
+use crate::model::{Configuration, LabelRole, Method};
+use crate::util::Result;
 
 const NAME: &str = "nvshmem";
 
-pub struct Nvshmem;
+pub const SUITE: &dyn Suite = &Nvshmem;
+
+struct Nvshmem;
 
 impl Suite for Nvshmem {
-    fn name(&self) -> &'static str {
-        NAME
+    fn info(&self) -> SuiteInfo {
+        SuiteInfo {
+            name: NAME,
+            log_title: Some("NVSHMEM's perftests"),
+            programs: &[command::PERFTESTS],
+            in_our_images: InOurImages::WithComponent(NAME),
+            label_roles: &[("bidir", LabelRole::Bidirectional)],
+            markers: LogMarkers {
+                openings: &["Runtime options after", "mype: ", "#[a-z_]+ *$", r"size\(B\)"],
+                intruders: &["mype: ", "Runtime options", "min_size: ", "Note: ", "NVSHMEM v"],
+                commands: &["perftest/"],
+                is_nccl: false,
+            },
+            ..SuiteInfo::default()
+        }
     }
 
-    fn options(&self) -> &'static [OptionSpec] {
-        command::OPTIONS
+    fn options(&self) -> Vec<OptionSpec> {
+        command::option_specs()
     }
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
         command::invocation(benchmark, request)
     }
 
-    fn method(&self, test: &str, _: &[String], env: &[String]) -> Option<Method> {
-        command::method(test, env)
+    fn method(&self, step: &Configuration) -> Option<Method> {
+        command::method(step)
     }
 
-    fn reader(&self, hints: Hints) -> Result<Box<dyn Reader>> {
-        Ok(Box::new(reader::RunReader::new(self.benchmarks()?, hints)))
+    fn reader(&self, benchmarks: &'static [Benchmark], hints: LogHints) -> Result<Box<dyn Reader>> {
+        Ok(Box::new(reader::RunReader::new(benchmarks, hints)))
     }
 
     fn respell(&self, name: String) -> String {

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use wildmatch::WildMatch;
 
-use super::meaning::{self, Transcript};
-use super::table::{self, BANDWIDTH, Columns, LATENCY, MachineRow, Table};
-use crate::config::{Version, text};
-use crate::measurement::{Bytes, Metric, Row, Run, Value};
-use crate::suites::Benchmark;
-use crate::suites::log::{self, Claim, Clues, Hints, Line, Misfit, Reader, is_integer, word_after};
+use super::interpret;
+use super::table::{self, BANDWIDTH, Columns, LATENCY, MachineRow, PerftestTable};
+use super::transcript::Transcript;
+use crate::model::{Bytes, Metric, Observation, Row, Run, Value};
+use crate::suites::benchmark::Benchmark;
+use crate::suites::reader::{
+    IdentityHints, Line, LineMatch, LogHints, Reader, RowError, is_integer, split_cells, word_after,
+};
+use crate::util::{Version, text};
 
 /// What mpirun and srun say of a run that failed, after which a banner may be the next run's.
 const LAST_WORDS: [&str; 3] = ["Primary job ", "mpirun noticed ", "srun: error: "];
@@ -38,14 +41,14 @@ enum Form {
 }
 
 impl RunReader {
-    pub fn new(catalogue: &'static [Benchmark], hints: Hints) -> Self {
+    pub fn new(catalogue: &'static [Benchmark], hints: LogHints) -> Self {
         let named =
             catalogue.iter().find(|benchmark| Some(benchmark.name.as_str()) == hints.benchmark);
         Self {
             catalogue,
             lone_metric: named
                 .map(|benchmark| if benchmark.name.ends_with("bw") { BANDWIDTH } else { LATENCY }),
-            known_version: hints.nvshmem.cloned(),
+            known_version: hints.versions.and_then(|versions| versions.get("nvshmem")).cloned(),
             seen: Transcript::default(),
             heading: None,
             form: Form::None,
@@ -78,24 +81,29 @@ impl RunReader {
         }
     }
 
-    fn open_table(&mut self, title: &str, subtitle: &str, metrics: Vec<Metric>) -> &mut Table {
+    fn open_table(
+        &mut self,
+        title: &str,
+        subtitle: &str,
+        metrics: Vec<Metric>,
+    ) -> &mut PerftestTable {
         self.seen.absorb(std::mem::take(&mut self.late));
-        let table = Table {
+        let table = PerftestTable {
             title: title.to_owned(),
             subtitle: subtitle.to_owned(),
             metrics,
-            ..Table::default()
+            ..PerftestTable::default()
         };
         self.seen.tables.push(table);
         self.seen.tables.last_mut().expect("it was just added")
     }
 
-    fn read_banner(&mut self, text: &str, line: Line) -> Claim {
+    fn read_banner(&mut self, text: &str, line: Line) -> LineMatch {
         let is_late = !self.seen.tables.is_empty() || self.seen.has_died;
         let number = |label| word_after(text, label)?.parse::<u32>().ok();
         let pe = number("mype: ").zip(number("mype_node: "));
         if is_late && pe.is_some_and(|(pe, _)| self.seen.local_ranks.contains_key(&pe)) {
-            return Claim::NextRun;
+            return LineMatch::NextRun;
         }
         let transcript = if is_late { &mut self.late } else { &mut self.seen };
         if let Some((pe, local)) = pe {
@@ -115,27 +123,27 @@ impl RunReader {
         {
             transcript.version = version.parse().ok();
         } else {
-            return Claim::Ignored;
+            return LineMatch::Ignored;
         }
-        Claim::Taken
+        LineMatch::Taken
     }
 
-    fn read_title(&mut self, title: &str) -> Claim {
+    fn read_title(&mut self, title: &str) -> LineMatch {
         let title = title.trim_end_matches(" (GB/s)");
         if self.tests_titled(title).next().is_none() && !(is_name(title) && self.seen.banners > 0) {
-            return Claim::Ignored;
+            return LineMatch::Ignored;
         }
         if self.starts_other_run(title) {
-            return Claim::NextRun;
+            return LineMatch::NextRun;
         }
         (self.heading, self.form) = (Some((title.to_owned(), String::new())), Form::None);
-        Claim::Taken
+        LineMatch::Taken
     }
 
-    fn read_header(&mut self, line: Line) -> Claim {
+    fn read_header(&mut self, line: Line) -> LineMatch {
         let header =
             Columns::from_header(line.text.trim_matches(['|', ' '])).filter(|_| !line.is_cut);
-        let Some(mut columns) = header else { return Claim::Ignored };
+        let Some(mut columns) = header else { return LineMatch::Ignored };
         let (title, _) = self.heading.take().unwrap_or_default();
         let is_bandwidth = || self.tests_titled(&title).any(|test| test.name.ends_with("bw"));
         let is_old_bandwidth = columns.has_unreliable_heading && is_bandwidth();
@@ -145,13 +153,13 @@ impl RunReader {
         let table = self.open_table(&title, "", columns.metrics.clone());
         (table.has_binary_gigabytes, table.pairs) = (is_old_bandwidth, columns.pairs.clone());
         self.form = Form::Plain(columns);
-        Claim::Taken
+        LineMatch::Taken
     }
 
-    fn read_row(&mut self, line: Line) -> Claim {
+    fn read_row(&mut self, line: Line) -> LineMatch {
         let mut space = [""; 32];
-        let Some(cells @ [_, ..]) = log::cells(line.text, &mut space) else {
-            return Claim::Ignored;
+        let Some(cells @ [_, ..]) = split_cells(line.text, &mut space) else {
+            return LineMatch::Ignored;
         };
         let ends_in_figure =
             cells.last().is_some_and(|cell| cell.starts_with(|c: char| c.is_ascii_digit()));
@@ -162,7 +170,7 @@ impl RunReader {
         let ((Form::Plain(columns), _) | (_, Some(columns))) = (&self.form, &inferred) else {
             let could_be_row = Columns::from_row(cells, Some(&LATENCY))
                 .is_some_and(|columns| columns.read(cells, true).is_ok());
-            return if could_be_row { Claim::BrokenRow } else { Claim::Ignored };
+            return if could_be_row { LineMatch::BrokenRow } else { LineMatch::Ignored };
         };
         // A number with fewer decimals than the one above it was cut, even if a line break follows.
         let above = self
@@ -175,15 +183,15 @@ impl RunReader {
             line.is_cut || line.is_pieced || above.is_some_and(|row| columns.ends_in_full(row));
         let (subtitle, row) = match columns.read(cells, may_be_cut) {
             Ok(read) => read,
-            Err(_) if inferred.is_some() => return Claim::Ignored,
-            Err(Misfit::TooShort) if is_integer(cells[0]) && (line.is_cut || cells.len() > 1) => {
-                return Claim::PartialRow;
+            Err(_) if inferred.is_some() => return LineMatch::Ignored,
+            Err(RowError::TooShort) if is_integer(cells[0]) && (line.is_cut || cells.len() > 1) => {
+                return LineMatch::PartialRow;
             }
             Err(_) if line.is_cut && is_integer(cells[0]) && !line.is_pieced => {
-                return Claim::PartialRow;
+                return LineMatch::PartialRow;
             }
-            Err(_) if ends_in_figure && line.text.contains('.') => return Claim::BrokenRow,
-            Err(_) => return Claim::Ignored,
+            Err(_) if ends_in_figure && line.text.contains('.') => return LineMatch::BrokenRow,
+            Err(_) => return LineMatch::Ignored,
         };
         if let Some(columns) = inferred {
             let (title, _) = self.heading.take().unwrap_or_default();
@@ -197,7 +205,7 @@ impl RunReader {
         } else if table.subtitle != subtitle {
             // Without its header, another table shows only in that its sizes start again.
             if line.is_pieced || table.rows.last().is_some_and(|last| last.size < row.size) {
-                return Claim::BrokenRow;
+                return LineMatch::BrokenRow;
             }
             let (title, metrics) = (table.title.clone(), table.metrics.clone());
             self.open_table(&title, &subtitle, metrics);
@@ -206,23 +214,23 @@ impl RunReader {
         self.add(row)
     }
 
-    fn add(&mut self, row: Row) -> Claim {
+    fn add(&mut self, row: Row) -> LineMatch {
         self.seen.absorb(std::mem::take(&mut self.late));
         self.seen.tables.last_mut().expect("callers have opened a table").rows.push(row);
-        Claim::Taken
+        LineMatch::Taken
     }
 
-    fn read_boxed(&mut self, text: &str, line: Line) -> Claim {
+    fn read_boxed(&mut self, text: &str, line: Line) -> LineMatch {
         let cells: Vec<_> = text.split('|').map(str::trim).collect();
         let ["", left, right, ""] = cells[..] else {
             let is_row = matches!(self.form, Form::Boxed)
                 && cells.get(1).is_some_and(|cell| is_integer(cell));
             return if is_row && line.is_cut {
-                Claim::PartialRow
+                LineMatch::PartialRow
             } else if is_row {
-                Claim::BrokenRow
+                LineMatch::BrokenRow
             } else {
-                Claim::Ignored
+                LineMatch::Ignored
             };
         };
         if let Ok(size) = left.parse() {
@@ -230,8 +238,8 @@ impl RunReader {
                 (Form::Boxed, Some(value)) => {
                     self.add(Row { size: Some(Bytes(size)), values: vec![Some(value)] })
                 }
-                (Form::Boxed, None) => Claim::BrokenRow,
-                _ => Claim::Ignored,
+                (Form::Boxed, None) => LineMatch::BrokenRow,
+                _ => LineMatch::Ignored,
             };
         }
         let metric = right
@@ -242,25 +250,25 @@ impl RunReader {
                 let (title, subtitle) = (title.clone(), subtitle.clone());
                 self.open_table(&title, &subtitle, vec![metric]).has_binary_gigabytes = true;
                 (self.heading, self.form, self.seen.is_boxed) = (None, Form::Boxed, true);
-                Claim::Taken
+                LineMatch::Taken
             }
             _ if self.tests_titled(left).next().is_none()
                 && !(is_name(left) && left.contains('_')) =>
             {
-                Claim::Ignored
+                LineMatch::Ignored
             }
-            _ if self.starts_other_run(left) => Claim::NextRun,
+            _ if self.starts_other_run(left) => LineMatch::NextRun,
             _ => {
                 (self.heading, self.form) = (Some((left.to_owned(), right.to_owned())), Form::None);
-                Claim::Taken
+                LineMatch::Taken
             }
         }
     }
 
-    fn read_machine(&mut self, text: &str, line: Line) -> Claim {
+    fn read_machine(&mut self, text: &str, line: Line) -> LineMatch {
         // `+GB` is also how `+GB/sec` begins, which changes nothing; the value comes before it.
         let Some(MachineRow { title, subtitle, metrics, mut row }) = MachineRow::parse(text) else {
-            return if line.is_cut { Claim::PartialRow } else { Claim::BrokenRow };
+            return if line.is_cut { LineMatch::PartialRow } else { LineMatch::BrokenRow };
         };
         if line.is_cut && metrics.len() > 1 {
             row.values[metrics.len() - 1] = None;
@@ -284,10 +292,10 @@ impl RunReader {
                 Some(_) => {}
                 None => table.rows.push(row),
             }
-            return Claim::Taken;
+            return LineMatch::Taken;
         }
         if self.heading.is_none() && self.starts_other_run(title) {
-            return Claim::NextRun;
+            return LineMatch::NextRun;
         }
         (self.heading, self.form) = (None, Form::Machine);
         self.open_table(title, subtitle, metrics);
@@ -296,7 +304,7 @@ impl RunReader {
 }
 
 impl Reader for RunReader {
-    fn read(&mut self, line: Line) -> Claim {
+    fn read(&mut self, line: Line) -> LineMatch {
         let text = line.text;
         let bare = text.trim_start_matches(['|', ' ']);
         if let Some(rest) =
@@ -308,7 +316,7 @@ impl Reader for RunReader {
         } else if bare.starts_with(|c: char| c.is_ascii_digit()) {
             self.read_row(line)
         } else if line.is_pieced {
-            Claim::Ignored
+            LineMatch::Ignored
         } else if ["mype: ", "min_size: ", "NVSHMEM v"].iter().any(|start| text.starts_with(start))
         {
             self.read_banner(text, line)
@@ -316,28 +324,28 @@ impl Reader for RunReader {
             self.read_header(line)
         } else if LAST_WORDS.iter().any(|start| text.starts_with(start)) {
             self.seen.has_died = !self.seen.local_ranks.is_empty();
-            Claim::Ignored
+            LineMatch::Ignored
         } else if text.starts_with("Job Name ") && text.contains("bandwidth factor not set") {
             self.seen.has_placeholder_bandwidths = true;
-            Claim::Taken
+            LineMatch::Taken
         } else if line.is_cut {
             let is_machine_row =
                 matches!(self.form, Form::Machine) && "&&&& PERF_STATS".starts_with(text);
-            if is_machine_row { Claim::PartialRow } else { Claim::Ignored }
+            if is_machine_row { LineMatch::PartialRow } else { LineMatch::Ignored }
         } else if let Some(title) = text.strip_prefix('#').map(str::trim_start) {
             self.read_title(title)
         } else if text.len() < 60
             && self.tests_titled(text.trim_end_matches(" (GB/s)")).next().is_some()
         {
-            let claim = if text.contains('_') || self.seen.banners > 0 {
+            let matched = if text.contains('_') || self.seen.banners > 0 {
                 self.read_title(text)
             } else {
-                Claim::Ignored
+                LineMatch::Ignored
             };
-            self.seen.bare_titles += usize::from(claim == Claim::Taken);
-            claim
+            self.seen.bare_titles += usize::from(matched == LineMatch::Taken);
+            matched
         } else {
-            Claim::Ignored
+            LineMatch::Ignored
         }
     }
 
@@ -353,7 +361,7 @@ impl Reader for RunReader {
         }))
     }
 
-    fn finish(mut self: Box<Self>, run: &mut Run, clues: &Clues) {
+    fn finish(mut self: Box<Self>, run: &mut Run, clues: &IdentityHints) -> Vec<Observation> {
         self.seen.absorb(std::mem::take(&mut self.late));
         if let Some(version) = &self.seen.version {
             run.facts.versions.entry("nvshmem".to_owned()).or_insert_with(|| version.to_string());
@@ -374,7 +382,7 @@ impl Reader for RunReader {
         let printed_version =
             run.facts.versions.get("nvshmem").and_then(|version| version.parse().ok());
         self.seen.version = printed_version.or(self.known_version.take());
-        meaning::interpret(self.seen, &candidates, clues, run);
+        interpret::interpret(self.seen, &candidates, clues, run)
     }
 }
 

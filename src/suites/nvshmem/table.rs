@@ -1,15 +1,16 @@
 //! A perftest's table: its columns from the header, and its rows in each printer's form.
 
-use crate::measurement::{Bytes, Metric, Row, Unit, Value};
-use crate::suites::log::{Misfit, is_integer};
+use crate::model::{Bytes, Metric, MetricRole, Row, Unit, Value};
+use crate::suites::reader::{RowError, is_integer};
+use crate::util::Result;
 
-pub const LATENCY: Metric = Metric::headline("latency", Unit::Microseconds);
-pub const BANDWIDTH: Metric = Metric::headline("bandwidth", Unit::GigabytesPerSecond);
-const MESSAGE_RATE: Metric = Metric::headline("message_rate", Unit::MegamessagesPerSecond);
+pub const LATENCY: Metric = Metric::derived("latency", Unit::Microseconds);
+pub const BANDWIDTH: Metric = Metric::derived("bandwidth", Unit::GigabytesPerSecond);
+const MESSAGE_RATE: Metric = Metric::derived("message_rate", Unit::MegamessagesPerSecond);
 const REPETITIONS: Metric = Metric::detail("repetitions", Unit::None);
 
 #[derive(Default)]
-pub struct Table {
+pub struct PerftestTable {
     pub title: String,
     /// Its type, operation and scope, joined by `-` as in machine-readable mode.
     pub subtitle: String,
@@ -99,11 +100,11 @@ impl Columns {
     }
 
     /// The row's subtitle and values. `may_be_cut` demands proof that its last number is whole.
-    pub fn read(&self, cells: &[&str], may_be_cut: bool) -> Result<(String, Row), Misfit> {
-        let (size, rest) = cells.split_first().ok_or(Misfit::TooShort)?;
+    pub fn read(&self, cells: &[&str], may_be_cut: bool) -> Result<(String, Row), RowError> {
+        let (size, rest) = cells.split_first().ok_or(RowError::TooShort)?;
         let rest = match rest {
             [count, rest @ ..] if self.has_count && is_integer(count) => rest,
-            [_, ..] if self.has_count => return Err(Misfit::Wrong),
+            [_, ..] if self.has_count => return Err(RowError::Wrong),
             _ => rest,
         };
         // A label may be empty or hold a space, so they are counted and not assumed.
@@ -116,11 +117,11 @@ impl Columns {
             || !labels.iter().all(is_word)
             || numbers.len() > self.metrics.len()
         {
-            return Err(Misfit::Wrong);
+            return Err(RowError::Wrong);
         }
         let last_is_short = numbers.last().is_some_and(|last| decimals(last) < self.last_decimals);
         if numbers.len() < self.metrics.len() || may_be_cut && last_is_short {
-            return Err(Misfit::TooShort);
+            return Err(RowError::TooShort);
         }
         let value = |(cell, metric): (&&str, &Metric)| match *cell {
             cell if cell == "NA" || Value::is_undefined(cell) => Some(None),
@@ -134,8 +135,8 @@ impl Columns {
             .zip(&self.metrics)
             .map(value)
             .collect::<Option<_>>()
-            .ok_or(Misfit::Wrong)?;
-        let size = Some(Bytes(size.parse().map_err(|_| Misfit::Wrong)?));
+            .ok_or(RowError::Wrong)?;
+        let size = Some(Bytes(size.parse().map_err(|_| RowError::Wrong)?));
         Ok((labels.join("-").replace("-_", " _"), Row { size, values }))
     }
 }
@@ -147,13 +148,11 @@ fn decimals(cell: &str) -> usize {
 /// Our metric for a printed name and unit. Statistics are named after the table's `main` metric.
 pub fn metric(name: &str, unit: &str, main: Option<&Metric>) -> Option<Metric> {
     let (unit, _) = Unit::convert(unit).filter(|(_, factor)| *factor == 1.0)?;
-    let statistic = |kind| {
-        Some(Metric { name: format!("{kind}_{}", main?.name).into(), unit, headline: false })
-    };
+    let statistic =
+        |kind| Some(Metric::named(format!("{kind}_{}", main?.name), unit, MetricRole::Detail));
     match (name, unit) {
         ("repetitions", _) => Some(REPETITIONS),
-        ("algbw", _) => Some(Metric::headline("algbw", unit)),
-        ("busbw", _) => Some(Metric::headline("busbw", unit)),
+        ("algbw" | "busbw", _) => Some(Metric::named(name.to_owned(), unit, MetricRole::Derived)),
         ("min" | "min_lat", _) => statistic("min"),
         ("max" | "max_lat", _) => statistic("max"),
         ("stddev", _) => statistic("stddev"),

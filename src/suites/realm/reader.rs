@@ -4,22 +4,21 @@ use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexMap;
 
-use super::NAME;
-use crate::config::text::shorten;
-use crate::measurement::{Finding, Metric, Row, Run, Series, Status, Unit, Value};
-use crate::suites::log::{Claim, Clues, Line, Reader, word_after};
+use crate::model::{FindingKind, Labels, Metric, Observation, Row, Run, Series, Unit, Value};
+use crate::suites::reader::{IdentityHints, Line, LineMatch, Reader, word_after};
+use crate::util::text::shorten;
 
 /// What it prints, and our metric.
 const OF_COPIES: [(&str, Metric); 2] = [
-    ("bw", Metric::headline("bandwidth", Unit::GigabytesPerSecond)),
-    ("lat", Metric::headline("latency", Unit::Microseconds)),
+    ("bw", Metric::tested("bandwidth", Unit::GigabytesPerSecond)),
+    ("lat", Metric::derived("latency", Unit::Microseconds)),
 ];
 const OF_TASKS: [(&str, Metric); 5] = [
-    ("seqrd", Metric::headline("read_bandwidth", Unit::GigabytesPerSecond)),
-    ("seqwr", Metric::headline("write_bandwidth", Unit::GigabytesPerSecond)),
+    ("seqrd", Metric::tested("read_bandwidth", Unit::GigabytesPerSecond)),
+    ("seqwr", Metric::derived("write_bandwidth", Unit::GigabytesPerSecond)),
     ("rndrd", Metric::detail("random_read_bandwidth", Unit::GigabytesPerSecond)),
     ("rndwr", Metric::detail("random_write_bandwidth", Unit::GigabytesPerSecond)),
-    ("latency", Metric::headline("latency", Unit::Microseconds)),
+    ("latency", Metric::derived("latency", Unit::Microseconds)),
 ];
 
 #[derive(Default)]
@@ -32,7 +31,7 @@ pub struct RunReader {
     affinities: HashMap<String, Vec<String>>,
     tasks: IndexMap<String, Vec<String>>,
     copies: Vec<(String, String, String)>,
-    errors: Option<Finding>,
+    errors: Option<Observation>,
 }
 
 /// An id is 16 hex digits: its type in two, then its node in four.
@@ -41,8 +40,8 @@ fn node_of(id: &str) -> &str {
 }
 
 fn add_row(
-    all: &mut IndexMap<String, Series>,
-    label: String,
+    all: &mut IndexMap<Labels, Series>,
+    labels: Labels,
     columns: &[(&str, Metric)],
     text: &str,
 ) {
@@ -52,7 +51,7 @@ fn add_row(
         Value::parse(printed)?.scaled(if metric.unit == Unit::Microseconds { 1e-3 } else { 1.0 })
     };
     let metrics = columns.iter().map(|column| column.1.clone()).collect();
-    let series = all.entry(label.clone()).or_insert(Series { label, metrics, rows: Vec::new() });
+    let series = all.entry(labels.clone()).or_insert(Series { labels, metrics, rows: Vec::new() });
     series.rows.push(Row { size: None, values: columns.iter().map(value).collect() });
 }
 
@@ -76,13 +75,10 @@ impl RunReader {
                 self.copies.push((id(from), id(to), shorten(message, 300)));
             }
             [_, "errors", "during", ..] => {
-                let finding = Finding::new(
-                    Finding::WRONG_VALUES,
-                    Status::Invalid,
-                    "memspeed read back wrong values",
-                );
+                let observation =
+                    Observation::new(FindingKind::WrongValues, "memspeed read back wrong values");
                 self.errors.get_or_insert(
-                    finding.remedy("suspect that node's memory").at(line.number, line.text),
+                    observation.remedy("suspect that node's memory").at(line.number, line.text),
                 );
             }
             _ => return None,
@@ -92,21 +88,21 @@ impl RunReader {
 }
 
 impl Reader for RunReader {
-    fn read(&mut self, line: Line) -> Claim {
-        let Some((_, message)) = line.text.split_once("{app}:") else { return Claim::Ignored };
+    fn read(&mut self, line: Line) -> LineMatch {
+        let Some((_, message)) = line.text.split_once("{app}:") else { return LineMatch::Ignored };
         if message.trim() == "Realm memory speed test" {
             return if std::mem::replace(&mut self.has_started, true) {
-                Claim::NextRun
+                LineMatch::NextRun
             } else {
-                Claim::Taken
+                LineMatch::Taken
             };
         }
         let is_taken = self.has_started && self.read_message(line, message).is_some();
-        if is_taken { Claim::Taken } else { Claim::Ignored }
+        if is_taken { LineMatch::Taken } else { LineMatch::Ignored }
     }
 
-    fn finish(self: Box<Self>, run: &mut Run, _: &Clues) {
-        (run.suite, run.test) = (NAME.to_owned(), "memspeed".to_owned());
+    fn finish(self: Box<Self>, run: &mut Run, _: &IdentityHints) -> Vec<Observation> {
+        run.test = "memspeed".to_owned();
         let kind = |memory: &str| self.memories.get(memory).map_or("unknown", String::as_str);
         // Like pairs share a series, so that it means the same on any number of nodes.
         let mut series = IndexMap::new();
@@ -114,7 +110,7 @@ impl Reader for RunReader {
             let link = if node_of(from) == node_of(to) { "local" } else { "remote" };
             add_row(
                 &mut series,
-                format!("from={} to={} link={link}", kind(from), kind(to)),
+                Labels::of([("from", kind(from)), ("to", kind(to)), ("link", link)]),
                 &OF_COPIES,
                 text,
             );
@@ -125,7 +121,7 @@ impl Reader for RunReader {
             {
                 add_row(
                     &mut series,
-                    format!("memory={} processor={number:0>1}", kind(memory)),
+                    Labels::of([("memory", kind(memory)), ("processor", &format!("{number:0>1}"))]),
                     &OF_TASKS,
                     text,
                 );
@@ -135,14 +131,11 @@ impl Reader for RunReader {
         run.printed_rows = run.series.iter().map(|series| series.rows.len()).sum();
         let ranks = BTreeSet::from_iter(self.memories.keys().map(|id| node_of(id))).len() as u32;
         run.facts.ranks = Some(ranks).filter(|ranks| *ranks > 0);
-        run.findings.extend(self.errors);
+        let mut observations = Vec::from_iter(self.errors);
         // It has no last line, but it copies between every pair.
         if (1..self.memories.len().pow(2)).contains(&self.copies.len()) {
-            run.findings.push(Finding::new(
-                "cut-short",
-                Status::Incomplete,
-                "it ends before its last copy",
-            ));
+            observations.push(Observation::cut_short("it ends before its last copy"));
         }
+        observations
     }
 }

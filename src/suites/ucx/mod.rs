@@ -2,33 +2,46 @@
 
 mod reader;
 
-use super::log::{Hints, Reader};
-use super::options::Kind::*;
-use super::{Benchmark, Invocation, OptionSpec, Request, Suite};
-use crate::config::Result;
+use super::benchmark::{Benchmark, Invocation, ProgramPath, Request};
+use super::options::OptionSpec;
+use super::options::ValueKind::*;
+use super::reader::{LogHints, Reader};
+use super::suite::{InOurImages, Suite, SuiteInfo};
+use crate::util::Result;
 
+const PROGRAMS: ProgramPath = ProgramPath { key: NAME, default: "/opt/ucx/bin" };
 const NAME: &str = "ucx";
 const USUAL_SIZES: [u64; 2] = [8, 4 << 20];
 /// By default, each size sends about this much, within these counts of messages.
 const BYTES_OF_A_SIZE: u64 = 1 << 30;
 const ITERATIONS: [u64; 2] = [20, 20_000];
 
-const OPTIONS: &[OptionSpec] = &[
-    OptionSpec::new("memory", &[], "", Choice(&["host", "cuda"])),
-    OptionSpec::new("step", &["step_factor"], "", Number(2, 1 << 30)),
-    OptionSpec::new("iterations", &["iters"], "", Number(1, 1 << 30)),
-    OptionSpec::new("warmup", &["warm_up"], "", Number(0, 1 << 30)),
-];
+fn option_specs() -> Vec<OptionSpec> {
+    vec![
+        OptionSpec::new("memory", "", Choice(&["host", "cuda"])),
+        OptionSpec::new("step", "", Number(2, 1 << 30)),
+        OptionSpec::new("iterations", "", Number(1, 1 << 30)),
+        OptionSpec::new("warmup", "", Number(0, 1 << 30)),
+    ]
+}
 
-pub struct Ucx;
+pub const SUITE: &dyn Suite = &Ucx;
+
+struct Ucx;
 
 impl Suite for Ucx {
-    fn name(&self) -> &'static str {
-        NAME
+    fn info(&self) -> SuiteInfo {
+        SuiteInfo {
+            name: NAME,
+            log_title: Some("ucx_perftest"),
+            programs: &[PROGRAMS],
+            in_our_images: InOurImages::WithComponent(NAME),
+            ..SuiteInfo::default()
+        }
     }
 
-    fn options(&self) -> &'static [OptionSpec] {
-        OPTIONS
+    fn options(&self) -> Vec<OptionSpec> {
+        option_specs()
     }
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
@@ -48,7 +61,7 @@ impl Suite for Ucx {
             )
         });
         let (folder, memory) =
-            (request.software.path(NAME), request.option("memory").unwrap_or("host"));
+            (request.path(&PROGRAMS), request.option("memory").unwrap_or("host"));
         let script = include_str!("pair.sh")
             .split_once('\n')
             .map_or("", |(_shellcheck_line, script)| script);
@@ -61,7 +74,7 @@ impl Suite for Ucx {
         })
     }
 
-    fn reader(&self, hints: Hints) -> Result<Box<dyn Reader>> {
-        Ok(Box::new(reader::RunReader::new(hints.expects_efa)))
+    fn reader(&self, benchmarks: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {
+        Ok(Box::new(reader::RunReader::new(benchmarks)))
     }
 }

@@ -1,17 +1,18 @@
 //! Reads ucx_perftest's table, in its forms with and without a stage, with final rows only, and as CSV.
 
-use super::{NAME, Ucx};
-use crate::config::text::shorten;
-use crate::measurement::{Bytes, Finding, Metric, Row, Run, Series, Status, Unit, Value};
-use crate::suites::Suite;
-use crate::suites::log::{Claim, Clues, Line, Reader, word_after};
+use crate::model::{
+    Bytes, FindingKind, Label, Metric, MetricRole, Observation, Row, Run, Series, Unit, Value,
+};
+use crate::suites::benchmark::Benchmark;
+use crate::suites::reader::{IdentityHints, Line, LineMatch, Reader, word_after};
+use crate::util::text::shorten;
 
 /// Its MB is 2^20 bytes.
 const GB_PER_MB: f64 = 1_048_576.0 / 1e9;
 
 #[derive(Default)]
 pub struct RunReader {
-    expects_efa: bool,
+    benchmarks: &'static [Benchmark],
     /// From our own first line, or the server's box.
     test: String,
     memory: Option<String>,
@@ -34,8 +35,8 @@ pub struct RunReader {
 type Figures = [Option<Value>; 3];
 
 impl RunReader {
-    pub fn new(expects_efa: bool) -> Self {
-        Self { expects_efa, ..Self::default() }
+    pub fn new(benchmarks: &'static [Benchmark]) -> Self {
+        Self { benchmarks, ..Self::default() }
     }
 
     /// `TEST, memory KIND, N sizes, version V`
@@ -50,18 +51,11 @@ impl RunReader {
     }
 
     fn read_box(&mut self, name: &str, value: &str) {
-        let titled = |benchmark: &&crate::suites::Benchmark| {
-            benchmark.titles.iter().any(|title| title == value)
-        };
+        let titled = |benchmark: &&Benchmark| benchmark.titles.iter().any(|title| title == value);
         match name {
             "Test" => {
-                self.test = Ucx
-                    .benchmarks()
-                    .unwrap_or_default()
-                    .iter()
-                    .find(titled)
-                    .map_or("", |own| own.test())
-                    .to_owned()
+                self.test =
+                    self.benchmarks.iter().find(titled).map_or("", |own| own.test()).to_owned()
             }
             "Send memory" => self.memory = Some(shorten(value, 40)),
             _ => self.size = value.parse().ok().map(Bytes),
@@ -72,12 +66,12 @@ impl RunReader {
         self.finished.extend(self.latest.take().map(|figures| (self.size, figures)));
     }
 
-    fn read_row(&mut self, line: Line) -> Claim {
+    fn read_row(&mut self, line: Line) -> LineMatch {
         // A progress row has lost its `[thread 0]` as if that were a launcher's prefix.
         let (is_final, after_stage) = match line.text.strip_prefix("Final:") {
             Some(rest) => (true, rest),
             None if line.text.starts_with(|c: char| c.is_ascii_digit()) => (false, line.text),
-            None => return Claim::Ignored,
+            None => return LineMatch::Ignored,
         };
         // A comma between digits parts CSV's cells, and elsewhere thousands.
         let cells = after_stage.replace(',', if after_stage.contains(' ') { "" } else { " " });
@@ -86,22 +80,22 @@ impl RunReader {
             if Value::is_undefined(text) { Some(None) } else { Value::parse(text).map(Some) }
         };
         let Some(numbers) = cells.split_whitespace().map(cell).collect::<Option<Vec<_>>>() else {
-            return if is_final { Claim::BrokenRow } else { Claim::Ignored };
+            return if is_final { LineMatch::BrokenRow } else { LineMatch::Ignored };
         };
         let places = match numbers.len() {
-            _ if line.is_cut => return Claim::PartialRow,
+            _ if line.is_cut => return LineMatch::PartialRow,
             8 => [3, 5, 7],
             // The sum over several threads.
             4 if is_final => [1, 2, 3],
-            ..8 => return Claim::PartialRow,
-            _ => return Claim::BrokenRow,
+            ..8 => return LineMatch::PartialRow,
+            _ => return LineMatch::BrokenRow,
         };
         self.rows += 1;
         self.latest = Some(places.map(|at| numbers[at].clone()));
         if is_final {
             self.end_test();
         }
-        Claim::Taken
+        LineMatch::Taken
     }
 
     /// With UCX_LOG_LEVEL=info, an endpoint lists its lanes as `tag(tcp/eth0 cma/memory)`.
@@ -115,18 +109,19 @@ impl RunReader {
     }
 
     fn series(&self) -> Series {
-        let time = Metric::headline(
+        let time = Metric::derived(
             if self.is_latency { "latency" } else { "overhead" },
             Unit::Microseconds,
         );
         let mut columns = [
             (time, 0, 1.0),
-            (Metric::headline("bandwidth", Unit::GigabytesPerSecond), 1, GB_PER_MB),
+            (Metric::derived("bandwidth", Unit::GigabytesPerSecond), 1, GB_PER_MB),
             (Metric::detail("message_rate", Unit::MegamessagesPerSecond), 2, 1e-6),
         ];
         if !self.is_latency {
             columns.swap(0, 1);
         }
+        columns[0].0.role = MetricRole::Tested;
         let row = |(size, figures): &(Option<Bytes>, Figures)| Row {
             size: *size,
             values: columns
@@ -135,7 +130,7 @@ impl RunReader {
                 .collect(),
         };
         Series {
-            label: self.memory.iter().map(|memory| format!("memory={memory}")).collect(),
+            labels: self.memory.iter().map(|memory| Label::new("memory", memory)).collect(),
             rows: self.finished.iter().map(row).collect(),
             metrics: columns.iter().map(|column| column.0.clone()).collect(),
         }
@@ -143,29 +138,29 @@ impl RunReader {
 }
 
 impl Reader for RunReader {
-    fn read(&mut self, line: Line) -> Claim {
+    fn read(&mut self, line: Line) -> LineMatch {
         let text = line.text;
         if text.starts_with('|') && text.contains(" (usec) ")
             || text.starts_with("iterations,") && text.contains(",overall_bw,")
         {
             if self.has_table {
-                return Claim::NextRun;
+                return LineMatch::NextRun;
             }
             (self.has_table, self.is_latency) = (true, !text.contains("overhead"));
         } else if let Some(rest) = text.strip_prefix("# ucx_perftest ") {
             if self.has_table {
-                return Claim::NextRun;
+                return LineMatch::NextRun;
             }
             self.read_our_line(rest);
         } else if let Some((name @ ("Test" | "Send memory" | "Message size"), value)) =
             text.strip_prefix("| ").and_then(|text| text.split_once(':'))
         {
             if self.has_table {
-                return Claim::NextRun;
+                return LineMatch::NextRun;
             }
             self.read_box(name, value.trim_matches([' ', '|']));
         } else if !self.has_table && self.test.is_empty() {
-            return Claim::Ignored;
+            return LineMatch::Ignored;
         } else if let Some((_, lanes)) = text.split_once(" INFO ").filter(|_| text.contains("cfg"))
         {
             // A process's endpoint to itself says nothing of the way to the other.
@@ -180,42 +175,38 @@ impl Reader for RunReader {
             self.end_test();
             self.size = name.split(['-', '+']).next().and_then(|name| name.parse().ok());
         } else {
-            return if self.has_table { self.read_row(line) } else { Claim::Ignored };
+            return if self.has_table { self.read_row(line) } else { LineMatch::Ignored };
         }
-        Claim::Taken
+        LineMatch::Taken
     }
 
-    fn finish(mut self: Box<Self>, run: &mut Run, clues: &Clues) {
+    fn finish(mut self: Box<Self>, run: &mut Run, clues: &IdentityHints) -> Vec<Observation> {
+        let mut observations = Vec::new();
         let lacks_sizes = self.planned_sizes.is_some_and(|sizes| self.finished.len() < sizes);
         if self.has_stages && self.latest.is_some() || lacks_sizes {
-            run.findings.push(Finding::new(
-                "cut-short",
-                Status::Incomplete,
-                "its last `Final:` row is missing",
-            ));
+            observations.push(Observation::cut_short("its last `Final:` row is missing"));
         }
         self.end_test();
-        (run.suite, run.printed_rows) = (NAME.to_owned(), self.rows);
+        run.printed_rows = self.rows;
         run.series.extend(Some(self.series()).filter(|series| !series.rows.is_empty()));
-        run.facts.versions.extend(self.version.take().map(|version| (NAME.to_owned(), version)));
-        let tests: Vec<_> =
-            Ucx.benchmarks().unwrap_or_default().iter().map(|own| own.test()).collect();
+        run.facts.versions.extend(self.version.take().map(|version| ("ucx".to_owned(), version)));
+        let tests: Vec<_> = self.benchmarks.iter().map(|own| own.test()).collect();
         run.test = if self.test.is_empty() {
-            clues.settle(NAME, &tests).unwrap_or_default().to_owned()
+            clues.resolve(&tests).unwrap_or_default().to_owned()
         } else {
             self.test
         };
         if self.lanes == (true, false) {
             run.facts.transport = Some("socket".to_owned());
-            let status = if self.expects_efa { Status::Invalid } else { Status::Ok };
-            let finding = Finding::new(
-                "socket-fallback",
-                status,
+
+            let observation = Observation::new(
+                FindingKind::SocketFallback,
                 "UCX used only TCP sockets, so these figures are not EFA's",
             );
-            run.findings.push(finding.remedy(
+            observations.push(observation.remedy(
                 "use a UCX that lists `srd` in `ucx_info -d`, or set `efa: false` to measure TCP",
             ));
         }
+        observations
     }
 }

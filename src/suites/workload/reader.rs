@@ -1,10 +1,17 @@
 //! Reads what `src/workload/log.rs` prints: a banner, `result:` lines and a verdict.
 
-use crate::config::text::shorten;
-use crate::measurement::{Bytes, Facts, Finding, Metric, Row, Run, Series, Status, Unit, Value};
-use crate::suites::log::{Claim, Clues, Line, Reader};
+use crate::model::{
+    Bytes, Facts, FindingKind, Labels, Metric, MetricRole, Observation, Quantity, Row, Run, Series,
+    Unit, Value,
+};
+use crate::suites::reader::{IdentityHints, Line, LineMatch, Reader};
+use crate::util::Result;
+use crate::util::text::shorten;
 
 const MOST_FACTS: usize = 64;
+/// The figures of `result:` lines that are parts of the time, and those that only CSV and JSON show.
+const STAGES: [&str; 3] = ["compute_time", "all_to_all_time", "reduce_time"];
+const DETAILS: [&str; 3] = ["min_time", "max_time", "alone_time"];
 
 /// All of a workload's log but its results. The JAX sample has only the verdict.
 #[derive(Default)]
@@ -12,21 +19,21 @@ pub struct Banner {
     pub has_started: bool,
     test: String,
     facts: Facts,
-    verdict: Option<Result<(), Finding>>,
+    verdict: Option<Result<(), Observation>>,
 }
 
-pub fn wrong_values() -> Finding {
-    Finding::new(Finding::WRONG_VALUES, Status::Invalid, "the result is wrong")
+pub fn wrong_values() -> Observation {
+    Observation::new(FindingKind::WrongValues, "the result is wrong")
         .remedy("don't use this stack; see whether one rank, or one node, gets it right")
 }
 
 impl Banner {
-    pub fn read(&mut self, workload: &str, line: Line, has_results: bool) -> Claim {
+    pub fn read(&mut self, workload: &str, line: Line, has_results: bool) -> LineMatch {
         let start =
             line.text.strip_prefix("# fabricbench-workload ").and_then(|rest| rest.split_once(' '));
         match (start, line.text) {
-            (Some((_, name)), _) if name != workload => return Claim::Ignored,
-            (Some(_), _) if self.has_started || has_results => return Claim::NextRun,
+            (Some((_, name)), _) if name != workload => return LineMatch::Ignored,
+            (Some(_), _) if self.has_started || has_results => return LineMatch::NextRun,
             (Some((version, _)), _) => {
                 self.has_started = true;
                 self.facts.versions.insert("workload".to_owned(), shorten(version, 40));
@@ -36,9 +43,9 @@ impl Banner {
                 self.verdict = Some(Err(wrong_values().at(line.number, line.text)))
             }
             _ if self.has_started && !line.is_cut && self.read_fact(line.text).is_some() => {}
-            _ => return Claim::Ignored,
+            _ => return LineMatch::Ignored,
         }
-        Claim::Taken
+        LineMatch::Taken
     }
 
     fn read_fact(&mut self, text: &str) -> Option<()> {
@@ -64,13 +71,19 @@ impl Banner {
         self.verdict.is_some()
     }
 
+    /// Whether its own check failed.
+    pub fn has_failed(&self) -> bool {
+        matches!(self.verdict, Some(Err(_)))
+    }
+
     /// Once the run has its rows.
-    pub fn finish(self, run: &mut Run) {
+    pub fn finish(self, run: &mut Run) -> Vec<Observation> {
+        let mut observations = Vec::new();
         let Facts { hosts, ranks, gpu, versions, arguments, .. } = self.facts;
         if arguments.contains_key("share_gpu") {
             let cause =
                 "with `share_gpu` the result was checked, but the times say nothing of a link";
-            run.findings.push(Finding::new("shared-gpu", Status::Ok, cause));
+            observations.push(Observation::new(FindingKind::SharedGpu, cause));
         }
         let facts = &mut run.facts;
         facts.nodes = u32::try_from(hosts.len()).ok().filter(|nodes| *nodes > 0);
@@ -80,16 +93,12 @@ impl Banner {
         if run.test.is_empty() {
             run.test = self.test;
         }
-        run.findings.extend(match self.verdict {
+        observations.extend(match self.verdict {
             Some(verdict) => verdict.err(),
-            None => (run.printed_rows > 0).then(|| {
-                Finding::new(
-                    "cut-short",
-                    Status::Incomplete,
-                    "the closing `&&&& PASSED` is missing",
-                )
-            }),
+            None => (run.printed_rows > 0)
+                .then(|| Observation::cut_short("the closing `&&&& PASSED` is missing")),
         });
+        observations
     }
 }
 
@@ -108,38 +117,48 @@ impl ResultReader {
 /// `SERIES, size N B, NAME VALUE [UNIT], ...`
 fn parse_result(text: &str) -> Option<Series> {
     let mut fields = text.split(", ");
-    let label = shorten(fields.next()?, 80);
+    let labels = Labels::parse(&shorten(fields.next()?, 80));
     let size = fields.next()?.strip_prefix("size ")?.strip_suffix(" B")?.parse().ok()?;
-    let cell = |field: &str| {
+    let cell = |(at, field): (usize, &str)| {
         let mut words = field.split(' ');
         let (name, value) = (shorten(words.next()?, 40), Value::parse(words.next()?));
         let printed_unit = words.next().unwrap_or_default();
         let unit = if printed_unit == "x" { Unit::None } else { Unit::convert(printed_unit)?.0 };
-        let is_detail =
-            printed_unit.is_empty() || ["min_time", "max_time", "alone_time"].contains(&&*name);
-        Some((Metric { name: name.into(), unit, headline: !is_detail }, value))
+        let role = match &*name {
+            name if printed_unit.is_empty() || DETAILS.contains(&name) => MetricRole::Detail,
+            name if STAGES.contains(&name) => MetricRole::Stage,
+            _ if at == 0 => MetricRole::Tested,
+            _ => MetricRole::Derived,
+        };
+        let metric = Metric::named(name, unit, role);
+        // Our workloads work a collective's bandwidths out from its time.
+        let is_time = metric.is_tested() && unit == Unit::Microseconds;
+        Some((
+            if is_time { Metric { quantity: Quantity::CollectiveTime, ..metric } } else { metric },
+            value,
+        ))
     };
     let (metrics, values) =
-        fields.take(MOST_FACTS).map(cell).collect::<Option<(Vec<_>, Vec<_>)>>()?;
+        fields.take(MOST_FACTS).enumerate().map(cell).collect::<Option<(Vec<_>, Vec<_>)>>()?;
     (!metrics.is_empty()).then_some(Series {
-        label,
+        labels,
         metrics,
         rows: vec![Row { size: Some(Bytes(size)), values }],
     })
 }
 
 impl Reader for ResultReader {
-    fn read(&mut self, line: Line) -> Claim {
+    fn read(&mut self, line: Line) -> LineMatch {
         let Some(result) = line.text.strip_prefix("result: ").filter(|_| self.banner.has_started)
         else {
             return self.banner.read(self.workload, line, !self.series.is_empty());
         };
         match result.strip_suffix(';').map(parse_result) {
-            None => Claim::PartialRow,
-            Some(None) => Claim::BrokenRow,
+            None => LineMatch::PartialRow,
+            Some(None) => LineMatch::BrokenRow,
             Some(Some(series)) => {
                 self.series.push(series);
-                Claim::Taken
+                LineMatch::Taken
             }
         }
     }
@@ -148,9 +167,8 @@ impl Reader for ResultReader {
         self.banner.has_ended()
     }
 
-    fn finish(self: Box<Self>, run: &mut Run, _: &Clues) {
-        (run.suite, run.printed_rows, run.series) =
-            (self.workload.to_owned(), self.series.len(), self.series);
-        self.banner.finish(run);
+    fn finish(self: Box<Self>, run: &mut Run, _: &IdentityHints) -> Vec<Observation> {
+        (run.printed_rows, run.series) = (self.series.len(), self.series);
+        self.banner.finish(run)
     }
 }

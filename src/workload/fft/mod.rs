@@ -1,23 +1,23 @@
 //! The distributed FFT benchmark: check one cycle against a reference, then time more.
 
-mod arguments;
 pub mod check;
 pub mod cpu;
 #[cfg(feature = "cuda")]
 pub mod gpu;
 pub mod reference;
 mod report;
-mod shape;
+
 mod slabs;
 
-pub use self::arguments::Arguments;
-use self::arguments::Mode;
 use self::check::{Check, Engine};
 use self::report::{Report, Timing};
-pub use self::shape::Shape;
 pub use self::slabs::Slabs;
 pub use crate::direction::Direction;
-use crate::precision::{Precision, Real};
+use crate::precision::Real;
+use crate::spec::common::Precision;
+use crate::spec::common::WorkloadOptions;
+use crate::spec::fft::{self as arguments, Arguments, Input, Mode, Size};
+pub use crate::spec::shape::Shape;
 use crate::stopwatch::{self, IDLE, Times};
 use crate::world::World;
 use crate::{Job, Result, host};
@@ -31,8 +31,33 @@ const BATCH: u32 = 100;
 /// The most cycles that are run again stage by stage, for the split of the time.
 const SPLIT_CYCLES: u32 = 5;
 
+/// The signal, the spectrum, a packed copy, and a library's work area.
+const MAX_COPIES: usize = 4;
+
+impl Arguments {
+    /// The grid, and how the ranks share it. `memory` is what a rank can have.
+    fn slabs(&self, world: &World, memory: usize) -> Result<(Shape, Slabs)> {
+        let is_real = self.input == Input::Real;
+        let shape = match &self.size {
+            Size::Given(shape) => shape.clone(),
+            Size::Largest => {
+                let least = -world.max(-(memory as f64)) as usize;
+                let mut values = least / MAX_COPIES / self.precision.complex_bytes();
+                if self.engine == arguments::Engine::Cpu {
+                    // Each is two numbers, and an uneven split gives some ranks more.
+                    values = values.min(World::MAX_EXCHANGE / 3);
+                }
+                let points = values << u8::from(is_real);
+                Shape(vec![1; 3]).grown(1 << points.max(1).ilog2()).grown(world.size())
+            }
+        };
+        let slabs = world.agree(Slabs::new(self.stored_shape(&shape), is_real, world))?;
+        Ok((shape, slabs))
+    }
+}
+
 pub fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
-    job.world.agree(arguments.check())?;
+    job.world.agree(arguments.check(job.world.rank_counts()).map_err(String::from))?;
     match (arguments.engine, arguments.precision) {
         (arguments::Engine::Cpu, Precision::Single) => run_on_cpu::<f32>(arguments, job),
         (arguments::Engine::Cpu, Precision::Double) => run_on_cpu::<f64>(arguments, job),

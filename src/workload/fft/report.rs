@@ -5,8 +5,9 @@ use std::fmt;
 
 use super::arguments::{Axis, Engine, Input};
 use super::{Arguments, Shape};
-use crate::log::{decimal, name_of};
-use crate::precision::Precision;
+use crate::log::decimal;
+use crate::spec::common::Precision;
+use crate::spec::common::name_of;
 use crate::stopwatch::Times;
 
 pub struct Report<'a> {

@@ -7,65 +7,22 @@ mod picture;
 mod scheme;
 mod solver;
 
-use std::path::PathBuf;
-
-use clap::{Args, value_parser};
-
 use self::cpu::OnCpu;
-use self::scheme::NODES;
+
 use self::solver::{Backend, REDUCE, Solver, own_nodes};
-use crate::fft::{EXCHANGE, Shape, Slabs};
-use crate::log::name_of;
-use crate::precision::{Precision, Real};
+use crate::fft::{EXCHANGE, Slabs};
+use crate::precision::Real;
+use crate::spec::common::Precision;
+use crate::spec::common::name_of;
+use crate::spec::common::{Device, WorkloadOptions};
+use crate::spec::gray_scott::Arguments;
 use crate::stopwatch::{self, IDLE, Lap, Times, Untimed, with_label};
 use crate::world::World;
-use crate::{Device, Job, Result, host};
-
-#[derive(Args)]
-pub struct Arguments {
-    /// What computes and communicates: cuFFT and NCCL, or the CPU and MPI
-    #[arg(long, value_enum, default_value_t = Device::Gpu)]
-    device: Device,
-    /// The grid: N for a cube, XxYxZ, or XxY
-    #[arg(short = 'n', long, default_value = "128")]
-    size: Shape,
-    /// Ranks that share a step's four nodes: 1, 2 or 4. The others share the grid
-    #[arg(long, default_value_t = 1)]
-    time_ranks: u32,
-    /// The precision of each real number
-    #[arg(long, value_enum, default_value_t = Precision::Double)]
-    precision: Precision,
-    /// The length of a step
-    #[arg(long, default_value_t = 0.1, value_parser = parse_step)]
-    dt: f64,
-    /// Sweeps in a step; each raises the order by one, up to 7
-    #[arg(long, default_value_t = 4, value_parser = value_parser!(u32).range(1..=100))]
-    sweeps: u32,
-    /// Timed steps
-    #[arg(long, default_value_t = 15, value_parser = value_parser!(u32).range(1..=1_000_000))]
-    steps: u32,
-    /// Also solve it on each rank's CPU alone, and compare the whole fields; for small grids
-    #[arg(long)]
-    verify: bool,
-    /// Write the final v to this PNG file
-    #[arg(long, value_name = "FILE")]
-    picture: Option<PathBuf>,
-    /// On the CPU, threads for each rank [default: its share of the host's cores]
-    #[arg(long, value_parser = value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-}
-
-fn parse_step(typed: &str) -> Result<f64> {
-    let step = typed.parse().ok().filter(|step| *step > 0.0 && *step <= 10.0);
-    step.ok_or_else(|| "write a number above 0 and up to 10".to_owned())
-}
+use crate::{Job, Result, host};
 
 pub fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
     let (world, in_time) = (job.world, arguments.time_ranks as usize);
-    let divides = NODES.is_multiple_of(in_time) && world.size().is_multiple_of(in_time);
-    world.agree(divides.then_some(()).ok_or_else(|| {
-        format!("--time-ranks can't be {in_time} with {} ranks; choose 1, 2 or 4, and one that divides them", world.size())
-    }))?;
+    world.agree(arguments.check(world.rank_counts()).map_err(String::from))?;
     // Consecutive ranks share the grid, which keeps as much of the all-to-all as it can within a node.
     let in_space = world.size() / in_time;
     let (space, time) =

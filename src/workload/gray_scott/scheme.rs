@@ -14,7 +14,7 @@ use std::ops::Range;
 use crate::fft::Slabs;
 use crate::fft::reference::{Field, Part};
 
-pub const NODES: usize = 4;
+pub use crate::spec::gray_scott::NODES;
 /// Radau's, with the right end.
 const TIMES: [f64; NODES] =
     [0.088_587_959_512_703_94, 0.409_466_864_440_734_7, 0.787_659_461_760_847_1, 1.0];

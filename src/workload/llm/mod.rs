@@ -6,82 +6,19 @@ mod gpu;
 mod layer;
 mod pattern;
 
-use clap::{Args, ValueEnum, value_parser};
-
 use self::layer::{Group, Schedule, Work};
-use crate::log::{Log, name_of};
+use crate::log::Log;
+use crate::spec::common::name_of;
+use crate::spec::common::{Device, WorkloadOptions};
+use crate::spec::llm::{Arguments, ElementType as Number, Mode};
 use crate::stopwatch::{IDLE, Lap, Stopwatch, Times, with_label};
 use crate::world::World;
-use crate::{Device, Job, Result};
-
-/// More would only make the schedule too long to hold.
-const MOST_BUCKETS: usize = 100_000;
-
-#[derive(Args)]
-pub struct Arguments {
-    /// How a layer is shared between the ranks of a tensor group
-    #[arg(long, value_enum, default_value_t = Mode::Tp)]
-    mode: Mode,
-    /// What computes and communicates: cuBLAS and NCCL, or the CPU and MPI
-    #[arg(long, value_enum, default_value_t = Device::Gpu)]
-    device: Device,
-    /// The sequence length
-    #[arg(short, long, default_value_t = 4608, value_parser = value_parser!(u32).range(1..=1 << 24))]
-    sequence: u32,
-    /// The hidden size
-    #[arg(short = 'd', long, default_value_t = 9216, value_parser = value_parser!(u32).range(1..=1 << 18))]
-    hidden: u32,
-    /// The layers of an iteration
-    #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(1..=1000))]
-    layers: u32,
-    /// Ranks in a tensor group; the groups are data-parallel [default: the ranks of one host]
-    #[arg(long, value_parser = value_parser!(u32).range(1..))]
-    tp: Option<u32>,
-    /// The type of the matrices and messages
-    #[arg(long, value_enum, default_value_t = Number::Bfloat16)]
-    precision: Number,
-    /// Elements in a bucket of gradients
-    #[arg(long, default_value = "5e8", value_parser = parse_count)]
-    bucket: usize,
-    /// Timed iterations
-    #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..=100_000))]
-    iterations: u32,
-    /// Untimed iterations before those
-    #[arg(long, default_value_t = 2, value_parser = value_parser!(u32).range(..=100_000))]
-    warmup: u32,
-    /// Leave the matrix products out
-    #[arg(long)]
-    communication_only: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Mode {
-    /// Tensor parallelism: all-reduce
-    Tp,
-    /// Sequence parallelism: all-gather and reduce-scatter
-    Sp,
-    /// DeepSpeed Ulysses: all-to-all
-    Ulysses,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Number {
-    Float32,
-    Bfloat16,
-}
+use crate::{Job, Result};
 
 impl Number {
     fn bytes(self) -> usize {
         if self == Self::Float32 { 4 } else { 2 }
     }
-}
-
-fn parse_count(typed: &str) -> Result<usize> {
-    let count = typed
-        .parse::<f64>()
-        .ok()
-        .filter(|count| (1.0..=2e9).contains(count) && count.fract() == 0.0);
-    count.map(|count| count as usize).ok_or_else(|| "write a whole number from 1 to 2e9".to_owned())
 }
 
 struct Groups {
@@ -111,9 +48,10 @@ trait Backend {
 
 pub fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
     let world = job.world;
-    let on_host = world.max(world.neighbours().len() as f64) as usize;
-    let tp = arguments.tp.map_or(on_host, |tp| tp as usize);
-    let schedule = world.agree(plan(arguments, tp, world.size()))?;
+    let ranks = world.rank_counts();
+    world.agree(arguments.check(ranks).map_err(String::from))?;
+    let tp = arguments.tensor_ranks(ranks);
+    let schedule = Schedule::new(arguments, tp, ranks.all / tp);
     let groups =
         Groups { tensor: world.split(world.rank() / tp), data: world.split(world.rank() % tp) };
     let log = &mut job.log;
@@ -153,35 +91,6 @@ pub fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
     let wrong = world.sum(backend.wrong_elements()?);
     job.log.fact("wrong elements", wrong);
     Ok(wrong == 0.0)
-}
-
-fn plan(arguments: &Arguments, tp: usize, ranks: usize) -> Result<Schedule> {
-    let divided = [
-        ("the number of ranks", ranks, true),
-        ("--hidden", arguments.hidden as usize, true),
-        ("--sequence", arguments.sequence as usize, arguments.mode != Mode::Tp),
-    ];
-    if let Some((what, count, _)) = divided.iter().find(|(_, count, must)| *must && count % tp != 0)
-    {
-        return Err(format!(
-            "a tensor group of {tp} doesn't divide {what}, {count}; choose another --tp"
-        ));
-    }
-    if 10 * (arguments.hidden as usize).pow(2) * arguments.layers as usize / arguments.bucket
-        > MOST_BUCKETS
-    {
-        return Err(format!(
-            "the gradients come to over {MOST_BUCKETS} buckets; use a larger --bucket"
-        ));
-    }
-    let schedule = Schedule::new(arguments, tp, ranks / tp);
-    if schedule.order.is_empty() {
-        return Err(
-            "one rank has nothing to communicate; use more, or leave out --communication-only"
-                .to_owned(),
-        );
-    }
-    Ok(schedule)
 }
 
 fn iterate(

@@ -57,6 +57,11 @@ impl World {
         Err(problem)
     }
 
+    pub fn rank_counts(&self) -> crate::spec::common::RankCounts {
+        let per_host = self.max(self.neighbours().len() as f64) as usize;
+        crate::spec::common::RankCounts { all: self.size(), per_host }
+    }
+
     pub fn has_agreed_to_fail(&self) -> bool {
         HAS_AGREED_TO_FAIL.load(Ordering::Relaxed)
     }

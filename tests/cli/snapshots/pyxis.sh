@@ -12,7 +12,7 @@
 #
 # Job 2n-01 of the sweep golden, written by fabricbench. It needs no fabricbench to run:
 #   sbatch THIS_FILE [RUN_FOLDER]
-# Steps that have finished are passed over, so it can be run again.
+# Steps that have finished are skipped, so it can be run again.
 
 # Sweeps' values are quoted so that they stay text, and some functions are only called by name.
 # shellcheck disable=SC2016,SC2317,SC2329

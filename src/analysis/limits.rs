@@ -1,0 +1,198 @@
+//! Acceptance testing: measurements against the least that a cluster must reach.
+
+use serde::Serialize;
+
+use super::case::Case;
+use super::curve::Curve;
+use super::dataset::Dataset;
+use super::remarks;
+use super::statistics::{extremes, median};
+use crate::model::{Bound, Bytes, Label, Labels, Limit, Metric};
+use crate::util::text;
+
+/// From best to worst. CSV and JSON keep the names that scripts are written against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
+pub enum LimitOutcome {
+    #[serde(rename = "met")]
+    Pass,
+    /// The median meets it, but a launch misses it or failed.
+    Inconclusive,
+    #[serde(rename = "missed")]
+    Fail,
+}
+
+/// One floor, against one test.
+pub struct LimitCheck<'a> {
+    pub floor: &'a Limit,
+    pub side: &'a str,
+    pub case: Option<&'a Case<'a>>,
+    pub outcome: LimitOutcome,
+    /// Where it comes closest to the floor, or falls furthest below it.
+    pub reading: Option<LimitReading<'a>>,
+    pub note: String,
+}
+
+pub struct LimitReading<'a> {
+    pub series: &'a Labels,
+    pub metric: &'a Metric,
+    pub size: Option<Bytes>,
+    pub median: f64,
+    pub worst: f64,
+    /// The largest size of its curve, and whether every launch has all the floor's sizes.
+    largest: Option<Bytes>,
+    is_in_every_launch: bool,
+}
+
+impl LimitOutcome {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// Worst first. A floor that no test answers to is missed.
+pub fn check_limits<'a>(floors: &'a [Limit], sides: &'a [Dataset<'a>]) -> Vec<LimitCheck<'a>> {
+    let mut checks = Vec::new();
+    for (floor, side) in sides.iter().flat_map(|side| floors.iter().map(move |floor| (floor, side)))
+    {
+        let cases: Vec<_> =
+            side.cases.iter().filter(|case| floor.is_about(case)).map(Some).collect();
+        for case in if cases.is_empty() { vec![None] } else { cases } {
+            let reading = case.and_then(|case| floor.reading(case));
+            let (outcome, note) = floor.judge(case, reading.as_ref());
+            checks.push(LimitCheck { floor, side: &side.name, case, outcome, reading, note });
+        }
+    }
+    checks.sort_by_key(|check| std::cmp::Reverse(check.outcome));
+    checks
+}
+
+fn has_labels<'a>(labels: impl Iterator<Item = &'a Label> + Clone, wanted: &[String]) -> bool {
+    wanted.iter().all(|typed| labels.clone().any(|label| label.matches(typed)))
+}
+
+impl Limit {
+    fn is_about(&self, case: &Case) -> bool {
+        let subject = &case.subject;
+        // A variable that has a single value is in no label.
+        let env = case.any_run().step.iter().flat_map(|setting| &setting.env);
+        let variables = Labels::from_iter(env.map(|(name, value)| Label::new(name, value)));
+        self.benchmark == subject.benchmark
+            && self.nodes.is_none_or(|nodes| subject.nodes == Some(nodes))
+            && self.placement.is_none_or(|placement| subject.placement == Some(placement))
+            && has_labels(case.variant.iter().chain(variables.iter()), &self.variant)
+    }
+
+    fn curves<'a>(&self, case: &'a Case) -> impl Iterator<Item = &'a Curve> {
+        let is_meant = |curve: &&Curve| match (&self.metric, self.unit, self.bound) {
+            (Some(name), ..) => curve.metric.name.eq_ignore_ascii_case(name),
+            (None, Some(unit), _) if curve.metric.unit != unit => false,
+            (None, _, Bound::Maximum(_)) => curve.is_higher_better() != Some(true),
+            (None, unit, Bound::Minimum(_)) => case.rate(&curve.series).is_some_and(|rate| {
+                rate.is_like(curve) || unit.is_some_and(|unit| unit != rate.metric.unit)
+            }),
+        };
+        let has_unit = |curve: &&Curve| self.unit.is_none_or(|unit| unit == curve.metric.unit);
+        let curves =
+            case.curves.iter().filter(|curve| has_labels(curve.series.iter(), &self.series));
+        curves.filter(is_meant).filter(has_unit)
+    }
+
+    /// Every series must meet the floor: at each of its sizes, or, if it names none, at its best.
+    fn reading<'a>(&self, case: &'a Case) -> Option<LimitReading<'a>> {
+        let by_headroom = |a: &LimitReading, b: &LimitReading| {
+            self.bound.headroom(a.median).total_cmp(&self.bound.headroom(b.median))
+        };
+        let of_curve = |curve: &'a Curve| {
+            let places = (0..curve.sizes.len()).filter(|at| self.covers(curve.sizes[*at]));
+            let is_in_every_launch = self.sizes.is_none()
+                || places
+                    .clone()
+                    .all(|at| curve.launches.iter().all(|launch| !launch.values[at].is_nan()));
+            let largest = curve.sizes[curve.sizes.len() - 1];
+            let readings = places.map(|at| {
+                let values = curve.launches.iter().map(|launch| launch.values[at]);
+                let (least, most) = extremes(values.clone());
+                let worst = if matches!(self.bound, Bound::Minimum(_)) { least } else { most };
+                let (series, metric, size) = (&curve.series, &curve.metric, curve.sizes[at]);
+                LimitReading {
+                    series,
+                    metric,
+                    size,
+                    median: median(values),
+                    worst,
+                    largest,
+                    is_in_every_launch,
+                }
+            });
+            if self.sizes.is_some() {
+                readings.min_by(by_headroom)
+            } else {
+                readings.max_by(by_headroom)
+            }
+        };
+        self.curves(case).filter_map(of_curve).min_by(by_headroom)
+    }
+
+    /// nccl-tests rounds a size down to whole elements for each rank.
+    fn covers(&self, size: Option<Bytes>) -> bool {
+        self.sizes.is_none_or(|range| {
+            size.is_some_and(|size| {
+                size.0 >= range.first.0 - range.first.0 / 1000 && size <= range.last
+            })
+        })
+    }
+
+    fn judge(&self, case: Option<&Case>, reading: Option<&LimitReading>) -> (LimitOutcome, String) {
+        let Some(case) = case else {
+            return (LimitOutcome::Fail, "no run is of this test".to_owned());
+        };
+        let failed = Vec::from_iter(case.failed.iter().filter(|run| run.stands()));
+        let failure = failed.first().map(|run| {
+            let runs = text::count(failed.len(), "run");
+            format!("{runs} {}: {}", run.status().name(), run.cause())
+        });
+        match (reading, failure) {
+            (None, Some(failure)) if case.usable.is_empty() => (LimitOutcome::Fail, failure),
+            (None, _) if case.usable.is_empty() => {
+                (LimitOutcome::Fail, "it has yet to run".to_owned())
+            }
+            (None, _) => {
+                let has = case.curves.first().map_or(String::new(), |curve| {
+                    format!("; it has, for one, {} {}", curve.metric.name, curve.series)
+                });
+                (
+                    LimitOutcome::Fail,
+                    format!("it has no usable value of that metric, series and size{has}"),
+                )
+            }
+            (Some(LimitReading { largest: Some(largest), .. }), _)
+                if self.sizes.is_some_and(|range| largest.0 <= range.last.0 / 2) =>
+            {
+                (LimitOutcome::Fail, format!("no size above {largest} was measured"))
+            }
+            (_, Some(failure)) if remarks::computes_wrong_values(case) => {
+                (LimitOutcome::Fail, failure)
+            }
+            (Some(reading), _) if self.bound.headroom(reading.median) < 1.0 => {
+                (LimitOutcome::Fail, String::new())
+            }
+            (_, Some(failure)) => (LimitOutcome::Inconclusive, failure),
+            _ if !case.pending.is_empty() => {
+                (LimitOutcome::Inconclusive, "some launches have yet to run".to_owned())
+            }
+            _ if case.usable.iter().any(|run| run.is_blank()) => {
+                (LimitOutcome::Inconclusive, "some launches left no result".to_owned())
+            }
+            (Some(reading), _) if !reading.is_in_every_launch => {
+                (LimitOutcome::Inconclusive, "some launches lack the size".to_owned())
+            }
+            (Some(reading), _) if self.bound.headroom(reading.worst) < 1.0 => (
+                LimitOutcome::Inconclusive,
+                "the median meets it, but the worst launch doesn't".to_owned(),
+            ),
+            _ => (LimitOutcome::Pass, String::new()),
+        }
+    }
+}

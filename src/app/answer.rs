@@ -1,0 +1,84 @@
+//! From results to the exit code, by the same rules for every command.
+
+use crate::analysis::bisect::BisectResult;
+use crate::analysis::limits::{LimitCheck, LimitOutcome};
+use crate::analysis::nodes::{Diagnosis, NodeState};
+use crate::analysis::{Progress, Verdict};
+use crate::model::Run;
+use crate::report::Report;
+
+/// From best to worst; where two apply, the worse one wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Success,
+    /// No regression was found, and none was ruled out.
+    Inconclusive,
+    /// The job was done, and the answer is no.
+    Failure,
+    Error,
+}
+
+impl Exit {
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Failure => 1,
+            Self::Error => 2,
+            Self::Inconclusive => 3,
+        }
+    }
+}
+
+/// Of runs by themselves, with nothing to compare them with.
+pub fn of_runs<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Exit {
+    let of_run = |run: &Run| match run.status().is_usable() {
+        _ if run.is_pending() || run.is_blank() => Exit::Error,
+        false if run.stands() => Exit::Failure,
+        _ => Exit::Success,
+    };
+    runs.into_iter().map(of_run).max().unwrap_or(Exit::Success)
+}
+
+fn inconclusive(is_strict: bool) -> Exit {
+    if is_strict { Exit::Failure } else { Exit::Inconclusive }
+}
+
+pub fn of_findings(findings: &Report, is_strict: bool) -> Exit {
+    let cases = findings.gated.iter().flat_map(|side| &side.cases);
+    let of_gated = of_runs(cases.flat_map(|case| case.usable.iter().chain(&case.failed)).copied());
+    of_gated.max(match findings.verdict() {
+        _ if findings.unfinished().is_some() => Exit::Error,
+        Some(Verdict::Regressed) => Exit::Failure,
+        Some(Verdict::Inconclusive) => inconclusive(is_strict),
+        Some(Verdict::Improved | Verdict::Unchanged) => Exit::Success,
+        // Several versions were given, so a verdict was asked for.
+        None if findings.history.is_some() && of_gated == Exit::Success => Exit::Error,
+        None if is_strict => Exit::Failure,
+        None => Exit::Success,
+    })
+}
+
+pub fn of_limits(checks: &[LimitCheck], unfinished: Option<Progress>, is_strict: bool) -> Exit {
+    match checks.iter().map(|check| check.outcome).max() {
+        _ if unfinished.is_some() => Exit::Error,
+        Some(LimitOutcome::Fail) => Exit::Failure,
+        Some(LimitOutcome::Inconclusive) => inconclusive(is_strict),
+        Some(LimitOutcome::Pass) | None => Exit::Success,
+    }
+}
+
+pub fn of_nodes(diagnosis: &Diagnosis) -> Exit {
+    match diagnosis.named(NodeState::Inconclusive..)[..] {
+        _ if diagnosis.has_faults() => Exit::Failure,
+        [] => Exit::Success,
+        _ => Exit::Inconclusive,
+    }
+}
+
+pub fn of_bisection(result: &BisectResult) -> Exit {
+    match result.regression {
+        Some(_) => Exit::Failure,
+        None if result.is_certain => Exit::Success,
+        None => Exit::Inconclusive,
+    }
+}

@@ -1,0 +1,244 @@
+//! Building and running stacks between a good and a bad one, each against the good one.
+
+use std::path::{Path, PathBuf};
+
+use super::driver::{Driver, unfinished_run};
+use super::follow::Ending;
+use super::images::{ProfileImage, build_stale};
+use super::inputs::Source;
+use super::request::SweepRequest;
+use super::{datasets, folders, repeats};
+use crate::analysis::bisect::{BisectResult, BisectTrial};
+use crate::analysis::probe::{Symptom, TrialOutcome};
+use crate::analysis::{self, ChangeSet, Dataset, Search, Verdict};
+use crate::model::{Configuration, Plan};
+use crate::report::verdict_line;
+use crate::stack::{BisectSpace, Stack};
+use crate::store::RunFolder;
+use crate::sweep::Sweep;
+use crate::util::{Error, ErrorKind, Result, files, text};
+
+/// Every set of them is checked against the rules.
+const MOST_CHANGES: usize = 12;
+const MIN_REPEATS: u32 = 3;
+const ENDS: &str = "ends";
+
+pub struct Bisection<'a> {
+    pub space: &'a BisectSpace,
+    root: PathBuf,
+    request: &'a SweepRequest,
+    threshold: Option<f64>,
+    search: Search,
+}
+
+pub struct BisectCost {
+    pub compatible: usize,
+    /// If one pin is the cause.
+    pub most_tries: usize,
+    pub most_node_hours: f64,
+}
+
+impl<'a> Bisection<'a> {
+    pub fn new(
+        space: &'a BisectSpace,
+        request: &'a SweepRequest,
+        threshold: Option<f64>,
+    ) -> Result<Self> {
+        let [good, bad] = space.ends.each_ref().map(|stack| &stack.name);
+        let root =
+            request.output.clone().unwrap_or_else(|| format!("runs/bisect-{good}-{bad}").into());
+        // A search that was begun there is picked up.
+        if !RunFolder::is_at(&root.join(ENDS)) {
+            RunFolder::check_free(&root)?;
+        }
+        let count = space.changes.len();
+        if !(1..=MOST_CHANGES).contains(&count) {
+            return Err(Error::new(format!(
+                "the profiles differ in {}",
+                text::count(count, "pin")
+            ))
+            .hint(format!("give two that differ in 1 to {MOST_CHANGES}")));
+        }
+        if space.ends[0].name == space.ends[1].name {
+            return Err(Error::new(format!("both profiles are called `{}`", space.ends[0].name))
+                .hint("an image is named after its profile's file, so rename one of them"));
+        }
+        let search = Search::new(count, |set| space.stack(|at| set >> at & 1 == 1).is_ok());
+        Ok(Self { space, root: files::absolute(&root), request, threshold, search })
+    }
+
+    /// The two profiles' images are those that `build` writes, so that they are built only once.
+    fn file_of_end(&self, end: usize) -> PathBuf {
+        files::absolute(Path::new(&format!("{}.sqsh", self.space.ends[end].name)))
+    }
+
+    fn sweep(&self, other: &Path, name: &str) -> Result<Sweep> {
+        let images = [("good", &*self.file_of_end(0)), (name, other)]
+            .map(|(name, file)| (Some(name.to_owned()), file.display().to_string()));
+        let sweep = SweepRequest { images: images.to_vec(), ..self.request.clone() }.load()?;
+        if sweep.fewest_repeats() < MIN_REPEATS {
+            return Err(Error::new(format!(
+                "fewer than {MIN_REPEATS} repeats can't tell a regression from noise"
+            ))
+            .hint("pass --repeats 5"));
+        }
+        Ok(sweep)
+    }
+
+    pub fn cost(&self) -> Result<BisectCost> {
+        let sweep = self.sweep(&self.file_of_end(1), "bad")?;
+        let all = sweep.plan()?;
+        let of_test = |test: &Configuration| {
+            Ok(sweep.plan_where(|own| own.is_same_test(test))?.max_cost()?.node_hours)
+        };
+        let largest = all
+            .configurations
+            .iter()
+            .max_by_key(|own| u64::from(own.layout.nodes) * own.timeout_seconds);
+        let tries = (0..self.space.changes.len()).map(|at| self.search.clone().rehearse(1 << at).1);
+        let most_tries = tries.max().unwrap_or(0);
+        let one_try: Result<f64> = largest.map_or(Ok(0.0), of_test);
+        Ok(BisectCost {
+            compatible: self.search.untried(),
+            most_tries,
+            most_node_hours: all.max_cost()?.node_hours + most_tries as f64 * one_try?,
+        })
+    }
+
+    fn measure(
+        &self,
+        name: &str,
+        sweep: &Sweep,
+        plan: Plan,
+        driver: &mut dyn Driver,
+    ) -> Result<[Source; 1]> {
+        let folder = folders::write_or_resume(&self.root.join(name), plan, &sweep.bytes, None)?;
+        let (folder, ending) = repeats::run(folder, self.threshold, driver)?;
+        if ending != Ending::Finished {
+            return Err(unfinished_run(&folder));
+        }
+        Ok([Source::of_open_folder(&folder)?])
+    }
+
+    pub fn run(mut self, driver: &mut dyn Driver) -> Result<BisectResult> {
+        let ends = [0, 1].map(|end| ProfileImage {
+            profile: self.space.profile_names[end].clone(),
+            stack: self.space.ends[end].clone(),
+            file: self.file_of_end(end),
+        });
+        build_stale(&ends, driver)?;
+        let sweep = self.sweep(&self.file_of_end(1), "bad")?;
+        let plan = sweep.plan()?;
+        let ends = self.measure(ENDS, &sweep, plan.clone(), driver)?;
+        let both = good_and_other(&ends, "bad");
+        if both[0].cases.iter().all(|case| case.usable.is_empty()) {
+            let run = both[0].cases[0].any_run();
+            return Err(Error::new(format!("the good profile fails every test: {}", run.cause()))
+                .hint(format!(
+                    "see {}; then mend the sweep, and choose a new folder with -o",
+                    run.source
+                )));
+        }
+        let comparison = analysis::compare(&both[0], &[&both[1]], self.threshold).remove(0);
+        let Some(symptom) = Symptom::of(&comparison) else {
+            return Ok(BisectResult {
+                is_certain: comparison.verdict() != Verdict::Inconclusive,
+                ..BisectResult::default()
+            });
+        };
+        let regressed = comparison.tests.iter().filter(|test| test.verdict() == Verdict::Regressed);
+        let mut lines = regressed.map(|test| verdict_line(test, Verdict::Regressed));
+        let mut outcome = BisectResult {
+            regression: lines.next(),
+            other_regressions: lines.collect(),
+            ..BisectResult::default()
+        };
+        outcome.regression.iter().for_each(|line| driver.say(format!("following: {line}")));
+        outcome.tries.push(BisectTrial {
+            outcome: TrialOutcome::Regressed,
+            ..self.read(self.search.all, &symptom, &ends, "bad")
+        });
+
+        let test = &plan.configurations[symptom.configuration];
+        while let Some(set) = self.search.next() {
+            let tried = self.try_set(
+                set,
+                &self.space.stack(|at| set >> at & 1 == 1)?,
+                &symptom,
+                test,
+                driver,
+            )?;
+            driver.say(format!("with {}: {}", tried.changes.join(", "), tried.outcome));
+            self.search.record(
+                set,
+                [TrialOutcome::Fine, TrialOutcome::Regressed]
+                    .contains(&tried.outcome)
+                    .then_some(tried.outcome == TrialOutcome::Regressed),
+            );
+            outcome.tries.push(tried);
+        }
+        let (cause, is_certain) = self.search.answer();
+        Ok(BisectResult { cause: self.names(cause), is_certain, ..outcome })
+    }
+
+    fn names(&self, set: ChangeSet) -> Vec<&'static str> {
+        let changes = self.space.changes.iter().enumerate();
+        changes.filter(|(at, _)| set >> at & 1 == 1).map(|(_, change)| change.name).collect()
+    }
+
+    fn try_set(
+        &self,
+        set: ChangeSet,
+        stack: &Stack,
+        symptom: &Symptom,
+        test: &Configuration,
+        driver: &mut dyn Driver,
+    ) -> Result<BisectTrial> {
+        let untestable = |why: Error| {
+            Ok(BisectTrial {
+                changes: self.names(set),
+                outcome: TrialOutcome::Untestable,
+                slowdown_percent: None,
+                note: why.to_string(),
+            })
+        };
+        let file = self.root.join("images").join(format!("{}.sqsh", stack.name));
+        match driver.build(stack, &file) {
+            Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
+            Err(error) => return untestable(error),
+            Ok(()) => {}
+        }
+        let sweep = self.sweep(&file, &stack.name)?;
+        match sweep.plan_where(|own| own.is_same_test(test)) {
+            Ok(plan) => self
+                .measure(&stack.name, &sweep, plan, driver)
+                .map(|sources| self.read(set, symptom, &sources, &stack.name)),
+            Err(error) => untestable(error),
+        }
+    }
+
+    fn read(
+        &self,
+        set: ChangeSet,
+        symptom: &Symptom,
+        sources: &[Source; 1],
+        name: &str,
+    ) -> BisectTrial {
+        let both = good_and_other(sources, name);
+        let [good, other] =
+            both.each_ref().map(|dataset| dataset.cases.iter().find(|case| symptom.is_of(case)));
+        let (outcome, slowdown) = good
+            .zip(other)
+            .map_or((TrialOutcome::Untestable, None), |(good, other)| symptom.read(good, other));
+        BisectTrial {
+            changes: self.names(set),
+            outcome,
+            slowdown_percent: slowdown.map(|percent| (percent * 10.0).round() / 10.0),
+            note: sources[0].path.display().to_string(),
+        }
+    }
+}
+
+fn good_and_other<'a>(sources: &'a [Source], other: &str) -> [Dataset<'a>; 2] {
+    ["good", other].map(|image| datasets::side(image.to_owned(), sources, Some(image)))
+}

@@ -1,0 +1,176 @@
+//! What `compare` makes of its paths: a baseline and its candidates, or results and their limits.
+
+use std::path::{Path, PathBuf};
+
+use super::inputs::Source;
+use super::{datasets, limits_file};
+use crate::analysis::{self, Comparison, Curve, Dataset};
+use crate::model::Limit;
+use crate::report::Report;
+use crate::util::{Error, Result, text};
+
+/// The paths, sorted out.
+pub struct ComparePaths {
+    pub limits: Option<Vec<Limit>>,
+    /// Each log or folder to read.
+    pub paths: Vec<PathBuf>,
+    /// How many of them, in turn, belong together.
+    group_sizes: Vec<usize>,
+}
+
+/// What was read of a baseline or a candidate.
+pub struct SourceGroup {
+    path: PathBuf,
+    sources: Vec<Source>,
+}
+
+/// The values of `--base-image` and `--new-image`.
+#[derive(Clone, Copy)]
+pub struct ImageChoice<'a> {
+    pub baseline: Option<&'a str>,
+    pub candidate: Option<&'a str>,
+}
+
+impl ComparePaths {
+    /// A file of limits may also stand among the paths.
+    pub fn new(mut paths: Vec<PathBuf>, limits: Option<PathBuf>) -> Result<Self> {
+        let named =
+            paths.iter().position(|path| limits_file::is_limits_file(path) && !path.is_dir());
+        let limits = limits.or_else(|| named.map(|at| paths.remove(at)));
+        if paths.is_empty() {
+            return Err(Error::new("there is nothing to check against the limits")
+                .hint("name a log, a folder of logs or a run folder after them"));
+        }
+        let limits = limits.as_deref().map(limits_file::load).transpose()?;
+        let is_one_group =
+            limits.is_some() || paths.len() > 2 && datasets::are_steps_of_one_run(&paths);
+        let groups = if is_one_group { vec![&paths[..]] } else { two_sides(&paths)? };
+        Ok(Self { limits, group_sizes: groups.iter().map(|group| group.len()).collect(), paths })
+    }
+
+    /// From the sources of each path. None if nothing could be read of one group.
+    pub fn group(&self, sources: Vec<Vec<Source>>) -> Option<Vec<SourceGroup>> {
+        let mut read = self.paths.iter().zip(sources);
+        let group = |size: &usize| {
+            let (paths, mut sources): (Vec<_>, Vec<_>) = read.by_ref().take(*size).unzip();
+            let group = match size {
+                1 => SourceGroup { path: paths[0].clone(), sources: sources.remove(0) },
+                _ => SourceGroup {
+                    path: folder_of(paths[0]).to_owned(),
+                    sources: Source::merged(sources.into_iter().flatten()),
+                },
+            };
+            (!group.sources.is_empty()).then_some(group)
+        };
+        self.group_sizes.iter().map(group).collect()
+    }
+}
+
+/// The baseline, and then the candidates.
+pub fn to_compare<'a>(groups: &'a [SourceGroup], images: ImageChoice) -> Result<Vec<Dataset<'a>>> {
+    let [baseline, candidate] = groups else {
+        return images_of(images, &groups[0].path, &groups[0].sources);
+    };
+    let dataset =
+        |SourceGroup { path, sources }: &'a SourceGroup, flag, typed| -> Result<Dataset<'a>> {
+            let image = datasets::choose(path, sources, flag, typed)?;
+            let suffix = image.map(|image| format!(" ({image})")).unwrap_or_default();
+            Ok(datasets::side(datasets::label(path) + &suffix, sources, image))
+        };
+    let both = vec![
+        dataset(baseline, "--base-image", images.baseline)?,
+        dataset(candidate, "--new-image", images.candidate)?,
+    ];
+    if datasets::share_launches(&both[0], &both[1]) {
+        return Err(Error::new("the baseline and the candidate have the same launches, which would be compared with themselves")
+            .hint("name another log or run for the baseline"));
+    }
+    Ok(both)
+}
+
+/// Each image of the group, or the one that is named.
+pub fn to_check<'a>(
+    SourceGroup { path, sources }: &'a SourceGroup,
+    image: Option<&str>,
+) -> Result<Vec<Dataset<'a>>> {
+    if image.is_none() {
+        return Ok(datasets::by_image(path, sources));
+    }
+    let image = datasets::choose(path, sources, "--new-image", image)?;
+    Ok(vec![datasets::side(image.unwrap_or_default().to_owned(), sources, image)])
+}
+
+/// The first is the baseline. An error if it has nothing in common with a candidate.
+pub fn comparison_report<'a>(all: &'a [Dataset<'a>], threshold: Option<f64>) -> Result<Report<'a>> {
+    let sides = Vec::from_iter(all);
+    let comparisons = analysis::compare(sides[0], &sides[1..], threshold);
+    let report = Report { sides, comparisons, ..Report::default() };
+    match report.comparisons.iter().find(|comparison| !comparison.has_substance()) {
+        Some(empty) if report.unfinished().is_none() => Err(nothing_to_compare(empty)),
+        _ => Ok(report),
+    }
+}
+
+/// The base, then the images to judge.
+fn images_of<'a>(
+    choice: ImageChoice,
+    path: &Path,
+    sources: &'a [Source],
+) -> Result<Vec<Dataset<'a>>> {
+    let images = datasets::images(sources);
+    if images.len() < 2 {
+        return Err(Error::new(format!("{} is only one side", path.display()))
+            .hint("name a second one, or a run folder of a sweep with two `images`"));
+    }
+    let named = |flag, typed: Option<&str>| {
+        typed.map_or(Ok(None), |typed| datasets::choose(path, sources, flag, Some(typed)))
+    };
+    let new = named("--new-image", choice.candidate)?;
+    let usual = images.iter().copied().find(|image| Some(*image) != new);
+    let base = named("--base-image", choice.baseline)?.or(usual);
+    if base == new {
+        return Err(Error::new("--base-image and --new-image name the same image")
+            .hint(format!("choose two of: {}", images.join(", "))));
+    }
+    let others = images.iter().copied().filter(|image| Some(*image) != base);
+    let chosen = base.into_iter().chain(others.filter(|image| new.is_none_or(|new| new == *image)));
+    Ok(chosen.map(|image| datasets::side(image.to_owned(), sources, Some(image))).collect())
+}
+
+fn folder_of(log: &Path) -> &Path {
+    log.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
+fn two_sides(paths: &[PathBuf]) -> Result<Vec<&[PathBuf]>> {
+    let by_folder = Vec::from_iter(paths.chunk_by(|a, b| folder_of(a) == folder_of(b)));
+    match paths.len() {
+        ..=2 => Ok(paths.chunks(1).collect()),
+        _ if by_folder.len() == 2 => Ok(by_folder),
+        count => Err(Error::new(format!("it is not clear which of {count} paths are which side"))
+            .hint("put each side's logs in a folder of its own; `report` takes many versions")),
+    }
+}
+
+fn nothing_to_compare(comparison: &Comparison) -> Error {
+    let describe = |side: &Dataset| {
+        let cases = side.cases.iter().take(4).map(|case| {
+            let has = match case.curves.first() {
+                _ if case.usable.is_empty() => case.any_run().cause().to_owned(),
+                Some(Curve { series, sizes, .. }) => match (sizes[0], sizes[sizes.len() - 1]) {
+                    (Some(first), Some(last)) => format!("{first} to {last} {series}"),
+                    _ => series.to_string(),
+                },
+                None => String::new(),
+            };
+            let ranks = case
+                .subject
+                .ranks
+                .map(|ranks| format!(" ({})", text::count(ranks as usize, "rank")));
+            format!("{}{}: {}: {has}", side.name, ranks.unwrap_or_default(), case.title)
+        });
+        Vec::from_iter(cases.map(|line| line.trim_end_matches([':', ' ']).to_owned()))
+    };
+    Error::new("there is nothing to compare: no usable curve is on both sides")
+        .excerpt([comparison.base, comparison.new].into_iter().flat_map(describe))
+        .hint("both need the same test, ranks, nodes, series and sizes; --test names a log's test")
+}

@@ -1,0 +1,27 @@
+//! The seam between the loops of running and analysing, and the terminal.
+
+use std::path::Path;
+
+use super::follow::Ending;
+use crate::stack::Stack;
+use crate::store::RunFolder;
+use crate::util::{Error, Result, files};
+
+pub trait Driver {
+    /// Runs what the folder still lacks.
+    fn run(&mut self, folder: RunFolder) -> Result<(RunFolder, Ending)>;
+
+    fn build(&mut self, stack: &Stack, file: &Path) -> Result<()>;
+
+    fn say(&mut self, message: String);
+
+    fn warn(&mut self, message: String);
+}
+
+/// For a loop that can't go on before this run has ended.
+pub fn unfinished_run(folder: &RunFolder) -> Error {
+    let shown = files::shown(folder.root()).display();
+    Error::new(format!("{shown} has not run to its end")).hint(format!(
+        "repeat this command to go on, or stop its jobs with `fabricbench cancel {shown}`"
+    ))
+}

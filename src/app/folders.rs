@@ -1,0 +1,123 @@
+//! Writing, preparing, extending and cancelling run folders.
+
+use std::path::Path;
+
+use super::driver::Driver;
+use super::images::{check_built, checked_digest};
+use super::request::SweepRequest;
+use crate::backend::{Backend, backend_of, script_path};
+use crate::model::{Job, Plan};
+use crate::store::{RunFolder, RunNames};
+use crate::sweep;
+use crate::util::{Error, Result, files};
+
+/// Writes a new run folder, or replaces a plan that was never started.
+pub fn write(root: &Path, plan: Plan, sweep: &[u8], command: Option<String>) -> Result<RunFolder> {
+    write_unless(root, RunFolder::new(root, plan, command), sweep, |_, _| false)
+}
+
+/// The folder's run if it has this same plan; otherwise a new one there.
+pub fn write_or_resume(
+    root: &Path,
+    plan: Plan,
+    sweep: &[u8],
+    command: Option<String>,
+) -> Result<RunFolder> {
+    write_unless(root, RunFolder::new(root, plan, command), sweep, Plan::is_same_as)
+}
+
+fn write_unless(
+    root: &Path,
+    folder: RunFolder,
+    sweep: &[u8],
+    is_kept: fn(&Plan, &Plan) -> bool,
+) -> Result<RunFolder> {
+    let backend = backend_of(&folder.plan.cluster)?;
+    script_path(folder.root())?;
+    let kept_or_free = || {
+        let is_free = RunFolder::check_free(root);
+        let kept = RunFolder::open(root).ok().filter(|own| is_kept(&own.plan, &folder.plan));
+        kept.map_or_else(|| is_free.map(|()| None), |kept| Ok(Some(kept)))
+    };
+    // Also before the lock, whose file must not be left in someone else's folder.
+    if let Some(kept) = kept_or_free()? {
+        return Ok(kept);
+    }
+    let _lock = RunFolder::lock(root)?;
+    if let Some(kept) = kept_or_free()? {
+        return Ok(kept);
+    }
+    folder.write(Some(sweep), backend)?;
+    Ok(folder)
+}
+
+/// Checks what the steps need of this side: the images, and the shell's variables. Before the first
+/// step, the plan takes the images that were missing as they now are.
+pub fn prepare(mut folder: RunFolder) -> Result<RunFolder> {
+    if let Some(name) = folder.plan.passed_secrets().find(|name| std::env::var_os(name).is_none()) {
+        return Err(Error::new(format!(
+            "the steps get {name} from the shell, and this shell has not set it"
+        ))
+        .hint("export it; `pass_env` names it, and its value is stored nowhere"));
+    }
+    let (root, mut has_changed) = (folder.root().to_owned(), false);
+    let _lock = RunFolder::lock(&root)?;
+    for image in &mut folder.plan.images {
+        check_built(image)?;
+        let digest = checked_digest(image)?;
+        has_changed |= digest != image.digest;
+        image.digest = digest;
+    }
+    if has_changed && !RunFolder::has_started(&root) {
+        sweep::check_images_differ(&folder.plan.images)?;
+        let backend = backend_of(&folder.plan.cluster)?;
+        folder.write(None, backend)?;
+    }
+    Ok(folder)
+}
+
+/// Adds jobs to a run that has ended, unless another process has just done so.
+pub fn extend(mut folder: RunFolder, jobs: Vec<Job>) -> Result<RunFolder> {
+    let _lock = RunFolder::lock(folder.root())?;
+    let stored = RunFolder::open(folder.root())?;
+    if stored.plan.jobs.len() > folder.plan.jobs.len() {
+        return Ok(stored);
+    }
+    let backend = backend_of(&folder.plan.cluster)?;
+    folder.add_jobs(jobs, backend)?;
+    Ok(folder)
+}
+
+/// Stops the run's jobs, and returns how many there were.
+pub fn cancel(folder: &RunFolder, backend: &dyn Backend) -> Result<usize> {
+    let _lock = RunFolder::lock(folder.root())?;
+    folder.set_cancelled(true)?;
+    let queue = backend.queue(folder)?;
+    let ids: Vec<_> =
+        queue.values().filter(|job| job.is_active()).map(|job| job.id.as_str()).collect();
+    if !ids.is_empty() {
+        backend.cancel(&folder.plan.cluster, &ids)?;
+    }
+    Ok(ids.len())
+}
+
+/// Once the folder has been written, notes its name as taken if it is one that runs get by default.
+pub fn register(name: &str, folder: &Path, driver: &mut dyn Driver) {
+    if let Err(error) = RunNames::of(name).register(files::shown(&files::absolute(folder))) {
+        driver.warn(format!(
+            "{error}; if {} is deleted, a later run may get its name",
+            folder.display()
+        ));
+    }
+}
+
+/// Writes the run folder of a sweep, and submits nothing.
+pub fn plan(request: &SweepRequest, driver: &mut dyn Driver) -> Result<RunFolder> {
+    let sweep = request.load()?;
+    sweep.warnings.iter().for_each(|warning| driver.warn(warning.clone()));
+    let root = request.output.clone().unwrap_or_else(|| RunNames::of(&sweep.name).next());
+    let folder = write(&root, sweep.plan()?, &sweep.bytes, Some(request.command()))?;
+    register(&sweep.name, &root, driver);
+    folder.plan.notes.iter().for_each(|note| driver.warn(note.clone()));
+    Ok(folder)
+}

@@ -1,0 +1,162 @@
+//! The file of floors: a YAML list, or a table as a spreadsheet saves it.
+
+use std::path::Path;
+
+use crate::model::{Bound, Limit, Placement, SizeRange, Unit};
+use crate::suites;
+use crate::util::yaml::{self, Count, FromYaml, Located, Node, yaml_struct};
+use crate::util::{Error, Result, WithContext, files, names};
+
+yaml_struct! {
+    struct LimitFile {
+        /// The benchmark.
+        test: Located<String> = "nccl/all_reduce",
+        /// Only its runs on this many nodes.
+        nodes: Option<Count<{ u32::MAX }>>,
+        /// The size, or the range of sizes, at which the limit holds. By default, the best size.
+        size: Option<SizeRange>,
+        /// The lowest value that passes.
+        minimum: Option<Amount>,
+        /// The highest value that passes.
+        maximum: Option<Amount>,
+        /// The metric, where the default is not the one that is meant.
+        metric: Option<String>,
+        /// Words that the series must have.
+        series: Option<String>,
+        /// Only its runs with this placement.
+        placement: Option<Placement>,
+        /// Words that the variant must have.
+        variant: Option<String>,
+    }
+}
+
+/// A number in our unit, and that unit if one was written.
+struct Amount(f64, Option<Unit>);
+
+impl FromYaml for Amount {
+    fn from_yaml(node: &Node) -> Result<Self> {
+        node.read_with(quantity).map(|(number, unit)| Self(number, unit))
+    }
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|own| extensions.iter().any(|other| own.eq_ignore_ascii_case(other)))
+}
+
+pub fn is_limits_file(path: &Path) -> bool {
+    has_extension(path, &["yaml", "yml", "csv", "tsv"])
+}
+
+pub fn load(path: &Path) -> Result<Vec<Limit>> {
+    let floors =
+        if has_extension(path, &["csv", "tsv"]) { read_table(path)? } else { read_yaml(path)? };
+    if floors.is_empty() {
+        return Err(Error::new(format!("{} holds no floor", path.display()))
+            .hint("give each a test, nodes, size and minimum"));
+    }
+    Ok(floors)
+}
+
+fn read_yaml(path: &Path) -> Result<Vec<Limit>> {
+    let root = yaml::read_file(path)?;
+    root.items().iter().filter(|node| !node.is_empty()).map(read_limit).collect()
+}
+
+fn read_limit(node: &Node) -> Result<Limit> {
+    let file = LimitFile::from_yaml(node)?;
+    let (bound, unit) = match (file.minimum, file.maximum) {
+        (Some(Amount(_, Some(Unit::Microseconds))), None) => {
+            return Err(node.error("a time can't have a minimum").hint("write `maximum`"));
+        }
+        (Some(Amount(number, unit)), None) => (Bound::Minimum(number), unit),
+        (None, Some(Amount(number, unit))) => (Bound::Maximum(number), unit),
+        (Some(_), Some(_)) => {
+            return Err(node
+                .error("a limit can't have both `minimum` and `maximum`")
+                .hint("write two limits"));
+        }
+        (None, None) => {
+            return Err(node
+                .error("a limit needs either `minimum` or `maximum`")
+                .hint("give a minimum for a bandwidth, or a maximum for a latency"));
+        }
+    };
+    let words = |text: Option<String>| {
+        text.unwrap_or_default().split_whitespace().map(str::to_owned).collect()
+    };
+    Ok(Limit {
+        benchmark: file.test.node.read_with(benchmark)?,
+        nodes: file.nodes.map(|count| count.0),
+        sizes: file.size,
+        bound,
+        unit,
+        metric: file.metric,
+        placement: file.placement,
+        series: words(file.series),
+        variant: words(file.variant),
+    })
+}
+
+fn read_table(path: &Path) -> Result<Vec<Limit>> {
+    let text = files::read_text(path)?;
+    let is_remark =
+        |line: &str| line.trim().is_empty() || line.starts_with('#') || line.starts_with("sep=");
+    let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !is_remark(line));
+    let Some((number, header)) = lines.next() else { return Ok(Vec::new()) };
+    let delimiter = [b'\t', b';'].into_iter().find(|mark| header.contains(char::from(*mark)));
+    let cells = |line: &str| -> Result<Vec<String>> {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.has_headers(false).delimiter(delimiter.unwrap_or(b','));
+        let record = builder.from_reader(line.as_bytes()).into_records().next();
+        let record = record.transpose().map_err(Error::new)?.unwrap_or_default();
+        Ok(record.iter().map(|cell| cell.trim().to_owned()).collect())
+    };
+    let key = |name: &String| {
+        (!name.is_empty()).then(|| names::resolve("column", name, LimitFile::KEYS)).transpose()
+    };
+    let keys = cells(header).and_then(|names| names.iter().map(key).collect::<Result<Vec<_>>>());
+    let keys = keys.context(format!("{}:{number}", path.display()))?;
+    let read_row = |number: usize, line: &str| {
+        let mut pairs = Vec::new();
+        for (at, cell) in cells(line)?.into_iter().enumerate().filter(|(_, cell)| !cell.is_empty())
+        {
+            let key = keys.get(at).copied().flatten().ok_or_else(|| {
+                Error::new(format!("`{cell}` is under no heading"))
+                    .hint("write a decimal point, not a comma, and give every column a name")
+            });
+            pairs.push((key.context(format!("{}:{number}", path.display()))?, cell));
+        }
+        let place = format!("{}:{number}", path.display());
+        (!pairs.is_empty()).then(|| read_limit(&Node::of_pairs(place, pairs))).transpose()
+    };
+    lines.filter_map(|(number, line)| read_row(number, line).transpose()).collect()
+}
+
+fn benchmark(typed: &str) -> Result<String> {
+    match typed.split_once('/') {
+        Some((suite, name)) if names::same(suite, "custom") => {
+            Ok(suites::custom_benchmark(name).name)
+        }
+        _ => suites::select_one(typed).map(|found| found.name.clone()).map_err(|error| {
+            let usual = error.hint.clone().unwrap_or_default();
+            error.hint(format!("{usual} (a command of your own is `custom/NAME`)"))
+        }),
+    }
+}
+
+fn quantity(typed: &str) -> Result<(f64, Option<Unit>)> {
+    let is_figure = |c: char| c.is_ascii_digit() || matches!(c, '.' | 'e' | 'E' | '+' | '-');
+    let (figure, unit) = typed.split_at(typed.find(|c| !is_figure(c)).unwrap_or(typed.len()));
+    let number = figure.parse::<f64>().ok().filter(|number| number.is_finite() && *number > 0.0);
+    let unit = unit.trim().replace(['\u{b5}', '\u{3bc}'], "u");
+    let converted = match unit.as_str() {
+        "" => Some((None, 1.0)),
+        "Gb/s" | "Gbps" | "Gbit/s" => Some((Some(Unit::GigabytesPerSecond), 1.0 / 8.0)),
+        unit => Unit::convert(unit).map(|(unit, factor)| (Some(unit), factor)),
+    };
+    number.zip(converted).map(|(number, (unit, factor))| (number * factor, unit)).ok_or_else(|| {
+        Error::new(format!("`{typed}` is not a limit"))
+            .hint("write a number above 0, perhaps with its unit: 400, 400 GB/s, 25.5 us")
+    })
+}

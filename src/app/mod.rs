@@ -1,0 +1,25 @@
+//! What each command does, apart from its arguments and its printing.
+
+pub mod answer;
+pub mod bisect;
+pub mod compare;
+pub mod datasets;
+pub mod demo;
+pub mod doctor;
+mod driver;
+pub mod folders;
+pub mod follow;
+pub mod images;
+pub mod inputs;
+mod limits_file;
+pub mod nodes;
+pub mod page;
+pub mod repeats;
+mod request;
+pub mod start;
+#[cfg(test)]
+mod tests;
+pub mod versions;
+
+pub use self::driver::Driver;
+pub use self::request::{SweepRequest, built_in_sweep};

@@ -1,0 +1,254 @@
+//! Running a survey's rounds, each as a run folder within the survey's own.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::driver::{Driver, unfinished_run};
+use super::folders;
+use super::follow::Ending;
+use super::request::SweepRequest;
+use crate::analysis::nodes::{ClusterNode, DEFAULT_NODE_THRESHOLD, NodeCheck, Pair, Trial};
+use crate::backend::{Topology, backend_of};
+use crate::model::{Plan, Run};
+use crate::store::{RunFolder, RunNames};
+use crate::sweep::Sweep;
+use crate::util::{Error, Result, WithContext, files, text};
+
+pub const FILE: &str = "nodes.json";
+const FORMAT: u32 = 1;
+/// Of its default folders.
+const FOLDER_NAME: &str = "nodes";
+/// With two, a slow pair can't be pinned on either.
+const FEWEST_NODES: usize = 3;
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredNodeCheck {
+    format: u32,
+    pub is_finished: bool,
+    /// The list of nodes that was asked for.
+    named: Option<String>,
+    pub survey: NodeCheck,
+}
+
+pub fn is_at(root: &Path) -> bool {
+    root.join(FILE).is_file()
+}
+
+impl StoredNodeCheck {
+    pub fn open(root: &Path) -> Result<Option<Self>> {
+        let file = root.join(FILE);
+        if !is_at(root) {
+            return Ok(None);
+        }
+        let stored: Self =
+            files::parse_stored(&fs_err::read(&file)?, FORMAT).context(file.display())?;
+        let NodeCheck { nodes, trials, .. } = &stored.survey;
+        if trials.iter().flat_map(|trial| trial.pair).any(|node| node >= nodes.len()) {
+            return Err(
+                Error::new(format!("{} is damaged", file.display())).hint("restore it from a copy")
+            );
+        }
+        Ok(Some(stored))
+    }
+
+    fn write(&self, root: &Path) -> Result<()> {
+        files::write_json(&root.join(FILE), self)
+    }
+
+    fn plan_of(&self, plan: &Plan, pairs: &[Pair]) -> Result<Plan> {
+        let names = |pair: &Pair| pair.map(|node| self.survey.nodes[node].name.as_str());
+        plan.on_pairs(&Vec::from_iter(pairs.iter().map(names)))
+    }
+
+    /// Whether it was begun with this test and this list of nodes.
+    fn is_of(&self, root: &Path, plan: &Plan, named: Option<&str>) -> bool {
+        let first = RunFolder::open(&round_folder(root, 1)).ok();
+        self.named.as_deref() == named
+            && first.is_none_or(|first| {
+                self.plan_of(plan, &self.survey.pairs(1))
+                    .is_ok_and(|planned| first.plan.is_same_as(&planned))
+            })
+    }
+}
+
+/// A node check that knows its nodes, and has submitted nothing yet.
+pub struct PreparedCheck<'a> {
+    request: &'a SweepRequest,
+    sweep: Sweep,
+    pub plan: Plan,
+    pub root: PathBuf,
+    pub stored: StoredNodeCheck,
+}
+
+impl<'a> PreparedCheck<'a> {
+    /// Picks up the latest check of the same kind, if that was interrupted.
+    pub fn new(
+        request: &'a SweepRequest,
+        named: Option<&str>,
+        threshold: Option<f64>,
+    ) -> Result<Self> {
+        let sweep = request.load()?;
+        let plan = sweep.plan()?;
+        let root = request.output.clone().unwrap_or_else(|| {
+            let names = RunNames::of(FOLDER_NAME);
+            let interrupted =
+                names.existing().into_iter().find(|path| is_interrupted(path, &plan, named));
+            interrupted.unwrap_or_else(|| names.next())
+        });
+        let threshold = threshold.or(plan.configurations[0].threshold_percent);
+        let stored = begin(&root, &plan, named, threshold.unwrap_or(DEFAULT_NODE_THRESHOLD))?;
+        Ok(Self { request, sweep, plan, root, stored })
+    }
+
+    pub fn run(self, driver: &mut dyn Driver) -> Result<NodeCheck> {
+        let sweep = self.request.with_built_images(self.sweep, driver)?;
+        let plan = sweep.plan()?;
+        folders::register(FOLDER_NAME, &self.root, driver);
+        sweep.warnings.iter().chain(&plan.notes).for_each(|warning| driver.warn(warning.clone()));
+        run_rounds(&self.root, self.stored, &plan, &sweep.bytes, driver)
+    }
+}
+
+fn round_folder(root: &Path, round: usize) -> PathBuf {
+    root.join(format!("round-{round}"))
+}
+
+/// Whether the folder holds this same survey, with rounds still to run.
+fn is_interrupted(root: &Path, plan: &Plan, named: Option<&str>) -> bool {
+    let stored = StoredNodeCheck::open(root).ok().flatten();
+    stored.is_some_and(|stored| !stored.is_finished && stored.is_of(root, plan, named))
+}
+
+/// The survey that the folder holds, or else a new one of Slurm's nodes as they now are.
+fn begin(
+    root: &Path,
+    plan: &Plan,
+    named: Option<&str>,
+    threshold_percent: f64,
+) -> Result<StoredNodeCheck> {
+    let backend = backend_of(&plan.cluster)?;
+    if !backend.capabilities().has_queue {
+        return Err(Error::new(format!(
+            "there are no nodes to compare on the {} launcher",
+            plan.cluster.launcher
+        ))
+        .hint("set `launcher: slurm`"));
+    }
+    if !matches!(&plan.configurations[..], [only] if only.layout.nodes == 2) {
+        return Err(Error::new("the sweep must have just one test, on one image and two nodes")
+            .hint("give one benchmark, with `nodes: 2` and no lists"));
+    }
+    if let Some(mut stored) = StoredNodeCheck::open(root)? {
+        if !stored.is_of(root, plan, named) {
+            let message =
+                format!("{} is a survey of other nodes, or with another test", root.display());
+            return Err(Error::new(message).hint("choose another folder with -o"));
+        }
+        stored.survey.threshold_percent = threshold_percent;
+        return Ok(stored);
+    }
+    if RunFolder::is_at(root) {
+        return Err(Error::new(format!("{} is a sweep's run folder", root.display()))
+            .hint("choose another with -o"));
+    }
+    RunFolder::check_free(root)?;
+    let Topology { nodes, left_out } = backend.topology(&plan.cluster, named)?;
+    if nodes.len() < FEWEST_NODES {
+        return Err(Error::new(format!(
+            "it takes {FEWEST_NODES} nodes or more, and {} can be had",
+            nodes.len()
+        ))
+        .hint("only idle nodes are taken, unless --nodelist names them"));
+    }
+    let nodes = nodes.into_iter().map(|(name, switches)| ClusterNode { name, switches }).collect();
+    let survey = NodeCheck { threshold_percent, nodes, left_out, trials: Vec::new() };
+    Ok(StoredNodeCheck {
+        format: FORMAT,
+        is_finished: false,
+        named: named.map(String::from),
+        survey,
+    })
+}
+
+/// Runs the rounds that have no trials yet. Each is stored as it ends, since the next follows from it.
+fn run_rounds(
+    root: &Path,
+    mut stored: StoredNodeCheck,
+    plan: &Plan,
+    sweep: &[u8],
+    driver: &mut dyn Driver,
+) -> Result<NodeCheck> {
+    stored.write(root)?;
+    let done = stored.survey.trials.last().map_or(0, |trial| trial.round);
+    for round in done + 1..=stored.survey.rounds() {
+        let pairs = stored.survey.pairs(round);
+        if pairs.is_empty() || stored.is_finished {
+            continue;
+        }
+        driver.say(format!("round {round}: {}", text::count(pairs.len(), "pair")));
+        let own = stored.plan_of(plan, &pairs)?;
+        let folder = folders::write_or_resume(&round_folder(root, round), own, sweep, None)?;
+        let (folder, ending) = driver.run(folder)?;
+        if !matches!(ending, Ending::Finished | Ending::GivenUp) {
+            return Err(unfinished_run(&folder));
+        }
+        stored.survey.trials.extend(trials(root, round, &pairs, &folder)?);
+        stored.is_finished = common_failure(&stored.survey).is_some();
+        stored.write(root)?;
+    }
+    if let Some(failure) = common_failure(&stored.survey) {
+        return Err(Error::new(format!("the test failed on every pair: {failure}"))
+            .hint("that is no fault of a node; mend the test, and run it in a new folder"));
+    }
+    stored.is_finished = true;
+    stored.write(root)?;
+    Ok(stored.survey)
+}
+
+/// Why the first pair failed, if none has had a usable launch and no one node can be the cause.
+fn common_failure(survey: &NodeCheck) -> Option<&String> {
+    let in_all = |node: &usize| survey.trials.iter().all(|trial| trial.pair.contains(node));
+    let first = survey.trials.first().filter(|first| !first.pair.iter().any(in_all))?;
+    let has_none = survey.trials.iter().all(|trial| trial.costs.is_empty());
+    first.failures.first().filter(|_| has_none)
+}
+
+fn trials(root: &Path, round: usize, pairs: &[Pair], folder: &RunFolder) -> Result<Vec<Trial>> {
+    let all_runs = |folder: &RunFolder| folder.results(files::shown(folder.root()));
+    let (runs, first) = (all_runs(folder)?, all_runs(&RunFolder::open(&round_folder(root, 1))?)?);
+    let mut typical = Vec::from_iter(first.iter().filter(|run| run.status().is_usable()));
+    // With three nodes, the first round's one pair may have failed.
+    if typical.is_empty() {
+        typical.extend(&runs);
+    }
+    let lost = match runs.iter().any(Run::is_pending) {
+        true => backend_of(&folder.plan.cluster)?.out_of_service(&folder.plan.cluster)?,
+        false => Default::default(),
+    };
+    let why_not_run = |configuration: usize| {
+        let mut jobs = folder.plan.jobs.iter();
+        let job = jobs.find(|job| job.steps[0].configuration == configuration);
+        let node = job.and_then(|job| job.nodelist.iter().find_map(|own| lost.get_key_value(own)));
+        node.map_or_else(
+            || "its job would not run".to_owned(),
+            |(node, state)| format!("{node} is {state}"),
+        )
+    };
+    let trial = |pair: &Pair| Trial { round, pair: *pair, costs: Vec::new(), failures: Vec::new() };
+    let mut trials = Vec::from_iter(pairs.iter().map(trial));
+    for (run, cost) in
+        runs.iter().zip(crate::analysis::nodes::costs(&Vec::from_iter(&runs), &typical))
+    {
+        let at = run.step.as_ref().expect("it is a step").configuration;
+        if run.status().is_usable() {
+            // A command without metrics only passes or fails.
+            trials[at].costs.push(if cost.is_finite() { cost } else { 0.0 });
+        } else if run.is_pending() {
+            trials[at].failures.push(why_not_run(at));
+        } else {
+            trials[at].failures.push(format!("{} ({})", run.cause(), run.source));
+        }
+    }
+    Ok(trials)
+}

@@ -1,0 +1,60 @@
+//! `repeats: auto`: more launches only of the tests whose verdict is still open.
+
+use std::collections::HashSet;
+
+use super::driver::Driver;
+use super::follow::Ending;
+use super::inputs::Source;
+use super::{datasets, folders};
+use crate::analysis::{self, JudgedTest, Verdict};
+use crate::model::Job;
+use crate::store::RunFolder;
+use crate::util::{Result, text};
+
+/// The repeats that a range needs are a rough figure, so one that needs this many budgets gets a try.
+const HOPE: u32 = 2;
+
+/// Runs the folder, and then whatever its verdicts call for. What has been decided stays so, which
+/// makes it safe to call again after an interruption. A `threshold` takes the place of the tests' own.
+pub fn run(
+    mut folder: RunFolder,
+    threshold: Option<f64>,
+    driver: &mut dyn Driver,
+) -> Result<(RunFolder, Ending)> {
+    loop {
+        let (ended, ending) = driver.run(folder)?;
+        if ending != Ending::Finished {
+            return Ok((ended, ending));
+        }
+        let jobs = jobs_to_add(&ended, threshold)?;
+        let steps = jobs.iter().map(|job| job.steps.len()).sum();
+        if steps == 0 {
+            return Ok((ended, ending));
+        }
+        driver.say(format!(
+            "adding {} where the verdict is inconclusive",
+            text::count(steps, "step")
+        ));
+        folder = folders::extend(ended, jobs)?;
+    }
+}
+
+/// Of a folder whose steps have all run.
+pub fn jobs_to_add(folder: &RunFolder, threshold: Option<f64>) -> Result<Vec<Job>> {
+    let Some(budget) = folder.plan.looks.last() else { return Ok(Vec::new()) };
+    let sources = [Source::of_open_folder(folder)?];
+    let sides = datasets::by_image(folder.root(), &sources);
+    let is_open = |test: &&JudgedTest| {
+        let mut ranges = test.curves.iter().flat_map(|curve| &curve.ranges);
+        test.verdict() != Verdict::Regressed
+            && ranges.any(|range| {
+                range.is_suspect
+                    || range.repeats_needed.is_some_and(|needed| needed <= HOPE * budget)
+            })
+    };
+    let comparisons = analysis::compare(&sides[0], &Vec::from_iter(&sides[1..]), threshold);
+    let open = comparisons.iter().flat_map(|comparison| &comparison.tests).filter(is_open);
+    let open = open.filter_map(|test| Some(test.base.any_run().step.as_ref()?.configuration));
+    let open = HashSet::<_>::from_iter(open);
+    folder.plan.jobs_for_next_look(|configuration| open.contains(&configuration))
+}

@@ -1,0 +1,114 @@
+//! How `run` begins: which folder it works in, and whether it starts, resumes or finds nothing to do.
+
+use std::path::{Path, PathBuf};
+
+use super::driver::Driver;
+use super::request::SweepRequest;
+use super::{folders, repeats};
+use crate::model::Plan;
+use crate::store::{RunFolder, RunNames};
+use crate::util::builtin::FileKind;
+use crate::util::{Error, Result, files, text, variables};
+
+pub struct Start<'a> {
+    /// Its `sweep` may also be a run folder.
+    pub request: &'a SweepRequest,
+    pub retry_failed: bool,
+}
+
+impl Start<'_> {
+    pub fn folder(&self, driver: &mut dyn Driver) -> Result<RunFolder> {
+        let request = self.request;
+        let path = Path::new(&request.sweep);
+        let is_built_in = FileKind::Sweep.all().iter().any(|(name, _)| *name == request.sweep);
+        if RunFolder::is_at(path) || path.is_dir() && !is_built_in {
+            if request.has_options() {
+                return Err(Error::new("a run folder's plan is fixed").hint(
+                    "leave out -o, --cluster, --image and --repeats, or run the sweep afresh",
+                ));
+            }
+            let folder = RunFolder::open(path)?;
+            self.announce(&folder, false, driver)?;
+            return Ok(folder);
+        }
+        let mut sweep = request.load()?;
+        let mut plan = sweep.plan()?;
+        if sweep.images.iter().any(|image| image.profile.is_some() && image.digest.is_none()) {
+            // No run there can be of an image that has yet to be built.
+            request.output.iter().try_for_each(|root| RunFolder::check_free(root))?;
+            driver.say(format!("starting a new run of {}, once its images are built", sweep.name));
+            sweep = request.with_built_images(sweep, driver)?;
+            plan = sweep.plan()?;
+        }
+        let root = request.output.clone().map_or_else(|| self.default_folder(&plan), Ok)?;
+        let command = Some(request.command());
+        let folder = folders::write_or_resume(&root, plan, &sweep.bytes, command)?;
+        folders::register(&sweep.name, &root, driver);
+        self.announce(&folder, true, driver)?;
+        sweep
+            .warnings
+            .iter()
+            .chain(&folder.plan.notes)
+            .for_each(|warning| driver.warn(warning.clone()));
+        Ok(folder)
+    }
+
+    /// The latest run of the same plan is picked up while it is unfinished, so that nothing is paid
+    /// for twice.
+    fn default_folder(&self, plan: &Plan) -> Result<PathBuf> {
+        let names = RunNames::of(&plan.name);
+        // This first, so that a run which another process starts meanwhile is found below.
+        let next = names.next();
+        let open = |path: PathBuf| RunFolder::open(&path).ok().map(|folder| (path, folder));
+        let mut earlier = names.existing().into_iter().filter_map(open);
+        let twin = earlier
+            .find(|(path, folder)| RunFolder::has_started(path) && folder.plan.is_same_as(plan));
+        Ok(match twin {
+            Some((path, folder)) if self.retry_failed || folder.missing_steps()? > 0 => path,
+            _ => next,
+        })
+    }
+
+    /// `is_of_sweep` tells that a sweep was named, and so a new measurement is expected.
+    fn announce(
+        &self,
+        folder: &RunFolder,
+        is_of_sweep: bool,
+        driver: &mut dyn Driver,
+    ) -> Result<()> {
+        let (path, steps) = (files::shell_path(folder.root()), folder.plan.steps().count());
+        if self.retry_failed {
+            folder.retry_failed()?;
+        }
+        let missing = folder.missing_steps()?;
+        if !RunFolder::has_started(folder.root()) {
+            driver.say(format!("starting a new run in {path}"));
+        } else if missing > 0 {
+            driver.say(format!(
+                "resuming {path}: {missing} of {} still to run",
+                text::count(steps, "step")
+            ));
+            let left_out = variables::tuning_in_shell();
+            if folder.is_of_first_release && !left_out.is_empty() {
+                driver.warn(format!(
+                    "the steps that fabricbench 0.1.0 ran may have had this shell's {}, which the rest won't get; if they did, start a new run",
+                    left_out.join(", ")
+                ));
+            }
+        } else if !repeats::jobs_to_add(folder, None)?.is_empty() {
+            driver.say(format!("resuming {path}: its verdict calls for more repeats"));
+        } else if is_of_sweep && folder.is_answered() {
+            return Err(Error::new(format!(
+                "nothing to do: the run in {path} has finished, and its result has been given"
+            ))
+            .hint(format!(
+                "for a new measurement, choose another folder with -o; `fabricbench run {path}` repeats the earlier answer"
+            )));
+        } else {
+            driver.say(format!(
+                "nothing to do: the run in {path} has finished, and this is its result"
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! What every back end does.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
+
+use crate::model::{Capabilities, Cluster, Job, QueuedJob};
+use crate::store::{FolderLock, RunFolder, ScriptWriter};
+use crate::util::{Error, Result, variables};
+
+pub trait Backend: ScriptWriter + Sync {
+    fn capabilities(&self) -> &'static Capabilities;
+
+    /// Refuses jobs that could only fail or wait for ever. Returns warnings.
+    fn check(&self, folder: &RunFolder, jobs: &[&Job]) -> Result<Vec<String>>;
+
+    /// Returns the job's id. An error of the kind `Transient` says to try again later.
+    fn submit(&self, folder: &RunFolder, job: &Job, lock: &FolderLock) -> Result<String>;
+
+    /// The run's jobs that it still knows, by name, in one query.
+    fn queue(&self, folder: &RunFolder) -> Result<HashMap<String, QueuedJob>>;
+
+    fn cancel(&self, cluster: &Cluster, ids: &[&str]) -> Result<()>;
+
+    /// What running sweeps needs, as far as that shows without a job.
+    fn doctor(&self, cluster: &Cluster) -> Vec<Check>;
+
+    /// Runs a bash script once on each of `nodes` nodes, and returns what it printed.
+    fn probe(&self, cluster: &Cluster, nodes: u32, script: &str) -> Result<String>;
+
+    /// The idle nodes with their switches. Those that are `named` are also waited for if busy.
+    fn topology(&self, cluster: &Cluster, named: Option<&str>) -> Result<Topology>;
+
+    /// The nodes that will start no job until someone acts, each with its state.
+    fn out_of_service(&self, _cluster: &Cluster) -> Result<BTreeMap<String, String>> {
+        Ok(BTreeMap::new())
+    }
+
+    /// The nodes as the scheduler's own commands take them.
+    fn node_list(&self, _cluster: &Cluster, nodes: &[&str]) -> Result<String> {
+        Ok(nodes.join(","))
+    }
+}
+
+pub struct Topology {
+    /// Each node that can be tested, with its switches from the nearest up.
+    pub nodes: Vec<(String, Vec<String>)>,
+    /// Each other node, with its state.
+    pub left_out: Vec<(String, String)>,
+}
+
+pub struct Check {
+    pub subject: String,
+    /// What was found, or the problem with its remedy.
+    pub outcome: Result<String>,
+}
+
+impl Check {
+    pub fn new(subject: &str, outcome: Result<String>) -> Self {
+        Self { subject: subject.to_owned(), outcome }
+    }
+
+    pub fn installed(program: &str, remedy: &str) -> Self {
+        let path = which::which(program).map_err(|_| Error::new("not installed").hint(remedy));
+        Self::new(program, path.map(|path| path.display().to_string()))
+    }
+}
+
+/// The environment of a job: ours, without the variables that tune what is measured.
+pub fn inherited_variables() -> impl Iterator<Item = (OsString, OsString)> {
+    std::env::vars_os().filter(|(name, _)| !variables::is_tuning(&name.to_string_lossy()))
+}

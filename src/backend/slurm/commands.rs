@@ -1,0 +1,128 @@
+//! Calling Slurm's commands, and reading their complaints.
+
+use std::ffi::OsString;
+use std::io;
+
+use duct::Expression;
+
+use crate::backend::interface::inherited_variables;
+use crate::model::{Cluster, SlurmKey};
+use crate::util::{Error, ErrorKind, Result, trace};
+
+/// The variables that say where the cluster is. But for PMIx's settings, any other `SLURM_*` is left
+/// over from a job that we were started in, and would break the new job's steps.
+const KEPT_VARIABLES: [&str; 4] =
+    ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUSTERS"];
+
+/// Users' defaults for sbatch that can't clash with a script's own lines, unless the sweep sets them too.
+const USER_DEFAULTS: [&str; 6] =
+    ["partition", "account", "qos", "reservation", "constraint", "wckey"];
+
+/// What Slurm says when trying again later can help.
+const TRANSIENT_COMPLAINTS: [&str; 6] = [
+    "Unable to contact slurm controller",
+    "Socket timed out",
+    "temporarily",
+    "MaxSubmitJob",
+    "Zero Bytes were transmitted",
+    "in standby mode",
+];
+
+pub struct SlurmCommand {
+    program: &'static str,
+    expression: Expression,
+}
+
+/// A command that failed. Only Slurm's own words are searched for a cause, never our message.
+pub struct SlurmFailure {
+    pub error: Error,
+    complaint: String,
+}
+
+impl SlurmFailure {
+    pub fn is_silent(&self) -> bool {
+        self.complaint.is_empty()
+    }
+
+    pub fn says(&self, words: &str) -> bool {
+        self.complaint.to_lowercase().contains(&words.to_lowercase())
+    }
+}
+
+impl From<SlurmFailure> for Error {
+    fn from(failure: SlurmFailure) -> Self {
+        failure.error
+    }
+}
+
+impl SlurmCommand {
+    /// One that the caller's environment can't steer.
+    pub fn new(
+        cluster: &Cluster,
+        program: &'static str,
+        arguments: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Self {
+        let is_set = |name: &str| cluster.slurm.values.keys().any(|key| key.to_string() == name);
+        let is_kept = |name: &str| match name.split_once('_') {
+            Some(("SLURM", key)) if key.starts_with("PMIX_") => key != "PMIX_MAPPING_SERV",
+            Some(("SLURM", _)) => KEPT_VARIABLES.contains(&name),
+            Some(("SBATCH", key)) => {
+                USER_DEFAULTS.iter().any(|own| own.eq_ignore_ascii_case(key) && !is_set(own))
+            }
+            Some(("SQUEUE" | "SCANCEL" | "SINFO" | "SRUN" | "SLURMD" | "PMI", _)) => false,
+            Some(("PMIX", key)) => key.starts_with("MCA_"),
+            _ => true,
+        };
+        let arguments = Vec::from_iter(arguments.into_iter().map(Into::into));
+        trace::call(program, &arguments);
+        let variables = inherited_variables().filter(|(name, _)| is_kept(&name.to_string_lossy()));
+        Self { program, expression: duct::cmd(program, arguments).full_env(variables) }
+    }
+
+    pub fn with(self, change: impl FnOnce(Expression) -> Expression) -> Self {
+        Self { expression: change(self.expression), ..self }
+    }
+
+    /// What it printed.
+    pub fn output(self) -> Result<String, SlurmFailure> {
+        let program = self.program;
+        let ended = self.expression.stdin_null().stdout_capture().stderr_capture().unchecked().run().map_err(|error| {
+            let error = match error.kind() {
+                io::ErrorKind::NotFound => Error::new(format!("{program} is not installed here"))
+                    .hint("run this on the cluster's login node, or set `launcher: local` under `cluster`"),
+                _ => Error::from(error).context(program),
+            };
+            SlurmFailure { error, complaint: String::new() }
+        })?;
+        if ended.status.success() {
+            return Ok(String::from_utf8_lossy(&ended.stdout).into_owned());
+        }
+        let (stderr, prefix) =
+            (String::from_utf8_lossy(&ended.stderr), format!("{program}: error: "));
+        let complaint =
+            Vec::from_iter(stderr.lines().map(|line| line.trim().trim_start_matches(&prefix)))
+                .join("; ");
+        let is_transient = TRANSIENT_COMPLAINTS.iter().any(|words| complaint.contains(words));
+        let error = Error::new(format!("{program}: {complaint}"))
+            .with_kind(if is_transient { ErrorKind::Transient } else { ErrorKind::Other })
+            .hint("check that the controller is up, with `scontrol ping`");
+        Err(SlurmFailure { error, complaint })
+    }
+}
+
+pub fn ask(cluster: &Cluster, program: &'static str, arguments: &[&str]) -> Result<String> {
+    Ok(SlurmCommand::new(cluster, program, arguments).output()?)
+}
+
+/// `listed` is as sinfo prints it, with a star on the default partition.
+pub fn is_chosen_partition(cluster: &Cluster, listed: &str) -> bool {
+    let users_default = std::env::var("SBATCH_PARTITION").ok().filter(|name| !name.is_empty());
+    match cluster.slurm.get(SlurmKey::Partition).or(users_default.as_deref()) {
+        Some(chosen) => chosen.split(',').any(|one| one == listed.trim_end_matches('*')),
+        None => listed.ends_with('*'),
+    }
+}
+
+pub fn has_pyxis(cluster: &Cluster) -> Result<bool> {
+    Ok(ask(cluster, "srun", &["--help"])?.contains("--container-image"))
+}

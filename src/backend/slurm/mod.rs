@@ -1,0 +1,78 @@
+//! Slurm, through sbatch, squeue, scancel, sinfo and scontrol.
+
+mod commands;
+mod doctor;
+mod queue;
+mod script;
+mod submit;
+mod topology;
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::interface::{Backend, Check, Topology};
+use crate::model::{Capabilities, Cluster, Container, Job, QueuedJob};
+use crate::store::{FolderLock, RunFolder, ScriptWriter};
+use crate::util::Result;
+
+const CAPABILITIES: Capabilities = Capabilities {
+    name: "slurm",
+    has_queue: true,
+    expects_efa: true,
+    containers: &[Container::Pyxis, Container::Apptainer],
+    unused_keys: &[],
+    bootstrap: None,
+};
+
+pub struct Slurm;
+
+impl ScriptWriter for Slurm {
+    fn extension(&self) -> &'static str {
+        script::EXTENSION
+    }
+
+    fn render(&self, folder: &RunFolder, job: &Job) -> Result<String> {
+        script::render(folder, job)
+    }
+}
+
+impl Backend for Slurm {
+    fn capabilities(&self) -> &'static Capabilities {
+        &CAPABILITIES
+    }
+
+    fn check(&self, folder: &RunFolder, jobs: &[&Job]) -> Result<Vec<String>> {
+        submit::check(folder, jobs)
+    }
+
+    fn submit(&self, folder: &RunFolder, job: &Job, lock: &FolderLock) -> Result<String> {
+        submit::submit(folder, job, lock)
+    }
+
+    fn queue(&self, folder: &RunFolder) -> Result<HashMap<String, QueuedJob>> {
+        queue::list_jobs(folder)
+    }
+
+    fn cancel(&self, cluster: &Cluster, ids: &[&str]) -> Result<()> {
+        commands::ask(cluster, "scancel", ids).map(drop)
+    }
+
+    fn doctor(&self, cluster: &Cluster) -> Vec<Check> {
+        doctor::check_cluster(cluster)
+    }
+
+    fn probe(&self, cluster: &Cluster, nodes: u32, script: &str) -> Result<String> {
+        doctor::run_probe(cluster, nodes, script)
+    }
+
+    fn topology(&self, cluster: &Cluster, named: Option<&str>) -> Result<Topology> {
+        topology::list(cluster, named)
+    }
+
+    fn out_of_service(&self, cluster: &Cluster) -> Result<BTreeMap<String, String>> {
+        topology::out_of_service(cluster)
+    }
+
+    fn node_list(&self, cluster: &Cluster, nodes: &[&str]) -> Result<String> {
+        topology::compress(cluster, nodes)
+    }
+}

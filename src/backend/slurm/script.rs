@@ -1,0 +1,134 @@
+//! A job's sbatch script: its directives, srun's flags, and pyxis's containers.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::backend::script::{ScriptTemplate, apptainer_words, shell_words};
+use crate::model::{Cluster, Container, Image, ImageLocation, Job, Layout, Plan};
+use crate::store::RunFolder;
+use crate::util::{Result, files, text};
+
+static TEMPLATE: ScriptTemplate = ScriptTemplate::new(include_str!("script.sh.tera"));
+pub const EXTENSION: &str = "sbatch";
+/// Seconds for unpacking or removing an image, which a slow file system can stretch.
+const SETUP_LIMIT: u32 = 1800;
+
+pub fn render(folder: &RunFolder, job: &Job) -> Result<String> {
+    let (plan, cluster) = (&folder.plan, &folder.plan.cluster);
+    let has_pyxis = cluster.container == Container::Pyxis;
+    let images = BTreeSet::from_iter(job.steps.iter().map(|step| plan.configuration(*step).image));
+    let unpack = |image: &Image| {
+        let reference = text::shell_word(&pyxis_reference(&image.location).filter(|_| has_pyxis)?);
+        Some(
+            format!(
+                "{reference} {} {}",
+                container_name(image),
+                shell_words(&cluster.container_flags)
+            )
+            .trim_end()
+            .to_owned(),
+        )
+    };
+    let values = json!({
+        "submit_with": "sbatch",
+        "directives": directives(folder, job),
+        "nodes": job.nodes,
+        "setup_limit": SETUP_LIMIT,
+        "containers": BTreeSet::from_iter(images.iter().filter_map(|at| unpack(&plan.images[*at]))),
+    });
+    TEMPLATE.render(folder, job, values, |configuration, image| {
+        let container = if has_pyxis {
+            pyxis_words(plan, image)
+        } else {
+            apptainer_words(plan, configuration, image)
+        };
+        [srun_words(cluster, configuration.layout), container]
+    })
+}
+
+fn directives(folder: &RunFolder, job: &Job) -> Vec<String> {
+    let cluster = &folder.plan.cluster;
+    let mut flags = vec![
+        format!("--job-name={}", folder.queue_name(job)),
+        format!("--nodes={}", job.nodes),
+        format!("--ntasks-per-node={}", job.tasks_per_node),
+        format!("--time={}", job.time_limit_minutes),
+        output_flag(folder, job),
+        // A requeued job would otherwise empty its output.
+        "--open-mode=append".to_owned(),
+        // If it is ever submitted twice, the copies take turns and the second finds nothing to do.
+        "--dependency=singleton".to_owned(),
+    ];
+    flags.extend(
+        (!job.nodelist.is_empty()).then(|| format!("--nodelist={}", job.nodelist.join(","))),
+    );
+    flags.extend(cluster.exclusive.then(|| "--exclusive".to_owned()));
+    flags.extend(job.gpus_per_node.map(|gpus| format!("--gpus-per-node={gpus}")));
+    flags.extend(cluster.slurm.key_flags());
+    let mut lines: Vec<String> = Vec::new();
+    for word in flags.iter().chain(&cluster.slurm.other_flags) {
+        match lines.last_mut().filter(|_| !word.starts_with('-')) {
+            Some(flag) => *flag = format!("{flag} {}", text::shell_word(word)),
+            None => lines.push(text::shell_word(word)),
+        }
+    }
+    lines
+}
+
+/// Slurm expands `%` in this path.
+pub fn output_flag(folder: &RunFolder, job: &Job) -> String {
+    format!(
+        "--output={}/{}.%j.out",
+        folder.jobs().display().to_string().replace('%', "%%"),
+        job.name
+    )
+}
+
+fn srun_words(cluster: &Cluster, layout: Layout) -> String {
+    format!(
+        "srun {} --cpu-bind=none --kill-on-bad-exit=1 --nodes={} --ntasks-per-node={} --ntasks={} {}",
+        text::shell_word(&format!("--mpi={}", cluster.mpi)),
+        layout.nodes,
+        layout.ranks_per_node,
+        layout.ranks(),
+        shell_words(&cluster.launcher_flags),
+    )
+}
+
+fn pyxis_words(plan: &Plan, image: &Image) -> String {
+    let Some(reference) = pyxis_reference(&image.location) else { return String::new() };
+    let (mounts, passed) = (&plan.cluster.mounts, Vec::from_iter(plan.passed_secrets()));
+    let mut flags = Vec::from_iter(
+        (!mounts.is_empty()).then(|| format!("--container-mounts={}", mounts.join(","))),
+    );
+    // By name, as a value on srun's command line would show in `ps`.
+    flags.extend((!passed.is_empty()).then(|| format!("--container-env={}", passed.join(","))));
+    flags.extend(plan.cluster.container_flags.iter().cloned());
+    let (reference, name) = (text::shell_word(&reference), container_name(image));
+    format!("--container-image {reference} --container-name {name} {}", shell_words(&flags))
+}
+
+/// pyxis takes only an absolute path for a file, and wants `#` after a registry's host.
+fn pyxis_reference(location: &ImageLocation) -> Option<String> {
+    match location {
+        ImageLocation::Host => None,
+        ImageLocation::File(path) => Some(path.display().to_string()),
+        ImageLocation::Registry(name) => Some(match name.split_once('/') {
+            Some((host, rest)) if host.contains(['.', ':']) => format!("{host}#{rest}"),
+            _ => name.clone(),
+        }),
+    }
+}
+
+/// As a shell word, with the job's id in it.
+fn container_name(image: &Image) -> String {
+    let digest = image
+        .digest
+        .clone()
+        .unwrap_or_else(|| files::sha256(pyxis_reference(&image.location).unwrap_or_default()));
+    format!(
+        "\"fabricbench-{}-$job_id\"",
+        digest.chars().filter(char::is_ascii_hexdigit).take(16).collect::<String>()
+    )
+}

@@ -1,0 +1,96 @@
+//! Handing jobs to sbatch, and explaining its refusals.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use super::commands::{SlurmCommand, SlurmFailure, ask, has_pyxis, is_chosen_partition};
+use super::script::{EXTENSION, output_flag};
+use crate::model::{Cluster, Container, Job};
+use crate::store::{FolderLock, RunFolder};
+use crate::util::{Error, ErrorKind, Result};
+
+fn sbatch(folder: &RunFolder, job: &Job, flag: &str) -> SlurmCommand {
+    // The folder may have been moved since its scripts were written.
+    let (output, script) = (output_flag(folder, job), folder.script(job, EXTENSION));
+    let arguments: [OsString; 4] =
+        [flag.into(), output.into(), script.into(), folder.root().into()];
+    SlurmCommand::new(&folder.plan.cluster, "sbatch", arguments)
+        .with(|command| command.dir(folder.root()))
+}
+
+pub fn submit(folder: &RunFolder, job: &Job, lock: &FolderLock) -> Result<String> {
+    // As sbatch's input, the lock stays held until sbatch has ended, even if we are killed first.
+    let held = lock.0.try_clone()?;
+    let answer =
+        sbatch(folder, job, "--parsable").with(|command| command.stdin_file(held)).output();
+    let answer = answer.map_err(|failure| explain_refusal(failure, job))?;
+    Ok(answer.lines().last().and_then(|line| line.split(';').next()).unwrap_or_default().to_owned())
+}
+
+/// sbatch itself accepts a job that is larger than its partition, and leaves it pending.
+pub fn check(folder: &RunFolder, jobs: &[&Job]) -> Result<Vec<String>> {
+    let cluster = &folder.plan.cluster;
+    let mut longest: BTreeMap<_, &Job> = BTreeMap::new();
+    for job in jobs {
+        let known =
+            longest.entry((job.nodes, job.tasks_per_node, job.gpus_per_node)).or_insert(job);
+        *known = std::cmp::max_by_key(*known, job, |job| job.time_limit_minutes);
+    }
+    let mut warnings = Vec::new();
+    for job in longest.into_values() {
+        let Err(failure) = sbatch(folder, job, "--test-only").output() else { continue };
+        if !may_only_be_waiting(cluster, job, &failure)? {
+            return Err(explain_refusal(failure, job));
+        }
+        warnings.push(format!("job {} will have to wait: {}", job.name, failure.error));
+    }
+    if cluster.container == Container::Pyxis && !has_pyxis(cluster)? {
+        return Err(Error::new("this Slurm has no pyxis plugin, so it can't start images")
+            .hint("install pyxis and enroot, or set `container: apptainer` under `cluster`"));
+    }
+    Ok(warnings)
+}
+
+/// `--test-only` refuses in the same words a job that can never start, and one whose nodes are
+/// only down for now.
+fn may_only_be_waiting(cluster: &Cluster, job: &Job, refusal: &SlurmFailure) -> Result<bool> {
+    if refusal.error.kind == ErrorKind::Transient
+        || !refusal.says("not available") && !refusal.says("busy")
+    {
+        return Ok(false);
+    }
+    let listing = ask(cluster, "sinfo", &["--noheader", "--all", "--Node", "--format=%P %a %t"])?;
+    let nodes = listing.lines().filter_map(|line| line.split_once(' '));
+    let nodes =
+        Vec::from_iter(nodes.filter(|(partition, _)| is_chosen_partition(cluster, partition)));
+    let is_in_service = |state: &str| {
+        matches!(state.trim_end_matches(['~', '-']), "up idle" | "up mix" | "up alloc" | "up comp")
+    };
+    Ok(nodes.len() >= job.nodes as usize && !nodes.iter().all(|(_, state)| is_in_service(state)))
+}
+
+fn explain_refusal(failure: SlurmFailure, job: &Job) -> Error {
+    // Slurm itself has refused nothing if it is away or not installed.
+    if failure.error.kind == ErrorKind::Transient || failure.is_silent() {
+        return failure.error;
+    }
+    let remedies = [
+        ("generic resource", "if this cluster has no GPU GRES, set `gres: false` under `cluster`"),
+        (
+            "invalid number of nodes",
+            "this Slurm gives a job all of `nodelist`; use `exclude`, or one count in `nodes`",
+        ),
+        ("invalid partition", "check `partition` under `cluster` against `sinfo`"),
+        ("time limit", "lower `time_limit` under `cluster` to the partition's limit"),
+        ("account", "check `account` and `qos` under `cluster`"),
+    ];
+    let remedy = remedies.iter().find(|(sign, _)| failure.says(sign)).map(|(_, remedy)| *remedy);
+    let gpus = job.gpus_per_node.map(|gpus| format!(" and {gpus} GPUs")).unwrap_or_default();
+    let asked = format!(
+        "Slurm refuses job {} ({} nodes, each with {} ranks{gpus})",
+        job.name, job.nodes, job.tasks_per_node
+    );
+    failure.error.context(asked).hint(remedy.unwrap_or(
+        "compare the sweep's `nodes` and its `cluster` with `sinfo -o '%P %D %c %G %l'`",
+    ))
+}

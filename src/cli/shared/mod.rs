@@ -1,0 +1,11 @@
+//! What several commands use: arguments, progress and output. No command imports another.
+
+mod arguments;
+mod build_progress;
+pub mod output;
+mod terminal;
+pub mod ui;
+
+pub use self::arguments::{LogArguments, PinArguments, SweepArguments, VerdictArguments};
+pub use self::build_progress::build_image;
+pub use self::terminal::Terminal;

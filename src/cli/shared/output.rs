@@ -1,0 +1,60 @@
+//! Output that several commands give.
+
+use std::io::Write;
+use std::path::Path;
+
+use super::ui;
+use crate::analysis::nodes::{Diagnosis, NodeCheck, NodeState};
+use crate::app::answer::{self, Exit};
+use crate::app::page::write_page;
+use crate::backend::backend_of;
+use crate::model::{Cluster, Plan};
+use crate::report::{Format, Report, describe_plan, write_nodes};
+use crate::util::{Result, variables};
+
+pub fn plan_line(plan: &Plan) -> Result<String> {
+    Ok(describe_plan(plan, &plan.max_cost()?, backend_of(&plan.cluster)?.capabilities()))
+}
+
+/// Says which of the shell's variables the steps get, and which they don't.
+pub fn say_variables(plan: &Plan) {
+    if !plan.passed_env.is_empty() {
+        ui::say(format!(
+            "the steps get these variables from the shell: {}",
+            plan.passed_env.join(", ")
+        ));
+    }
+    let mut left_out = variables::tuning_in_shell();
+    left_out.retain(|name| !plan.passed_env.contains(name));
+    if !left_out.is_empty() {
+        ui::say(format!(
+            "this shell's {} won't reach the steps; to pass a variable on, name it in the sweep's `pass_env`",
+            left_out.join(", ")
+        ));
+    }
+}
+
+pub fn save_page(report: &Report, file: &Path) -> Result<()> {
+    write_page(report, file)?;
+    ui::say(format!("wrote {}", file.display()));
+    Ok(())
+}
+
+/// Prints what a node check found, and writes its page. With the `cluster`, the nodes to exclude are
+/// in its scheduler's short form.
+pub fn show_nodes(
+    check: &NodeCheck,
+    cluster: Option<&Cluster>,
+    format: Format,
+    page: &Path,
+    out: &mut dyn Write,
+) -> Result<Exit> {
+    let diagnosis = Diagnosis::of(check);
+    let faulty = diagnosis.named(NodeState::Switch..);
+    let short_form = |cluster| backend_of(cluster).ok()?.node_list(cluster, &faulty).ok();
+    let exclude = cluster.filter(|_| !faulty.is_empty()).and_then(short_form);
+    write_nodes(out, &diagnosis, &exclude.unwrap_or_else(|| faulty.join(",")), format)?;
+    out.flush()?;
+    save_page(&Report { nodes: Some(&diagnosis), ..Report::default() }, page)?;
+    Ok(answer::of_nodes(&diagnosis))
+}

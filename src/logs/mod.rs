@@ -1,0 +1,28 @@
+//! Reading a log of any family, as found in the wild, into runs.
+//!
+//! `source` turns bytes into lines, `clean` takes off what launchers and libraries added, and
+//! `splitter` hands each line to a family's `Reader` while `evidence` watches for failures. They only
+//! observe: `validity` alone decides a run's status.
+
+mod clean;
+mod evidence;
+mod markers;
+mod signatures;
+mod source;
+mod splitter;
+mod step;
+mod tables;
+mod validity;
+
+pub use self::step::{StepLog, method_of, read_step};
+pub use self::validity::{StepEnd, StepFacts};
+use crate::model::Run;
+use crate::util::Result;
+
+pub use crate::suites::LogHints;
+
+/// Every run in the log that `input` holds. `name` becomes their source.
+pub fn read(name: &str, input: impl std::io::Read, hints: LogHints) -> Result<Vec<Run>> {
+    let observed = splitter::split(name, input, hints)?;
+    Ok(observed.into_iter().map(|run| validity::decide(run, None)).collect())
+}

@@ -1,0 +1,359 @@
+//! Routes a log's lines to the right suite's reader, joins split rows, and cuts the log into runs.
+
+use std::collections::BTreeMap;
+
+use super::clean::{Cleaner, Content, Piece};
+use super::evidence::Evidence;
+use super::markers::Markers;
+use super::signatures::{Signatures, When};
+use super::source::LogSource;
+use super::tables;
+use super::validity::ObservedRun;
+use crate::model::{FindingKind, Observation, Run};
+use crate::suites::{self, Family, IdentityHints, Line, LineMatch, LogHints, Reader};
+use crate::util::{Error, Result, text};
+
+/// Lines of tables in one log. It bounds our memory.
+const MAX_TAKEN_LINES: usize = 1_000_000;
+const MAX_LISTED_LINES: usize = 20;
+
+/// A reader, with the family that it reads for.
+struct FamilyReader {
+    family: &'static Family,
+    reader: Box<dyn Reader>,
+}
+
+/// Every run in the log that `input` holds, as it was observed.
+pub fn split(name: &str, input: impl std::io::Read, hints: LogHints) -> Result<Vec<ObservedRun>> {
+    let mut source = LogSource::open(input)?;
+    let mut splitter = Splitter::new(name, hints)?;
+    let families = splitter.families;
+    if let Some(document) = source.json_document()? {
+        let read = |family: &'static Family| {
+            Some(FamilyReader { family, reader: family.suite.read_json(&document)? })
+        };
+        splitter.current =
+            Some(families.iter().find_map(read).ok_or_else(|| no_benchmark(families))?);
+    } else {
+        let mut cleaner = Cleaner::new(&splitter.markers.openings);
+        splitter.ends_early = source.for_each_line(|number, bytes, is_whole| {
+            cleaner.clean(number, bytes, is_whole, |piece| splitter.accept(piece));
+            splitter.check_limits()
+        })?;
+    }
+    let runs = splitter.finish();
+    if runs.is_empty() { Err(no_benchmark(families)) } else { Ok(runs) }
+}
+
+fn no_benchmark(families: &[Family]) -> Error {
+    let titles = Vec::from_iter(families.iter().filter_map(|family| family.info.log_title));
+    Error::new("no benchmark output was found").hint(format!(
+        "is this the right file? fabricbench reads the logs of {}",
+        titles.join("; ")
+    ))
+}
+
+/// A step of ours can only be its own family's.
+fn idle_readers(families: &'static [Family], hints: LogHints) -> Result<Vec<FamilyReader>> {
+    let ours =
+        hints.benchmark.filter(|_| hints.is_our_step).and_then(|name| name.split('/').next());
+    let candidates =
+        families.iter().filter(|family| ours.is_none_or(|name| name == family.info.name));
+    let of_others = candidates.clone().filter(|_| ours.is_none());
+    let of_others = of_others.filter_map(|family| {
+        Some(Ok(FamilyReader { family, reader: family.suite.reader_of_others()? }))
+    });
+    let of_family = |family: &'static Family| {
+        Ok(FamilyReader { family, reader: family.suite.reader(&family.benchmarks, hints)? })
+    };
+    candidates.map(of_family).chain(of_others).collect()
+}
+
+struct Splitter<'a> {
+    families: &'static [Family],
+    markers: &'static Markers,
+    name: &'a str,
+    hints: LogHints<'a>,
+    /// A reader of each suite that has seen nothing, to recognise the start of a run.
+    idle: Vec<FamilyReader>,
+    current: Option<FamilyReader>,
+    evidence: Evidence,
+    /// For each rank, the start of a row that waits for its rest, and the line where it began.
+    unfinished: BTreeMap<Option<u32>, (u64, String)>,
+    lost: LostRows,
+    has_rows: bool,
+    ends_early: bool,
+    taken: usize,
+    runs: Vec<ObservedRun>,
+}
+
+#[derive(Default)]
+struct LostRows {
+    count: usize,
+    first_lines: Vec<(u64, String)>,
+}
+
+impl<'a> Splitter<'a> {
+    fn new(name: &'a str, hints: LogHints<'a>) -> Result<Self> {
+        let (families, markers) = (suites::families()?, Markers::get()?);
+        Ok(Self {
+            families,
+            markers,
+            name,
+            hints,
+            idle: idle_readers(families, hints)?,
+            current: None,
+            evidence: Evidence::new(Signatures::get()?, markers),
+            unfinished: BTreeMap::new(),
+            lost: LostRows::default(),
+            has_rows: false,
+            ends_early: false,
+            taken: 0,
+            runs: Vec::new(),
+        })
+    }
+
+    fn check_limits(&self) -> Result<()> {
+        if self.taken > MAX_TAKEN_LINES {
+            return Err(Error::new(format!(
+                "it has more than the limit of {MAX_TAKEN_LINES} lines of results"
+            ))
+            .hint("split it into several files"));
+        }
+        Ok(())
+    }
+
+    fn accept(&mut self, piece: Piece) {
+        match piece.content {
+            Content::Debug(message) => self.evidence.observe_debug(piece.line, piece.raw, message),
+            Content::Output { text, is_cut } => self.accept_output(&piece, text, is_cut),
+        }
+    }
+
+    fn accept_output(&mut self, piece: &Piece, text: &str, is_cut: bool) {
+        let alone = Line { number: piece.line, text: tidy(text), is_cut, is_pieced: false };
+        // After a real line break, as in wrapped mail, the next piece starts a new word.
+        let awaiting_rest = |text: &str| format!("{text}{}", if is_cut { "" } else { " " });
+        if let Some((first_line, start)) = self.unfinished.get(&piece.rank).cloned() {
+            let joined = start + text;
+            match self.offer(Line { text: tidy(&joined), is_pieced: true, ..alone }) {
+                LineMatch::Taken => return drop(self.unfinished.remove(&piece.rank)),
+                LineMatch::PartialRow => {
+                    return drop(
+                        self.unfinished.insert(piece.rank, (first_line, awaiting_rest(&joined))),
+                    );
+                }
+                _ => {}
+            }
+        }
+        let matched = self.offer(alone);
+        let is_row = alone.text.starts_with(|c: char| c.is_ascii_digit());
+        if matched != LineMatch::Ignored && is_row {
+            self.abandon(piece.rank);
+        }
+        match matched {
+            LineMatch::Taken | LineMatch::NextRun => {}
+            LineMatch::PartialRow => {
+                drop(self.unfinished.insert(piece.rank, (piece.line, awaiting_rest(text))))
+            }
+            LineMatch::BrokenRow | LineMatch::Ignored => {
+                let intrusion =
+                    self.markers.intruders.iter().filter_map(|start| text.find(start)).min();
+                if let Some(at) = intrusion.filter(|_| is_row) {
+                    self.accept_output(piece, &text[..at], true);
+                    return self.accept_output(piece, &text[at..], is_cut);
+                }
+                if matched == LineMatch::BrokenRow {
+                    self.lost.add(piece.line, text);
+                }
+                if self.is_next_commands_failure(piece.raw) {
+                    self.close_run();
+                }
+                self.evidence.observe(piece.line, piece.raw, alone.text);
+            }
+        }
+    }
+
+    /// A job's log often holds a loop of commands, and one that fails to start prints no header.
+    fn is_next_commands_failure(&self, raw: &str) -> bool {
+        let Some(FamilyReader { reader, .. }) =
+            self.current.as_ref().filter(|_| !self.hints.is_our_step)
+        else {
+            return false;
+        };
+        if !self.has_rows && !reader.has_ended() {
+            return false;
+        }
+        match self.evidence.timing_of(raw) {
+            Some(When::Starting) => true,
+            Some(When::Running) => reader.has_ended(),
+            _ => false,
+        }
+    }
+
+    fn offer(&mut self, line: Line) -> LineMatch {
+        let mut matched =
+            self.current.as_mut().map_or(LineMatch::Ignored, |current| current.reader.read(line));
+        let successor =
+            self.current.as_mut().filter(|_| matched == LineMatch::NextRun).and_then(|current| {
+                Some(FamilyReader { family: current.family, reader: current.reader.successor()? })
+            });
+        if let Some(successor) = successor {
+            self.close_run();
+            matched = self.current.insert(successor).reader.read(line);
+        } else if matches!(matched, LineMatch::Ignored | LineMatch::NextRun) {
+            matched = self.offer_to_idle(line);
+        }
+        if matched == LineMatch::Taken {
+            self.taken += 1;
+            self.has_rows |=
+                line.text.starts_with(|c: char| c.is_ascii_digit() || c == '&' || c == '|');
+        }
+        matched
+    }
+
+    fn offer_to_idle(&mut self, line: Line) -> LineMatch {
+        let mut best = LineMatch::Ignored;
+        for at in 0..self.idle.len() {
+            match self.idle[at].reader.read(line) {
+                LineMatch::Taken => {
+                    let fresh = idle_readers(self.families, self.hints)
+                        .expect("the same readers were made before");
+                    let reader = std::mem::replace(&mut self.idle, fresh).swap_remove(at);
+                    if self.current.is_some() {
+                        self.close_run();
+                    }
+                    self.current = Some(reader);
+                    return LineMatch::Taken;
+                }
+                LineMatch::PartialRow => best = LineMatch::PartialRow,
+                LineMatch::BrokenRow if best == LineMatch::Ignored => best = LineMatch::BrokenRow,
+                _ => {}
+            }
+        }
+        best
+    }
+
+    fn close_run(&mut self) {
+        for (line, start) in std::mem::take(&mut self.unfinished).into_values() {
+            self.lost.add(line, &start);
+        }
+        let mut evidence = self.evidence.take();
+        let facts = std::mem::take(&mut evidence.facts);
+        let mut observed = ObservedRun {
+            run: Run {
+                source: self.name.to_owned(),
+                index: self.runs.len() + 1,
+                facts,
+                ..Run::default()
+            },
+            observations: Vec::new(),
+            signatures: std::mem::take(&mut evidence.hits),
+            has_rows: std::mem::take(&mut self.has_rows),
+            expects_efa: self.hints.expects_efa || evidence.tried_libfabric,
+        };
+        let family = self.finish_reader(&mut observed, &evidence);
+        let ObservedRun { run, observations, expects_efa, .. } = &mut observed;
+        apply_name(run, observations, self.hints);
+        let uses_nccl =
+            evidence.shows_nccl || family.is_some_and(|family| family.info.markers.is_nccl);
+        observations.extend(
+            evidence.unknown_transport(run).filter(|_| self.hints.expects_efa && uses_nccl),
+        );
+        observations.extend(evidence.socket_fallback(run, *expects_efa));
+        observations.extend(std::mem::take(&mut self.lost).observation());
+        observations.extend(
+            self.ends_early.then(|| Observation::cut_short("the compressed file ends early")),
+        );
+        tables::mark_zeros(run);
+        let has_regular_sizes = family.is_some_and(|family| !family.info.has_irregular_sizes);
+        observations.extend(tables::missing_rows(run).filter(|_| has_regular_sizes));
+        observations.extend(tables::missing_numbers(run));
+        self.runs.push(observed);
+    }
+
+    /// Returns the family that the run is of, if the log tells.
+    fn finish_reader(
+        &mut self,
+        observed: &mut ObservedRun,
+        evidence: &Evidence,
+    ) -> Option<&'static Family> {
+        let family = match self.current.take() {
+            Some(FamilyReader { family, reader }) => {
+                let clues = IdentityHints {
+                    hints: self.hints,
+                    suite: family.info.name,
+                    shows_failure: observed.shows_failure(),
+                    commands: &evidence.commands,
+                    file_name: self.name.rsplit('/').next().unwrap_or_default(),
+                };
+                observed.observations = reader.finish(&mut observed.run, &clues);
+                family
+            }
+            None => self
+                .families
+                .iter()
+                .find(|family| family.info.markers.is_nccl && evidence.shows_nccl)?,
+        };
+        (observed.run.suite, observed.run.label_roles) =
+            (family.info.name.to_owned(), family.info.label_roles);
+        Some(family)
+    }
+
+    fn finish(mut self) -> Vec<ObservedRun> {
+        let has_remains =
+            self.lost.count > 0 || !self.unfinished.is_empty() || !self.evidence.is_empty();
+        if self.current.is_some() || has_remains || self.hints.is_our_step {
+            self.close_run();
+        }
+        self.runs
+    }
+
+    fn abandon(&mut self, rank: Option<u32>) {
+        if let Some((line, start)) = self.unfinished.remove(&rank) {
+            self.lost.add(line, &start);
+        }
+    }
+}
+
+/// A row may have been pasted between backticks.
+fn tidy(text: &str) -> &str {
+    text.trim_matches([' ', '`'])
+}
+
+fn apply_name(run: &mut Run, observations: &mut Vec<Observation>, hints: LogHints) {
+    let Some(name) = hints.benchmark else { return };
+    let (suite, test) = name.split_once('/').unwrap_or((name, ""));
+    if hints.is_our_step || run.suite.is_empty() || (run.suite == suite && run.test.is_empty()) {
+        (run.suite, run.test) = (suite.to_owned(), test.to_owned());
+        observations.retain(|seen| seen.kind != FindingKind::AmbiguousTest);
+    } else if run.benchmark() != name {
+        let cause =
+            format!("--test names {name}, but the log shows {}, which stands", run.benchmark());
+        observations.push(Observation::new(FindingKind::OtherTest, cause));
+    }
+}
+
+impl LostRows {
+    fn add(&mut self, line: u64, text: &str) {
+        self.count += 1;
+        if self.first_lines.len() < MAX_LISTED_LINES {
+            self.first_lines.push((line, text.to_owned()));
+        }
+    }
+
+    fn observation(mut self) -> Option<Observation> {
+        self.first_lines.sort();
+        let (line, excerpt) = self.first_lines.first()?;
+        let lines: Vec<_> = self.first_lines.iter().map(|(line, _)| line.to_string()).collect();
+        let cause = format!(
+            "{} left out as unreadable, at {} {}{}",
+            text::count(self.count, "row"),
+            if self.count == 1 { "line" } else { "lines" },
+            lines.join(", "),
+            if self.count > lines.len() { " and later" } else { "" },
+        );
+        let remedy = "use the whole, unedited log; for rows with no header above them, pass --test";
+        Some(Observation::new(FindingKind::LostRows, cause).remedy(remedy).at(*line, excerpt))
+    }
+}

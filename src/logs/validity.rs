@@ -1,0 +1,218 @@
+//! The one place that decides what a log's observations make of its run.
+
+use super::signatures::{Effect, Signature};
+use crate::model::{
+    Configuration, Facts, Finding, FindingKind, Layout, Observation, Placement, Run, Status,
+};
+
+/// A run with all that was seen of it, and no status yet.
+#[derive(Default)]
+pub struct ObservedRun {
+    pub run: Run,
+    pub observations: Vec<Observation>,
+    /// The first line of each known failure.
+    pub signatures: Vec<(&'static Signature, Observation)>,
+    /// Whether any line was taken as a row, even if it was dropped later.
+    pub has_rows: bool,
+    /// Whether the plan, the user or the log itself says that it should have used EFA.
+    pub expects_efa: bool,
+}
+
+/// How a step's process ended, by its record.
+#[derive(Clone, Copy)]
+pub enum StepEnd {
+    NotStarted,
+    /// Or still running. It says nothing of the benchmark.
+    Interrupted,
+    TimedOut,
+    Exited(i32),
+}
+
+/// What the plan and the record tell of a step.
+pub struct StepFacts<'a> {
+    pub configuration: &'a Configuration,
+    pub end: StepEnd,
+    pub is_retried: bool,
+}
+
+fn status_of(kind: &FindingKind, expects_efa: bool) -> Status {
+    use FindingKind::*;
+    match kind {
+        BelowMinimum | EndedEarly | ExitCode | Interrupted | NcclTestFailure | NoRows
+        | TimedOut | UnreadableLog | Catalogued(_) => Status::Failed,
+        WrongRanks | WrongValues | WrongVersion => Status::Invalid,
+        SocketFallback if expects_efa => Status::Invalid,
+        CutShort | Interleaved | LostRows | MissingRows => Status::Incomplete,
+        AmbiguousTest | EfaErrors | NotANumber | OtherTest | RatesRecomputed | SharedGpu
+        | SingleRank | SizeIsThreads | SizesDropped | SocketFallback | TransportUnknown => {
+            Status::Ok
+        }
+    }
+}
+
+fn finding(
+    Observation { kind, cause, remedy, line, excerpt }: Observation,
+    status: Status,
+) -> Finding {
+    Finding { kind, status, cause, remedy, line, excerpt }
+}
+
+impl ObservedRun {
+    fn has(&self, kind: FindingKind) -> bool {
+        let mut all = self.observations.iter().chain(self.signatures.iter().map(|(_, seen)| seen));
+        all.any(|seen| seen.kind == kind)
+    }
+
+    /// Whether a known failure says that the run failed.
+    pub fn shows_failure(&self) -> bool {
+        self.known_failures().iter().any(|(_, finding)| finding.status == Status::Failed)
+    }
+
+    /// The known failures that count: every cause, and a symptom only where there is no cause.
+    fn known_failures(&self) -> Vec<(&'static Signature, Finding)> {
+        let has = |effect| self.signatures.iter().any(|(signature, _)| signature.effect == effect);
+        let is_explained = has(Effect::Failed) || has(Effect::Invalid);
+        // A benchmark that finds wrong values ends with an error, which says nothing more.
+        let mut needs_symptom = !has(Effect::Failed) && !self.has(FindingKind::WrongValues);
+        let fell_back = self.expects_efa && self.has(FindingKind::SocketFallback);
+        let mut hits = Vec::from_iter(&self.signatures);
+        hits.sort_by_key(|(signature, _)| signature.effect == Effect::Symptom);
+        let count = |(signature, seen): &(&'static Signature, Observation)| {
+            let status = match signature.effect {
+                Effect::Failed => Status::Failed,
+                Effect::Invalid => Status::Invalid,
+                Effect::Symptom if std::mem::take(&mut needs_symptom) => Status::Failed,
+                Effect::Suspect if !self.has_rows && !is_explained => Status::Failed,
+                Effect::Fallback if fell_back => Status::Invalid,
+                _ => return None,
+            };
+            Some((*signature, finding(seen.clone(), status)))
+        };
+        hits.into_iter().filter_map(count).collect()
+    }
+
+    /// What the log alone shows, each with whether it only echoes how the process ended.
+    fn findings_of_log(&self) -> Vec<(Finding, bool)> {
+        let (reasons, failures): (Vec<_>, Vec<_>) = self
+            .known_failures()
+            .into_iter()
+            .partition(|(signature, _)| signature.effect == Effect::Fallback);
+        let has_failed = failures.iter().any(|(_, finding)| finding.status == Status::Failed);
+        let has_lost_rows = self.has(FindingKind::LostRows) || self.has(FindingKind::Interleaved);
+        let is_lack =
+            |kind: &FindingKind| matches!(kind, FindingKind::CutShort | FindingKind::NoRows);
+        // A failure explains why results are lacking, and a lost row explains a gap.
+        let is_explained = |seen: &&Observation| {
+            has_failed && is_lack(&seen.kind)
+                || has_lost_rows && seen.kind == FindingKind::MissingRows
+        };
+        let observed = self.observations.iter().filter(|seen| !is_explained(seen));
+        let observed = observed.map(|seen| {
+            (finding(seen.clone(), status_of(&seen.kind, self.expects_efa)), is_lack(&seen.kind))
+        });
+        let known =
+            |(signature, finding): (&Signature, Finding)| (finding, signature.launcher_echo);
+        let mut all = Vec::from_iter(
+            failures.into_iter().map(known).chain(observed).chain(reasons.into_iter().map(known)),
+        );
+        if self.run.printed_rows == 0 && all.iter().all(|(finding, _)| finding.status == Status::Ok)
+        {
+            all.push((
+                finding(
+                    Observation::cut_short("the log ends before any result"),
+                    Status::Incomplete,
+                ),
+                true,
+            ));
+        }
+        all
+    }
+}
+
+/// Gives a run its findings, the worst first.
+pub fn decide(observed: ObservedRun, step: Option<&StepFacts>) -> Run {
+    let mut findings = observed.findings_of_log();
+    let mut run = observed.run;
+    if let Some(step) = step {
+        add_ending(&mut findings, &run, step);
+    }
+    run.findings = findings.into_iter().map(|(finding, _)| finding).collect();
+    // A failed run's log is cut, so it can't tell how many ranks there were.
+    let planned = step.filter(|_| run.status().is_usable()).map(|step| step.configuration.layout);
+    let mismatch = planned.and_then(|layout| wrong_layout(&run.facts, layout));
+    run.findings.extend(mismatch.map(|seen| finding(seen, Status::Invalid)));
+    run.findings.sort_by_key(|finding| std::cmp::Reverse(finding.status));
+    run
+}
+
+/// A step of ours that was cut short is never a data point, however good its rows look.
+fn add_ending(findings: &mut Vec<(Finding, bool)>, run: &Run, step: &StepFacts) {
+    let has = |kind| findings.iter().any(|(finding, _)| finding.kind == kind);
+    // A wrong version is found by comparing with the plan, and doesn't explain how the process ended.
+    let is_cause = |finding: &Finding| {
+        !finding.status.is_usable() && finding.kind != FindingKind::WrongVersion
+    };
+    let has_cause = findings.iter().any(|(finding, _)| is_cause(finding));
+    let ending = |kind, cause: &str, remedy: &str| Observation::new(kind, cause).remedy(remedy);
+    let read_log = "read the end of its log";
+    let ending = match step.end {
+        StepEnd::NotStarted => Observation::new(FindingKind::Interrupted, "it has not run"),
+        // An interruption says nothing of the benchmark, but wrong values before it do.
+        StepEnd::Interrupted if step.is_retried && has(FindingKind::WrongValues) => {
+            return findings.retain(|(_, is_echo)| !is_echo);
+        }
+        StepEnd::Interrupted => ending(
+            FindingKind::Interrupted,
+            "the step was interrupted, or is still running",
+            "`fabricbench run` on the folder finishes it",
+        ),
+        StepEnd::TimedOut => {
+            let seconds = step.configuration.timeout_seconds;
+            let cause =
+                format!("it was stopped at its time-out of {seconds} s: it hung, or needs longer");
+            ending(
+                FindingKind::TimedOut,
+                &cause,
+                "raise `timeout`, or use fewer sizes and iterations",
+            )
+        }
+        _ if has_cause => return,
+        // A command without metrics only passes or fails.
+        StepEnd::Exited(0) if step.configuration.metrics.as_ref().is_some_and(Vec::is_empty) => {
+            return findings.retain(|(_, is_echo)| !is_echo);
+        }
+        StepEnd::Exited(0) if run.printed_rows == 0 => {
+            ending(FindingKind::NoRows, "it exited with 0 but printed no result", "read its log")
+        }
+        StepEnd::Exited(0) if has(FindingKind::CutShort) => {
+            ending(FindingKind::EndedEarly, "it exited with 0 before its last result", read_log)
+        }
+        StepEnd::Exited(0) => return,
+        StepEnd::Exited(code) => {
+            ending(FindingKind::ExitCode, &format!("it exited with {code}"), read_log)
+        }
+    };
+    findings.retain(|(_, is_echo)| !is_echo || ending.kind == FindingKind::EndedEarly);
+    findings.insert(0, (finding(ending, Status::Failed), false));
+}
+
+fn wrong_layout(facts: &Facts, planned: Layout) -> Option<Observation> {
+    let group =
+        facts.group_ranks.or(facts.ranks).filter(|_| planned.placement == Placement::NetworkOnly);
+    let counts = [
+        ("ranks", facts.ranks, planned.ranks()),
+        ("nodes", facts.nodes, planned.nodes),
+        ("ranks in a group", group, planned.nodes),
+    ];
+    counts.into_iter().find_map(|(what, found, planned)| {
+        let found = found.filter(|found| *found != planned)?;
+        Some(wrong_ranks(format!(
+            "it ran with {found} {what}, not the {planned} that were planned"
+        )))
+    })
+}
+
+pub fn wrong_ranks(cause: String) -> Observation {
+    Observation::new(FindingKind::WrongRanks, cause)
+        .remedy("check that the benchmark was built with MPI, and `mpi` under `cluster`")
+}

@@ -1,0 +1,40 @@
+//! The facts that the other modules share, as types: plans, runs, labels, metrics and findings.
+//! Nothing here does I/O.
+
+mod cluster;
+mod finding;
+mod image;
+mod instance;
+mod labels;
+mod layout;
+mod limit;
+mod metric;
+mod plan;
+mod provenance;
+mod queue;
+mod run;
+mod secrets;
+mod size;
+mod slurm_options;
+mod threshold;
+mod value;
+mod variants;
+
+pub use self::cluster::{Bootstrap, Capabilities, Cluster, Container};
+pub use self::finding::{Finding, FindingKind, Observation, Status};
+pub use self::image::{Image, ImageLocation, PinChange, Software};
+pub use self::instance::{Arch, Instance};
+pub use self::labels::{Label, LabelRole, Labels};
+pub use self::layout::{Layout, Placement};
+pub use self::limit::{Bound, Limit};
+pub use self::metric::{Metric, MetricPattern, MetricRole, Quantity, Unit};
+pub use self::plan::{Configuration, Cost, Job, KILL_GRACE, Plan, Step};
+pub use self::provenance::{ImageRun, Provenance};
+pub use self::queue::{JobState, QueuedJob};
+pub use self::run::{Facts, Method, Row, Run, Series, StepInfo};
+pub use self::secrets::Secrets;
+pub use self::size::{Bytes, SizeRange};
+pub use self::slurm_options::{SlurmKey, SlurmOptions};
+pub use self::threshold::{Threshold, parse_threshold};
+pub use self::value::Value;
+pub use self::variants::{COMMAND_LABEL, drop_single_values, single_values};

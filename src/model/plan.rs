@@ -1,0 +1,182 @@
+//! A resolved sweep: every step's command, and the jobs that run them. Run folders store it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::cluster::Cluster;
+use super::image::Image;
+use super::labels::Labels;
+use super::layout::Layout;
+use super::metric::MetricPattern;
+use crate::util::variables::is_library_setting;
+
+/// Seconds between asking a step to stop and killing it.
+pub const KILL_GRACE: u64 = 10;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Plan {
+    pub name: String,
+    pub cluster: Cluster,
+    pub images: Vec<Image>,
+    pub baseline: Option<String>,
+    /// What was skipped or assumed.
+    pub notes: Vec<String>,
+    pub configurations: Vec<Configuration>,
+    pub jobs: Vec<Job>,
+    /// With `repeats: auto`, the counts of repeats at which the verdict is taken.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub looks: Vec<u32>,
+    /// The variables that `pass_env` took from the shell.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passed_env: Vec<String>,
+}
+
+/// One point on the sweep's axes, but for the repeat.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Configuration {
+    pub id: String,
+    /// What output calls it, where release 0.1.0 put a value into its id that may be a secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shown_id: Option<String>,
+    pub benchmark: String,
+    /// An index into the plan's images.
+    pub image: usize,
+    #[serde(flatten)]
+    pub layout: Layout,
+    /// Its values of `args` and of the axes under `env`, and whatever else tells it from the other tests.
+    #[serde(with = "super::labels::StoredLabels")]
+    pub variant: Labels,
+    pub env: BTreeMap<String, String>,
+    /// The variables for which the sweep lists several values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub axes: Vec<String>,
+    pub command: Vec<String>,
+    pub timeout_seconds: u64,
+    pub needs_gpus: bool,
+    /// On each node, however few its ranks are.
+    #[serde(default)]
+    pub least_gpus: u32,
+    /// For a `custom` benchmark.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metrics: Option<Vec<MetricPattern>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold_percent: Option<f64>,
+    /// Whether `repeats: auto` leaves it alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_own_repeats: bool,
+}
+
+impl Configuration {
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Whether output may show the value of this variable.
+    pub fn shows(&self, name: &str) -> bool {
+        is_library_setting(name) || self.axes.iter().any(|axis| axis == name)
+    }
+
+    /// The two parts of `suite/test`.
+    pub fn suite_and_test(&self) -> (&str, &str) {
+        self.benchmark.split_once('/').unwrap_or((&self.benchmark, ""))
+    }
+
+    /// Whether they differ at most in their image.
+    pub fn is_same_test(&self, other: &Self) -> bool {
+        (&self.benchmark, self.layout, &self.variant)
+            == (&other.benchmark, other.layout, &other.variant)
+    }
+}
+
+/// One allocation.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub name: String,
+    pub nodes: u32,
+    pub tasks_per_node: u32,
+    pub gpus_per_node: Option<u32>,
+    pub time_limit_minutes: u64,
+    /// The nodes that it must have, if that is not left to Slurm.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nodelist: Vec<String>,
+    /// In the order in which they run.
+    pub steps: Vec<Step>,
+}
+
+/// One launch of a benchmark.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Step {
+    /// An index into the plan's configurations.
+    pub configuration: usize,
+    /// From 1.
+    pub repeat: u32,
+}
+
+impl Plan {
+    pub fn configuration(&self, step: Step) -> &Configuration {
+        &self.configurations[step.configuration]
+    }
+
+    pub fn image(&self, step: Step) -> &Image {
+        &self.images[self.configuration(step).image]
+    }
+
+    pub fn step_id(&self, step: Step) -> String {
+        format!("{}.r{}", self.configuration(step).id, step.repeat)
+    }
+
+    /// The same, unless that would show a secret; then a pattern that a shell expands to it.
+    pub fn shown_step_id(&self, step: Step) -> String {
+        let Configuration { id, shown_id, .. } = self.configuration(step);
+        format!("{}.r{}", shown_id.as_ref().unwrap_or(id), step.repeat)
+    }
+
+    /// The variables of `pass_env` whose values are not in the plan.
+    pub fn passed_secrets(&self) -> impl Iterator<Item = &str> {
+        self.passed_env.iter().map(String::as_str).filter(|name| !is_library_setting(name))
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = Step> {
+        self.jobs.iter().flat_map(|job| job.steps.iter().copied())
+    }
+
+    /// Whether it asks for the same launches as a new plan. Labels, notes and the jobs that
+    /// `repeats: auto` has added don't make it another.
+    pub fn is_same_as(&self, new: &Self) -> bool {
+        let essence = |plan: &Self| {
+            let mut plan = Self { notes: Vec::new(), ..plan.clone() };
+            if !plan.looks.is_empty() {
+                plan.jobs.truncate(new.jobs.len());
+            }
+            for image in &mut plan.images {
+                (image.profile_env, image.fingerprint) = Default::default();
+                // It moves with fabricbench, and the steps that use it have it in their commands.
+                image.software.paths.remove("workload");
+            }
+            for own in &mut plan.configurations {
+                (own.id, own.shown_id, own.variant, own.axes) = Default::default();
+            }
+            serde_json::to_vec(&plan).ok()
+        };
+        essence(self) == essence(new)
+    }
+
+    /// Whether a stored plan's indices and names can be used without further checks.
+    pub fn is_sound(&self) -> bool {
+        let is_name =
+            |name: &str| !name.contains('/') && !name.starts_with('.') && !name.is_empty();
+        self.steps().all(|step| step.configuration < self.configurations.len())
+            && self.configurations.iter().all(|each| {
+                each.image < self.images.len() && is_name(&each.id) && !each.command.is_empty()
+            })
+            && self.jobs.iter().all(|job| is_name(&job.name))
+    }
+}
+
+/// The most that a plan can come to.
+pub struct Cost {
+    pub steps: usize,
+    /// Reached only if every step runs into its time-out.
+    pub node_hours: f64,
+}

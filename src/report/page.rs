@@ -1,0 +1,54 @@
+//! Headings, paragraphs, notes and tables for people, in a terminal or as Markdown.
+
+use std::io::{self, Write};
+
+use super::format::Format;
+use super::sheet::{Sheet, escape_text};
+
+pub struct Page<'a> {
+    pub out: &'a mut dyn Write,
+    pub format: Format,
+}
+
+impl Page<'_> {
+    pub fn heading(&mut self, heading: &str) -> io::Result<()> {
+        let heading = escape_text(heading, self.format);
+        if self.format == Format::Markdown {
+            writeln!(self.out, "### {heading}\n")
+        } else {
+            writeln!(self.out, "{heading}")
+        }
+    }
+
+    pub fn paragraph(&mut self, words: &str) -> io::Result<()> {
+        let end = if self.format == Format::Markdown { "\n" } else { "" };
+        writeln!(self.out, "{}{end}", escape_text(words, self.format))
+    }
+
+    /// Markdown's blocks end in a blank line of their own.
+    pub fn gap(&mut self) -> io::Result<()> {
+        if self.format == Format::Markdown { Ok(()) } else { writeln!(self.out) }
+    }
+
+    pub fn notes(&mut self, notes: impl IntoIterator<Item = String>) -> io::Result<()> {
+        let mut notes = notes.into_iter().peekable();
+        let ends_list = self.format == Format::Markdown && notes.peek().is_some();
+        for note in notes {
+            let (indent, text) = (
+                if note.starts_with("  ") { "  " } else { "" },
+                escape_text(note.trim_start(), self.format),
+            );
+            writeln!(
+                self.out,
+                "{indent}{} {text}",
+                if self.format == Format::Markdown { "-" } else { " " }
+            )?;
+        }
+        if ends_list { writeln!(self.out) } else { Ok(()) }
+    }
+
+    pub fn sheet(&mut self, sheet: Sheet) -> io::Result<()> {
+        sheet.without_empty_columns().write(self.out, self.format)?;
+        if self.format == Format::Markdown { writeln!(self.out) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,189 @@
+//! Checks against floors, in every format.
+
+use std::io::{self, Write};
+
+use serde_json::json;
+
+use super::json::VERDICT_FORMAT;
+use super::junit::{self, TestCase, TestResult, TestSuite};
+use super::words;
+use crate::analysis::Progress;
+use crate::analysis::limits::{LimitCheck, LimitOutcome};
+use crate::model::Bound;
+use crate::report::cell::{Cell, row};
+use crate::report::format::{Format, VerdictFormat};
+use crate::report::page::Page;
+use crate::report::sheet::Sheet;
+use crate::util::text;
+
+/// Scripts are written against these; new columns go at the end.
+const COLUMNS: [&str; 16] = [
+    "side",
+    "benchmark",
+    "nodes",
+    "ranks",
+    "placement",
+    "variant",
+    "outcome",
+    "series",
+    "metric",
+    "unit",
+    "size_bytes",
+    "minimum",
+    "maximum",
+    "median",
+    "worst",
+    "note",
+];
+
+pub fn write_limits(
+    out: &mut dyn Write,
+    checks: &[LimitCheck],
+    unfinished: Option<Progress>,
+    format: VerdictFormat,
+    is_strict: bool,
+) -> io::Result<()> {
+    match (format, format.for_people()) {
+        (_, Some(format)) => for_people(Page { out, format }, checks, unfinished),
+        (VerdictFormat::Junit, _) => {
+            let cases = checks.iter().map(|check| test_case(check, is_strict)).collect();
+            let floors = TestSuite { name: "floors".to_owned(), cases };
+            junit::write(
+                out,
+                &Vec::from_iter(unfinished.map(TestSuite::unfinished).into_iter().chain([floors])),
+            )
+        }
+        (VerdictFormat::Json, _) => {
+            let objects = checks.iter().map(|check| {
+                serde_json::Map::from_iter(
+                    COLUMNS
+                        .iter()
+                        .map(|name| (*name).to_owned())
+                        .zip(cells(check).iter().map(Cell::to_json)),
+                )
+            });
+            let outcome = checks.iter().map(|check| check.outcome).max();
+            let document = json!({
+                "format": VERDICT_FORMAT,
+                "outcome": outcome.max(unfinished.map(|_| LimitOutcome::Inconclusive)),
+                "pending_steps": unfinished.map_or(0, |progress| progress.pending_steps),
+                "floors": Vec::from_iter(objects),
+            });
+            writeln!(out, "{document}")
+        }
+        _ => {
+            let mut sheet = Sheet::new(&COLUMNS);
+            sheet.rows = checks.iter().map(cells).collect();
+            sheet.write(out, Format::Csv)
+        }
+    }
+}
+
+fn cells(check: &LimitCheck) -> Vec<Cell> {
+    let (subject, reading) = (check.case.map(|case| &case.subject), check.reading.as_ref());
+    let (minimum, maximum) = match check.floor.bound {
+        Bound::Minimum(least) => (Some(least), None),
+        Bound::Maximum(most) => (None, Some(most)),
+    };
+    row![
+        check.side,
+        &check.floor.benchmark,
+        subject.map_or(check.floor.nodes, |subject| subject.nodes),
+        subject.and_then(|subject| subject.ranks),
+        subject.and_then(|subject| subject.placement),
+        check.case.map(|case| &case.variant),
+        json!(check.outcome).as_str(),
+        reading.map(|reading| reading.series),
+        reading.map(|reading| &*reading.metric.name),
+        reading.map(|reading| reading.metric.unit.symbol()),
+        reading.and_then(|reading| reading.size),
+        minimum,
+        maximum,
+        reading.map(|reading| reading.median),
+        reading.map(|reading| reading.worst),
+        Some(&check.note).filter(|note| !note.is_empty()),
+    ]
+}
+
+fn optional(part: Option<String>) -> String {
+    part.unwrap_or_default()
+}
+
+/// The test, as it ran or else as the floor names it.
+fn title(check: &LimitCheck) -> String {
+    let nodes = check.floor.nodes.map(|nodes| format!(", {}", text::count(nodes as usize, "node")));
+    check
+        .case
+        .map_or_else(|| check.floor.benchmark.clone() + &optional(nodes), |case| case.title.clone())
+}
+
+fn describe_bound(check: &LimitCheck) -> String {
+    let unit = check.floor.unit.or(check.reading.as_ref().map(|reading| reading.metric.unit));
+    let unit = optional(unit.map(|unit| format!(" {}", unit.symbol())));
+    match check.floor.bound {
+        Bound::Minimum(least) => format!("at least {least}{unit}"),
+        Bound::Maximum(most) => format!("at most {most}{unit}"),
+    }
+}
+
+fn measured(check: &LimitCheck) -> String {
+    optional(check.reading.as_ref().map(|reading| {
+        let decimals = if reading.median < 1.0 { 4 } else { 2 };
+        format!(
+            "{} {:.decimals$} {}",
+            reading.metric.name,
+            reading.median,
+            reading.metric.unit.symbol()
+        )
+    }))
+}
+
+fn for_people(
+    mut page: Page,
+    checks: &[LimitCheck],
+    unfinished: Option<Progress>,
+) -> io::Result<()> {
+    unfinished.into_iter().try_for_each(|progress| page.heading(&words::unfinished(progress)))?;
+    let count = |outcome| checks.iter().filter(|check| check.outcome == outcome).count();
+    let all = text::count(checks.len(), "limit");
+    page.heading(&match (count(LimitOutcome::Fail), count(LimitOutcome::Inconclusive)) {
+        (0, 0) => format!("{} of {all} passed", checks.len()),
+        (0, doubtful) => format!("Inconclusive: {doubtful} of {all} neither passed nor failed"),
+        (missed, _) => format!("{missed} of {all} failed"),
+    })?;
+    let has_sides = checks.iter().any(|check| check.side != checks[0].side);
+    let mut sheet =
+        Sheet::new(&["outcome", "image", "test", "size", "limit", "median", "series", "note"]);
+    for check in checks {
+        let reading = check.reading.as_ref();
+        let size =
+            reading.map_or(check.floor.sizes.map(|sizes| sizes.first), |reading| reading.size);
+        sheet.add(row![
+            check.outcome.name(),
+            has_sides.then_some(check.side),
+            title(check),
+            Cell::size(size),
+            describe_bound(check),
+            measured(check),
+            reading.map(|reading| reading.series),
+            &check.note
+        ]);
+    }
+    page.sheet(sheet)
+}
+
+fn test_case(check: &LimitCheck, is_strict: bool) -> TestCase {
+    let message = format!("{}: {} {}", check.outcome.name(), measured(check), check.note);
+    let sizes = optional(check.floor.sizes.map(|sizes| format!(", {sizes}")));
+    TestCase {
+        class: check.floor.benchmark.clone(),
+        name: format!("{}: {}{sizes}, {}", check.side, title(check), describe_bound(check)),
+        ending: match check.outcome {
+            LimitOutcome::Pass => TestResult::Passed,
+            LimitOutcome::Inconclusive => TestResult::inconclusive(is_strict),
+            LimitOutcome::Fail => TestResult::Failed,
+        },
+        details: vec![message.clone()],
+        message,
+    }
+}

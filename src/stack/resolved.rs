@@ -1,0 +1,160 @@
+//! A `Stack`: every component with its exact version and download.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::additions::Additions;
+use super::catalogue::{Component, Origin};
+use crate::model::{Arch, Instance};
+use crate::util::{Error, Result, Version, files};
+
+/// The longest tag that Docker accepts.
+const MAX_TAG: usize = 128;
+
+#[derive(Clone, Debug)]
+pub struct Stack {
+    /// The profile's name, with its overrides. It names the `.sqsh` file.
+    pub name: String,
+    pub description: String,
+    pub base: String,
+    /// The registry digest of the base, from a lock file.
+    pub base_digest: Option<String>,
+    /// The id of a base that is in no registry, from a lock file.
+    pub base_id: Option<String>,
+    pub arch: Arch,
+    pub instance: Option<Instance>,
+    /// In the order in which they are built.
+    pub pins: Vec<Pin>,
+    pub additions: Additions,
+    pub mirror: Mirror,
+    /// Where its lock file is, or would be.
+    pub lock_path: PathBuf,
+    /// Tells the profile's file, with its overrides, from others of the same name.
+    pub profile_id: String,
+    pub warnings: Vec<String>,
+    /// Pairings that are known to be broken.
+    pub conflicts: Vec<Error>,
+    pub(super) has_overrides: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pin {
+    pub component: &'static Component,
+    /// None only for what the base image or the EFA installer brings, in a version that we don't know.
+    pub version: Option<Version>,
+    pub origin: Origin,
+    pub download: Option<Download>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Download {
+    /// The upstream address without its query, or a pip requirement.
+    pub location: String,
+    /// What follows the `?` of the profile's `url`. It may hold a token, so it is never written out.
+    pub query: Option<String>,
+    pub sha256: Option<String>,
+    /// Whether the profile gave the location. Otherwise our catalogue did.
+    pub(super) has_own_url: bool,
+    /// Who gave the checksum, if there is one.
+    pub(super) checksum_from: Authority,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Authority {
+    Catalogue,
+    Profile,
+    Lock,
+}
+
+impl Download {
+    /// With its query.
+    pub fn url(&self) -> String {
+        with_query(self.location.clone(), self.query.as_deref())
+    }
+}
+
+pub fn with_query(address: String, query: Option<&str>) -> String {
+    query.iter().fold(address, |address, query| format!("{address}?{query}"))
+}
+
+pub fn split_query(url: &str) -> (&str, Option<&str>) {
+    url.split_once('?').map_or((url, None), |(location, query)| (location, Some(query)))
+}
+
+/// Where downloads come from instead of the internet.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Mirror {
+    /// Serves `https://HOST/PATH` as `HOST/PATH`; `apt` does the same for Debian's packages.
+    pub files: Option<String>,
+    pub apt: Option<String>,
+    /// A pip index and a sparse cargo registry.
+    pub wheels: Option<String>,
+    pub crates: Option<String>,
+}
+
+impl Mirror {
+    pub fn address(&self, location: &str) -> String {
+        match (&self.files, location.strip_prefix("https://")) {
+            (Some(mirror), Some(rest)) if !location.starts_with(mirror) => {
+                format!("{mirror}/{rest}")
+            }
+            _ => location.to_owned(),
+        }
+    }
+
+    /// With the download's query, so it is for curl alone.
+    pub fn secret_address(&self, download: &Download) -> String {
+        with_query(self.address(&download.location), download.query.as_deref())
+    }
+}
+
+impl Stack {
+    /// Refuses a stack with a known conflict, unless `force` turns those into warnings.
+    pub fn checked(mut self, force: bool) -> Result<Self> {
+        let conflicts = std::mem::take(&mut self.conflicts);
+        if force {
+            self.warnings.extend(conflicts.iter().map(|conflict| format!("{conflict} (forced)")));
+            return Ok(self);
+        }
+        let fixes: Vec<_> =
+            conflicts.iter().filter_map(|conflict| conflict.hint.as_deref()).collect();
+        let hint = format!("{}; or pass --force to `build`, to take it as it is", fixes.join("; "));
+        match &conflicts[..] {
+            [] => Ok(self),
+            [only] => Err(only.clone().context(&self.name).hint(hint)),
+            all => Err(Error::new(format!("{}: these pins don't go together", self.name))
+                .excerpt(all)
+                .hint(hint)),
+        }
+    }
+
+    pub fn pin(&self, component: &str) -> Option<&Pin> {
+        self.pins.iter().find(|pin| pin.component.name == component)
+    }
+
+    /// The convention of AWS's samples, then the other pins, and a hash of all that makes the image.
+    pub fn tag(&self) -> String {
+        let mut pins: Vec<_> =
+            self.pins.iter().filter_map(|pin| Some((pin, pin.component.tag.as_ref()?))).collect();
+        pins.sort_by_key(|(pin, _)| pin.component.tag_order);
+        let word = |(pin, label): &(&Pin, &String)| match &pin.version {
+            Some(version) => format!("{label}{version}"),
+            None => format!("{}{}", label.trim_end_matches('v'), pin.origin.name()),
+        };
+        let mut words: Vec<_> = pins.iter().map(word).collect();
+        words.extend(words.is_empty().then(|| "cpu".to_owned()));
+        words.extend(self.instance.iter().map(|instance| format!("sm{}", instance.sm)));
+        words.extend((self.arch == Arch::Aarch64).then(|| "arm64".to_owned()));
+        let sources = self
+            .pins
+            .iter()
+            .map(|pin| (&pin.version, pin.origin, pin.download.as_ref().map(Download::url)));
+        let identity =
+            serde_json::json!([&self.base, sources.collect::<Vec<_>>(), &self.additions, &words]);
+        let hash = &files::sha256(identity.to_string())[..8];
+        let mut tag = words.join("-");
+        tag.truncate(MAX_TAG - hash.len() - 1);
+        format!("{tag}-{hash}")
+    }
+}

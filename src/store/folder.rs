@@ -1,0 +1,239 @@
+//! A run folder: its plan, its steps' attempts, and the marks that say where it stands.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::attempt::{Attempt, Record};
+use super::format1;
+use crate::model::{Image, ImageRun, Job, Plan, Provenance, Secrets, Step};
+use crate::util::yaml::{self, Node};
+use crate::util::{Error, Result, WithContext, files};
+
+const FORMAT: u32 = 2;
+pub const PLAN_FILE: &str = "plan.json";
+pub const SWEEP_FILE: &str = "sweep.yaml";
+const SCRIPTS: &str = "scripts";
+pub const JOBS: &str = "jobs";
+pub const STEPS: &str = "steps";
+pub const LOCK_FILE: &str = ".lock";
+const CANCELLED: &str = "cancelled";
+const ANSWERED: &str = "answered";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RunFolder {
+    #[serde(skip)]
+    root: PathBuf,
+    format: u32,
+    fabricbench: String,
+    /// Tells this run's jobs from all others in the queue.
+    pub id: String,
+    pub created: String,
+    /// A line for the shell that runs the same sweep afresh.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    pub plan: Plan,
+    /// Whether release 0.1.0 wrote it, which noted neither which files are ours nor whether the result was given.
+    #[serde(skip)]
+    pub is_of_first_release: bool,
+    #[serde(skip)]
+    secrets: OnceLock<Secrets>,
+    #[serde(skip)]
+    provenance: OnceLock<Arc<Provenance>>,
+}
+
+/// Held while deciding what to submit. A child that is given the file keeps holding it.
+pub struct FolderLock(pub std::fs::File);
+
+impl RunFolder {
+    /// A run that is not on disk yet.
+    pub fn new(root: &Path, plan: Plan, command: Option<String>) -> Self {
+        let (root, now) = (files::absolute(root), jiff::Timestamp::now());
+        let id = files::sha256(format!("{} {now} {}", root.display(), std::process::id()))[..8]
+            .to_owned();
+        Self {
+            root,
+            format: FORMAT,
+            fabricbench: env!("CARGO_PKG_VERSION").to_owned(),
+            id,
+            created: now.to_string(),
+            command,
+            plan,
+            is_of_first_release: false,
+            secrets: OnceLock::new(),
+            provenance: OnceLock::new(),
+        }
+    }
+
+    pub fn is_at(path: &Path) -> bool {
+        path.join(PLAN_FILE).is_file()
+    }
+
+    pub fn open(path: &Path) -> Result<Self> {
+        if !Self::is_at(path) {
+            return Err(Error::new(format!(
+                "{} is not a run folder: it has no {PLAN_FILE}",
+                path.display()
+            ))
+            .hint("name the folder that `fabricbench plan` or `run` wrote"));
+        }
+        let file = path.join(PLAN_FILE);
+        let json = fs_err::read(&file)?;
+        let mut folder = Self::parse(&json, path).context(file.display())?;
+        if !folder.plan.is_sound() {
+            return Err(
+                Error::new(format!("{} is damaged", file.display())).hint("restore it from a copy")
+            );
+        }
+        folder.root = files::absolute(path);
+        Ok(folder)
+    }
+
+    fn parse(json: &[u8], root: &Path) -> Result<Self> {
+        if files::stored_format(json, FORMAT)? == FORMAT {
+            return serde_json::from_slice(json).map_err(files::damaged);
+        }
+        let document = format1::to_format2(json).map_err(files::damaged)?;
+        let mut folder: Self = serde_json::from_value(document).map_err(files::damaged)?;
+        folder.is_of_first_release = folder.fabricbench == format1::FIRST_RELEASE;
+        if folder.is_of_first_release {
+            format1::relabel(&mut folder.plan, read_sweep(root).as_ref());
+        }
+        Ok(Self { format: FORMAT, fabricbench: env!("CARGO_PKG_VERSION").to_owned(), ..folder })
+    }
+
+    pub fn has_started(path: &Path) -> bool {
+        let has_entries = |folder| {
+            std::fs::read_dir(path.join(folder)).is_ok_and(|mut entries| entries.next().is_some())
+        };
+        Self::is_at(path) && (has_entries(JOBS) || has_entries(STEPS))
+    }
+
+    /// Waits for any other process that is writing the plan or submitting. Some network file
+    /// systems have no locks; there, Slurm's `singleton` still keeps a job from running twice.
+    pub fn lock(root: &Path) -> Result<FolderLock> {
+        fs_err::create_dir_all(root)?;
+        let file = fs_err::OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(root.join(LOCK_FILE))?
+            .into_file();
+        let _ = file.lock();
+        Ok(FolderLock(file))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        self.secrets.get_or_init(|| Secrets::of(&self.plan))
+    }
+
+    /// The records of each job's first attempt, which no retry changes.
+    fn first_records(&self) -> impl Iterator<Item = Record> {
+        let first_steps = self.plan.jobs.iter().filter_map(|job| job.steps.first());
+        first_steps.filter_map(|step| Attempt::open(&self.step_folder(*step), 1).ok()?.record)
+    }
+
+    pub fn provenance(&self) -> &Provenance {
+        self.provenance.get_or_init(|| {
+            let records = Vec::from_iter(self.first_records());
+            let planned: jiff::Timestamp = self.created.parse().unwrap_or_default();
+            let started = records.iter().map(|record| record.started).min();
+            let started =
+                started.and_then(|second| jiff::Timestamp::from_second(second as i64).ok());
+            Arc::new(Provenance {
+                folder: self.root.clone(),
+                // Copies of a plan that then ran apart have other records.
+                execution: files::sha256(format!("{} {records:?}", self.id)),
+                // Records have whole seconds, which can't order two runs in a row.
+                time: started.map_or(planned, |started| started.max(planned)),
+                command: self.command.clone(),
+                shown_sweep: read_sweep(&self.root)
+                    .and_then(|sweep| self.secrets().quote_sweep(&sweep)),
+            })
+        })
+    }
+
+    pub fn image_run<'a>(&'a self, image: &'a Image) -> ImageRun<'a> {
+        ImageRun { provenance: self.provenance(), plan: &self.plan, secrets: self.secrets(), image }
+    }
+
+    pub fn script(&self, job: &Job, extension: &str) -> PathBuf {
+        self.root.join(script_within(job, extension))
+    }
+
+    pub fn jobs(&self) -> PathBuf {
+        self.root.join(JOBS)
+    }
+
+    /// The job's name in Slurm's queue. Ids can be reused, so jobs are found by this.
+    pub fn queue_name(&self, job: &Job) -> String {
+        format!("{}.{}.{}", self.plan.name, job.name, self.id)
+    }
+
+    pub fn step_folder(&self, step: Step) -> PathBuf {
+        self.root.join(STEPS).join(self.plan.step_id(step))
+    }
+
+    pub fn latest_attempt(&self, step: Step) -> Result<Option<Attempt>> {
+        Attempt::latest(&self.step_folder(step))
+    }
+
+    /// The steps that still need an attempt. It reads no log.
+    pub fn missing_steps(&self) -> Result<usize> {
+        self.plan.steps().try_fold(0, |count, step| {
+            let is_done = self.latest_attempt(step)?.is_some_and(|attempt| attempt.is_final());
+            Ok(count + usize::from(!is_done))
+        })
+    }
+
+    /// Leaves word, before a job is handed over, that the plan may no longer be replaced.
+    pub fn note_submission(&self, job: &Job) -> Result<()> {
+        files::write(
+            &self.jobs().join(format!("{}.submitted", job.name)),
+            format!("{:.0}\n", jiff::Timestamp::now()),
+        )
+    }
+
+    /// Tells a process that follows this run to submit no more.
+    pub fn set_cancelled(&self, is_cancelled: bool) -> Result<()> {
+        self.set_mark(CANCELLED, is_cancelled)
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.root.join(CANCELLED).exists()
+    }
+
+    /// Notes whether the result, as it now stands, has been given.
+    pub fn set_answered(&self, is_answered: bool) -> Result<()> {
+        self.set_mark(ANSWERED, is_answered)
+    }
+
+    /// Of a run that has no steps left.
+    pub fn is_answered(&self) -> bool {
+        self.is_of_first_release || self.root.join(ANSWERED).exists()
+    }
+
+    fn set_mark(&self, name: &str, is_set: bool) -> Result<()> {
+        let file = self.root.join(name);
+        match (is_set, file.exists()) {
+            (true, false) => files::write(&file, ""),
+            // Another process that follows the run may be doing the same.
+            (false, true) => fs_err::remove_file(&file)
+                .or_else(|error| if file.exists() { Err(error.into()) } else { Ok(()) }),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub fn script_within(job: &Job, extension: &str) -> PathBuf {
+    Path::new(SCRIPTS).join(format!("{}.{extension}", job.name))
+}
+
+fn read_sweep(root: &Path) -> Option<Node> {
+    yaml::read_file(&root.join(SWEEP_FILE)).ok()
+}

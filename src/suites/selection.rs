@@ -1,0 +1,57 @@
+//! Finding benchmarks by the names and patterns that users type.
+
+use wildmatch::WildMatch;
+
+use super::benchmark::Benchmark;
+use super::suite::Family;
+use crate::util::{Error, Result, names};
+
+pub fn is_pattern(typed: &str) -> bool {
+    typed.contains(['*', '?'])
+}
+
+/// The benchmarks that a name or pattern selects. `*` also matches `/`, and leading folders may be
+/// left out of a name where the rest is unique.
+pub fn select_in(families: &'static [Family], typed: &str) -> Result<Vec<&'static Benchmark>> {
+    let lower = typed.trim().trim_matches('/').to_lowercase();
+    let wanted =
+        families.iter().fold(lower, |name, family| family.suite.respell(name)).replace('-', "_");
+    let folded = |benchmark: &Benchmark| benchmark.name.replace('-', "_");
+    let (pattern, ending) = (WildMatch::new(&wanted), format!("/{wanted}"));
+    let catalogued = || families.iter().flat_map(|family| &family.benchmarks);
+    let all = Vec::from_iter(catalogued().filter(|benchmark| benchmark.unavailable.is_none()));
+    let mut found = if is_pattern(typed) { all.clone() } else { catalogued().collect() };
+    found.retain(|b| pattern.matches(&folded(b)) || folded(b).ends_with(&ending));
+    match found[..] {
+        [] => Err(unknown(&all, typed, &wanted)),
+        [Benchmark { name, unavailable: Some(why), .. }] => {
+            Err(Error::new(format!("{name} can't be run: {why}")).hint("remove it from the sweep"))
+        }
+        [_, _, ..] if !is_pattern(typed) => {
+            let names: Vec<_> = found.iter().map(|benchmark| benchmark.name.as_str()).collect();
+            Err(Error::new(format!("`{typed}` names several benchmarks"))
+                .hint(format!("choose from: {}", names.join(", "))))
+        }
+        _ => Ok(found),
+    }
+}
+
+fn unknown(all: &[&Benchmark], typed: &str, wanted: &str) -> Error {
+    let error = Error::new(format!("no benchmark matches `{typed}`"));
+    if all
+        .iter()
+        .any(|benchmark| benchmark.name.replace('-', "_").starts_with(&format!("{wanted}/")))
+    {
+        return error
+            .hint(format!("for all of that folder, write `{}/*`", typed.trim_end_matches('/')));
+    }
+    let names: Vec<_> = all.iter().map(|benchmark| benchmark.name.as_str()).collect();
+    let programs: Vec<_> = all.iter().map(|benchmark| benchmark.program()).collect();
+    let by_program = || {
+        names::closest(wanted, &programs).and_then(|near| all.iter().find(|b| b.program() == near))
+    };
+    match names::closest(wanted, &names).or_else(|| by_program().map(|b| b.name.as_str())) {
+        Some(name) => error.hint(format!("did you mean `{name}`?")),
+        None => error.hint("`fabricbench list benchmarks` shows them all"),
+    }
+}

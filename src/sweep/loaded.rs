@@ -1,0 +1,76 @@
+//! A sweep with all that it names read and checked, ready to be planned.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::environment::Environment;
+use crate::model::{Capabilities, Cluster, Image, MetricPattern, Placement, SizeRange};
+use crate::suites::{Benchmark, Family};
+use crate::util::yaml::{Located, Node};
+
+pub struct Sweep {
+    pub name: String,
+    pub description: String,
+    pub cluster: Cluster,
+    pub launcher: &'static Capabilities,
+    pub images: Vec<Image>,
+    pub(super) baseline: Option<String>,
+    pub(super) entries: Vec<BenchmarkEntry>,
+    /// With `repeats: auto`, the counts of repeats at which the verdict is taken.
+    pub(super) looks: Vec<u32>,
+    pub(super) passed: PassedEnv,
+    pub(super) environment: Environment,
+    /// The file as the user saved it.
+    pub bytes: Vec<u8>,
+    pub warnings: Vec<String>,
+}
+
+impl Sweep {
+    pub fn fewest_repeats(&self) -> u32 {
+        self.entries.iter().map(|entry| entry.repeats).min().unwrap_or(0)
+    }
+}
+
+/// One item under `benchmarks`: which tests, and the axes to run them over.
+pub struct BenchmarkEntry {
+    pub node: Node,
+    pub benchmarks: Vec<Selected>,
+    /// Empty where the sweep leaves the choice to the benchmark.
+    pub placements: Vec<Placement>,
+    pub nodes: Vec<u32>,
+    pub ranks_per_node: Vec<u32>,
+    pub sizes: Vec<SizeRange>,
+    pub args: Vec<Axis<Located<String>>>,
+    pub env: Vec<Axis<String>>,
+    pub repeats: u32,
+    /// Whether that number is the benchmark's own, to which `repeats: auto` adds nothing.
+    pub has_own_repeats: bool,
+    pub timeout: Option<Duration>,
+    pub threshold_percent: Option<f64>,
+    /// For a `custom` benchmark.
+    pub command: Vec<String>,
+    pub metrics: Option<Vec<MetricPattern>>,
+}
+
+pub struct Selected {
+    pub benchmark: Benchmark,
+    pub family: &'static Family,
+    /// Chosen by a pattern, so that what it can't do is a skip and not an error.
+    pub is_matched: bool,
+}
+
+/// An option or a variable, with each value that it takes.
+#[derive(Clone)]
+pub struct Axis<T> {
+    pub name: Located<String>,
+    pub values: Vec<T>,
+}
+
+#[derive(Default)]
+pub struct PassedEnv {
+    /// Those that the shell has.
+    pub names: Vec<String>,
+    /// Libraries' settings go in the plan, so that every step gets the same. Any other value may be
+    /// a secret: it is stored nowhere, and comes from the shell that submits each job.
+    pub settings: BTreeMap<String, String>,
+}

@@ -1,0 +1,78 @@
+//! Plans and jobs that are made from a plan: more repeats of some tests, or the tests on chosen nodes.
+
+use std::borrow::Cow;
+
+use super::pack::{self, ImageGroup};
+use crate::model::{Configuration, Cost, Job, Plan, SlurmKey};
+use crate::suites;
+use crate::util::{Result, files};
+
+impl Plan {
+    /// For each configuration, how many it has planned.
+    fn repeats(&self) -> Vec<u32> {
+        let mut repeats = vec![0; self.configurations.len()];
+        self.steps().for_each(|step| {
+            repeats[step.configuration] = step.repeat.max(repeats[step.configuration])
+        });
+        repeats
+    }
+
+    /// Jobs that take the tests of these configurations, on every image, to their next look.
+    pub fn jobs_for_next_look(&self, is_open: impl Fn(usize) -> bool) -> Result<Vec<Job>> {
+        let (repeats, mut groups, mut end) = (self.repeats(), Vec::new(), 0);
+        for images in self.configurations.chunk_by(|a, b| a.is_same_test(b) && a.image < b.image) {
+            let configurations = end..end + images.len();
+            let so_far = repeats[end];
+            end = configurations.end;
+            let next = self.looks.iter().find(|look| **look > so_far && !images[0].has_own_repeats);
+            if let Some(next) = next.filter(|_| configurations.clone().any(&is_open)) {
+                groups.push(ImageGroup { configurations, repeats: so_far..*next });
+            }
+        }
+        let mut jobs = pack::pack(&self.configurations, &groups, &self.cluster)?;
+        for (number, job) in (self.jobs.len() + 1..).zip(&mut jobs) {
+            job.name = format!("{}-more-{number}", job.name);
+        }
+        Ok(jobs)
+    }
+
+    /// With every repeat that `repeats: auto` may add.
+    pub fn max_cost(&self) -> Result<Cost> {
+        let mut plan = Cow::Borrowed(self);
+        for _ in self.looks.iter().skip(1) {
+            let jobs = plan.jobs_for_next_look(|_| true)?;
+            plan.to_mut().jobs.extend(jobs);
+        }
+        let node_hours = |job: &Job| f64::from(job.nodes) * job.time_limit_minutes as f64 / 60.0;
+        Ok(Cost { steps: plan.steps().count(), node_hours: plan.jobs.iter().map(node_hours).sum() })
+    }
+
+    /// The same steps once for each pair of nodes, in a job of its own. The configurations of pair n
+    /// are the nth copy of this plan's.
+    pub fn on_pairs(&self, pairs: &[[&str; 2]]) -> Result<Self> {
+        let mut plan = Self { configurations: Vec::new(), jobs: Vec::new(), ..self.clone() };
+        plan.cluster.slurm.values.remove(&SlurmKey::Nodelist);
+        plan.cluster.max_jobs.get_or_insert((pairs.len() * self.jobs.len()) as u32);
+        for (number, pair) in pairs.iter().enumerate() {
+            let (first, names) = (plan.configurations.len(), pair.join(","));
+            plan.configurations.extend(self.configurations.iter().map(|own| Configuration {
+                id: format!("{}.{}", own.id, &files::sha256(&names)[..8]),
+                variant: own.variant.clone().with("pair", &names),
+                ..own.clone()
+            }));
+            for mut job in self.jobs.iter().cloned() {
+                job.name = format!("pair-{}-{}", number + 1, job.name);
+                job.nodelist = pair.map(String::from).to_vec();
+                job.steps.iter_mut().for_each(|step| step.configuration += first);
+                plan.jobs.push(job);
+            }
+        }
+        // A pair is as slow as its slowest path.
+        for own in &mut plan.configurations {
+            if let Some(family) = suites::family_named(own.suite_and_test().0)? {
+                family.suite.time_slowest_rank(&mut own.command);
+            }
+        }
+        Ok(plan)
+    }
+}

@@ -1,0 +1,91 @@
+//! The one error type: what happened, where in the user's file, and what to do about it.
+
+use std::fmt::{self, Display};
+use std::io;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub message: String,
+    /// Lines shown under the message: the offending input, or the end of a log.
+    pub excerpt: Vec<String>,
+    pub hint: Option<String>,
+    pub kind: ErrorKind,
+}
+
+/// What a caller may need to know of an error. Nothing branches on a message.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ErrorKind {
+    Other,
+    /// The user pressed Ctrl-C.
+    Interrupted,
+    /// The reader of a pipe went away.
+    BrokenPipe,
+    /// Trying again later can help, as with a full queue or a controller that is restarting.
+    Transient,
+}
+
+impl Error {
+    pub fn new(message: impl Display) -> Self {
+        Self {
+            message: message.to_string(),
+            excerpt: Vec::new(),
+            hint: None,
+            kind: ErrorKind::Other,
+        }
+    }
+
+    pub fn with_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub fn hint(self, hint: impl Display) -> Self {
+        Self { hint: Some(hint.to_string()), ..self }
+    }
+
+    pub fn excerpt(self, lines: impl IntoIterator<Item = impl Display>) -> Self {
+        Self { excerpt: lines.into_iter().map(|line| line.to_string()).collect(), ..self }
+    }
+
+    /// Puts what was being done, or where, in front of the message.
+    pub fn context(self, context: impl Display) -> Self {
+        Self { message: format!("{context}: {}", self.message), ..self }
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        let hint = match error.kind() {
+            io::ErrorKind::NotFound => Some("check the path"),
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                Some("check the permissions, or choose another path")
+            }
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                Some("free some disk space, or choose another path")
+            }
+            _ => None,
+        };
+        let is_broken_pipe = error.kind() == io::ErrorKind::BrokenPipe;
+        let kind = if is_broken_pipe { ErrorKind::BrokenPipe } else { ErrorKind::Other };
+        Self { hint: hint.map(str::to_owned), kind, ..Self::new(error) }
+    }
+}
+
+pub trait WithContext<T> {
+    fn context(self, context: impl Display) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> WithContext<T> for Result<T, E> {
+    fn context(self, context: impl Display) -> Result<T> {
+        self.map_err(|error| error.into().context(context))
+    }
+}

@@ -1,0 +1,18 @@
+//! Plumbing that knows nothing of benchmarks: errors, files, text, signals, templates and YAML.
+
+pub mod builtin;
+mod error;
+pub mod files;
+pub mod interrupt;
+pub mod names;
+pub mod template;
+pub mod text;
+pub mod trace;
+pub mod variables;
+mod version;
+mod written;
+pub mod yaml;
+
+pub use self::error::{Error, ErrorKind, Result, WithContext};
+pub use self::version::{Version, VersionRange};
+pub use self::written::Written;

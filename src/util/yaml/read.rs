@@ -1,0 +1,213 @@
+//! Types that are read from YAML: the trait, the containers, and a macro for structs.
+
+use std::collections::HashSet;
+
+use serde_json::{Value as Json, json};
+
+use super::node::Node;
+use super::schema::{Definitions, any_of, any_scalar};
+use crate::util::error::Result;
+use crate::util::names;
+
+pub trait FromYaml: Sized {
+    fn from_yaml(node: &Node) -> Result<Self>;
+
+    /// What an editor should accept and offer for it.
+    fn schema(_definitions: &mut Definitions) -> Result<Json> {
+        Ok(any_scalar())
+    }
+
+    /// What stands for it where its key is left out, or has nothing after it. None if it is required.
+    fn absent() -> Option<Self> {
+        None
+    }
+}
+
+/// The JSON Schema of a whole file.
+pub fn schema_of<T: FromYaml>(title: &str) -> Result<Json> {
+    let mut definitions = Definitions::default();
+    let root = T::schema(&mut definitions)?;
+    Ok(definitions.into_document(title, root))
+}
+
+/// Defines a struct with its reader and its schema. A field's comment is the help that an editor
+/// shows, and the example after a required field is the hint for a file that lacks it.
+macro_rules! yaml_struct {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis struct $name:ident {
+            $($(#[doc = $help:literal])+ $field:ident: $kind:ty $(= $example:literal)?,)*
+        }
+    ) => {
+        $(#[$attribute])*
+        $visibility struct $name {
+            $($(#[doc = $help])+ pub $field: $kind,)*
+        }
+
+        impl $name {
+            pub const KEYS: &[&str] = &[$(stringify!($field)),*];
+        }
+
+        impl $crate::util::yaml::FromYaml for $name {
+            fn from_yaml(node: &$crate::util::yaml::Node) -> $crate::util::Result<Self> {
+                $crate::util::yaml::check_keys(node, Self::KEYS)?;
+                Ok(Self {
+                    $($field: $crate::util::yaml::read_key(node, stringify!($field), concat!($($example)?))?,)*
+                })
+            }
+
+            fn schema(
+                definitions: &mut $crate::util::yaml::Definitions,
+            ) -> $crate::util::Result<serde_json::Value> {
+                let keys = vec![$($crate::util::yaml::KeySchema {
+                    name: stringify!($field).to_owned(),
+                    description: concat!($($help),+).trim().to_owned(),
+                    is_required: <$kind as $crate::util::yaml::FromYaml>::absent().is_none(),
+                    value: <$kind as $crate::util::yaml::FromYaml>::schema(definitions)?,
+                }),*];
+                Ok(definitions.object(stringify!($name), keys))
+            }
+        }
+    };
+}
+pub(crate) use yaml_struct;
+
+/// A map may hold only the `known` keys, each at most once.
+pub fn check_keys(map: &Node, known: &[&str]) -> Result<()> {
+    let mut seen = HashSet::new();
+    for (key, _) in map.entries()? {
+        let name = key.read_with(|typed| names::resolve("key", typed, known))?;
+        if !seen.insert(name) {
+            return Err(key.error(format!("`{name}` is given twice")).hint("keep one"));
+        }
+    }
+    Ok(())
+}
+
+pub fn read_key<T: FromYaml>(map: &Node, key: &str, example: &str) -> Result<T> {
+    match map.get(key).filter(|value| !value.is_empty()) {
+        Some(value) => T::from_yaml(value),
+        None => T::absent().ok_or_else(|| {
+            map.error(format!("`{key}` is missing"))
+                .hint(format!("add it, as in `{key}: {example}`"))
+        }),
+    }
+}
+
+impl<T: FromYaml> FromYaml for Option<T> {
+    fn from_yaml(node: &Node) -> Result<Self> {
+        T::from_yaml(node).map(Some)
+    }
+
+    fn schema(definitions: &mut Definitions) -> Result<Json> {
+        T::schema(definitions)
+    }
+
+    fn absent() -> Option<Self> {
+        Some(None)
+    }
+}
+
+/// A value with its place, for an error that only shows once more is known.
+#[derive(Clone)]
+pub struct Located<T> {
+    pub value: T,
+    pub node: Node,
+}
+
+impl<T: FromYaml> FromYaml for Located<T> {
+    fn from_yaml(node: &Node) -> Result<Self> {
+        Ok(Self { value: T::from_yaml(node)?, node: node.clone() })
+    }
+
+    fn schema(definitions: &mut Definitions) -> Result<Json> {
+        T::schema(definitions)
+    }
+}
+
+/// A single value stands for a list of one.
+impl<T: FromYaml> FromYaml for Vec<T> {
+    fn from_yaml(node: &Node) -> Result<Self> {
+        node.items().iter().map(T::from_yaml).collect()
+    }
+
+    fn schema(definitions: &mut Definitions) -> Result<Json> {
+        let item = T::schema(definitions)?;
+        Ok(any_of([item.clone(), json!({"type": "array", "items": item})]))
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Vec::new())
+    }
+}
+
+/// A list that must not be empty.
+#[derive(Clone)]
+pub struct OneOrMore<T>(pub Vec<T>);
+
+impl<T: FromYaml> FromYaml for OneOrMore<T> {
+    fn from_yaml(node: &Node) -> Result<Self> {
+        if node.items().is_empty() {
+            return Err(node.error("this list is empty").hint("give a value, or remove the key"));
+        }
+        Vec::from_yaml(node).map(Self)
+    }
+
+    fn schema(definitions: &mut Definitions) -> Result<Json> {
+        let item = T::schema(definitions)?;
+        Ok(any_of([item.clone(), json!({"type": "array", "items": item, "minItems": 1})]))
+    }
+}
+
+/// The pairs of a map whose keys the user chooses, in the order of the file.
+#[derive(Clone)]
+pub struct Pairs<K, V>(pub Vec<(Located<K>, V)>);
+
+impl<K: FromYaml, V: FromYaml> FromYaml for Pairs<K, V> {
+    fn from_yaml(node: &Node) -> Result<Self> {
+        let read = |(key, value): &(Node, Node)| {
+            let name = Located::from_yaml(key)?;
+
+            let missing = || {
+                key.error("a value is missing here").hint("give one; write \"\" for an empty one")
+            };
+            if value.is_empty() && V::absent().is_none() {
+                return Err(missing());
+            }
+            Ok((name, V::from_yaml(value)?))
+        };
+        node.entries()?.iter().map(read).collect::<Result<_>>().map(Self)
+    }
+
+    fn schema(definitions: &mut Definitions) -> Result<Json> {
+        let empty = V::absent().map(|_| json!({"type": "null"}));
+        let value = any_of([V::schema(definitions)?].into_iter().chain(empty));
+        Ok(
+            json!({"type": "object", "propertyNames": K::schema(definitions)?, "additionalProperties": value}),
+        )
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Self(Vec::new()))
+    }
+}
+
+/// A value in its short form, or a map with the keys of its long form.
+#[derive(Clone)]
+pub enum ShortOrLong<S, L> {
+    Short(S),
+    Long(Box<L>),
+}
+
+impl<S: FromYaml, L: FromYaml> FromYaml for ShortOrLong<S, L> {
+    fn from_yaml(node: &Node) -> Result<Self> {
+        if node.is_map() {
+            return L::from_yaml(node).map(|long| Self::Long(Box::new(long)));
+        }
+        S::from_yaml(node).map(Self::Short)
+    }
+
+    fn schema(definitions: &mut Definitions) -> Result<Json> {
+        Ok(any_of([S::schema(definitions)?, L::schema(definitions)?]))
+    }
+}

@@ -55,21 +55,21 @@ template <int R> inline void twiddle(complex (&v)[R], real half_turns) {
 // DONE is the length of the transforms that are finished. The line's points lie STEP apart in `room`.
 template <int N, int HELD, int STEP, int DONE = 1>
 inline void stages(complex (&v)[HELD], unsigned t, complex* room) {
-  constexpr int R = N / DONE < HELD ? N / DONE : HELD, OWN = HELD / R, PEERS = N / HELD;
+  constexpr int R = N / DONE < HELD ? N / DONE : HELD, BUTTERFLIES = HELD / R, PEERS = N / HELD;
   // A gap after every HELD points keeps a warp's accesses in different banks.
   const auto place = [&](unsigned point) { return room + (point + point / HELD) * STEP; };
   if (DONE > 1 && DONE * R < N) __syncthreads();
 #pragma unroll
-  for (int own = 0; own < OWN; own++) {
-    const unsigned butterfly = t + own * PEERS, phase = butterfly % DONE;
+  for (int b = 0; b < BUTTERFLIES; b++) {
+    const unsigned butterfly = t + b * PEERS, phase = butterfly % DONE;
     complex w[R];
 #pragma unroll
-    for (int r = 0; r < R; r++) w[r] = v[own + r * OWN];
+    for (int r = 0; r < R; r++) w[r] = v[b + r * BUTTERFLIES];
     if (DONE > 1) twiddle(w, phase * real(-2.0 / (DONE * R)));
     dft(w);
 #pragma unroll
     for (int r = 0; r < R; r++) {
-      (DONE * R < N ? *place((butterfly - phase) * R + phase + r * DONE) : v[own + r * OWN]) = w[r];
+      (DONE * R < N ? *place((butterfly - phase) * R + phase + r * DONE) : v[b + r * BUTTERFLIES]) = w[r];
     }
   }
   if constexpr (DONE * R < N) {
@@ -118,14 +118,19 @@ template <bool IS_INVERSE> inline void y_tile(complex* slab, complex* packed, un
       [&](unsigned y) { return IS_INVERSE ? slab + z + (x * NY + y) * NZ : in_packed(y); });
 }
 
-// Blocks start in order. Those of a plane's first pass are followed by those of the second pass over
-// the plane LAG before it, which wait until that plane's count of tiles shows its first pass done.
+// The tiles of a plane's first pass are followed by those of the second pass over the plane LAG before
+// it, which wait until that plane's count of tiles shows its first pass done. CUDA may start blocks in
+// any order, so each takes the next tile by a ticket: it then waits only for blocks that have started.
 template <bool IS_INVERSE>
-inline void planes_yz(complex* slab, complex* packed, unsigned first, unsigned planes, unsigned* counts) {
+inline void planes_yz(complex* slab, complex* packed, unsigned first, unsigned planes, unsigned* next_ticket, unsigned* counts) {
   constexpr unsigned TILES = Y_TILES + Z_TILES, EARLY = IS_INVERSE ? Y_TILES : Z_TILES;
-  const bool is_early = blockIdx.x % TILES < EARLY;
-  const unsigned tile = blockIdx.x % TILES - (is_early ? 0 : EARLY);
-  const unsigned plane = blockIdx.x / TILES - (is_early ? 0 : LAG);
+  __shared__ unsigned ticket;
+  // The last block takes it back to zero, for the next launch.
+  if (threadIdx.x == 0) ticket = atomicInc(next_ticket, gridDim.x - 1);
+  __syncthreads();
+  const bool is_early = ticket % TILES < EARLY;
+  const unsigned tile = ticket % TILES - (is_early ? 0 : EARLY);
+  const unsigned plane = ticket / TILES - (is_early ? 0 : LAG);
   if (plane >= planes) return;
   // The last tile takes the count back to zero, for the next launch.
   const auto count_tile = [&] { atomicInc(counts + plane, TILES - 1); };
@@ -153,11 +158,11 @@ template <bool IS_INVERSE> inline void columns_x(complex* slab) {
   transform<NX, X_HELD, X_LINES, IS_INVERSE, false>(threadIdx.x / X_LINES, shared + line, point, point);
 }
 
-KERNEL __launch_bounds__(YZ_THREADS, YZ_BLOCKS) forward_yz(complex* slab, complex* packed, index first, index planes, unsigned* counts) {
-  planes_yz<false>(slab, packed, first, planes, counts);
+KERNEL __launch_bounds__(YZ_THREADS, YZ_BLOCKS) forward_yz(complex* slab, complex* packed, index first, index planes, unsigned* next_ticket, unsigned* counts) {
+  planes_yz<false>(slab, packed, first, planes, next_ticket, counts);
 }
-KERNEL __launch_bounds__(YZ_THREADS, YZ_BLOCKS) inverse_yz(complex* slab, complex* packed, index first, index planes, unsigned* counts) {
-  planes_yz<true>(slab, packed, first, planes, counts);
+KERNEL __launch_bounds__(YZ_THREADS, YZ_BLOCKS) inverse_yz(complex* slab, complex* packed, index first, index planes, unsigned* next_ticket, unsigned* counts) {
+  planes_yz<true>(slab, packed, first, planes, next_ticket, counts);
 }
 KERNEL __launch_bounds__(X_THREADS, X_BLOCKS) forward_x(complex* slab) { columns_x<false>(slab); }
 KERNEL __launch_bounds__(X_THREADS, X_BLOCKS) inverse_x(complex* slab) { columns_x<true>(slab); }

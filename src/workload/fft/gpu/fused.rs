@@ -28,6 +28,7 @@ pub struct Fused {
     tiles_of_plane: usize,
     tiles_of_columns: usize,
     lag: usize,
+    next_ticket: Span,
     counts: Span,
 }
 
@@ -92,6 +93,7 @@ impl Fused {
             tiles_of_plane: slabs.plane() / (YZ_THREADS * y) + slabs.plane() / (YZ_THREADS * z),
             tiles_of_columns: slabs.nx * width / (x_threads * x),
             lag,
+            next_ticket: gpu.allocate(size_of::<u32>())?,
             counts: gpu.allocate(slabs.planes() * size_of::<u32>())?,
         })
     }
@@ -111,6 +113,7 @@ impl Local for Fused {
             packed.address,
             planes.start as u64,
             planes.len() as u64,
+            self.next_ticket.address,
             self.counts.address,
         ];
         self.planes[direction as usize]

@@ -1,10 +1,20 @@
-//! Loading a shared library, and looking up its functions.
+//! Loading a shared library, and asking for its version.
 
 use std::error::Error;
+use std::ffi::c_int;
 
-pub use libloading::Library;
+use libloading::Library;
 
+use super::bindings::bindings;
 use crate::Result;
+
+bindings! {
+    header "library_types.h";
+    type libraryPropertyType = c_int;
+    const MAJOR_VERSION: libraryPropertyType = 0;
+    const MINOR_VERSION: libraryPropertyType = 1;
+    const PATCH_LEVEL: libraryPropertyType = 2;
+}
 
 /// The first of `names` that loads. It stays loaded, as do NVIDIA's threads within it.
 pub fn open(names: &[&str], remedy: &str) -> Result<&'static Library> {
@@ -28,36 +38,15 @@ pub fn open(names: &[&str], remedy: &str) -> Result<&'static Library> {
     ))
 }
 
-/// A struct of C functions, with `bind` to find them. Each must be declared as its header has it.
-macro_rules! functions {
-    ($name:ident { $(fn $function:ident($($argument:ty),* $(,)?) $(-> $returned:ty)?;)* }) => {
-        #[allow(non_snake_case)]
-        #[derive(Clone, Copy)]
-        struct $name {
-            $($function: unsafe extern "C" fn($($argument),*) $(-> $returned)?,)*
-        }
-
-        impl $name {
-            fn bind(library: &'static $crate::gpu::library::Library) -> $crate::Result<Self> {
-                Ok(Self {
-                    // SAFETY: the declaration follows the header, and the library is never unloaded.
-                    $($function: *unsafe { library.get(stringify!($function)) }.map_err(|_| {
-                        concat!("the library lacks ", stringify!($function), "; use a newer release")
-                    })?,)*
-                })
-            }
-        }
-    };
-}
-pub(super) use functions;
-
 /// Major, minor and patch, from a `GetProperty` function of the kind that CUDA's math libraries have.
-pub fn version(property: unsafe extern "C" fn(i32, *mut i32) -> i32) -> [i32; 3] {
-    let part = |which| {
-        let mut number = 0;
-        // SAFETY: it writes one int.
-        unsafe { property(which, &mut number) };
-        number
-    };
-    [0, 1, 2].map(part)
+pub fn version(
+    get_property: impl Fn(libraryPropertyType, &mut c_int) -> Result,
+) -> Result<[i32; 3]> {
+    let mut version = [0; 3];
+    for (property, part) in
+        [MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL].into_iter().zip(&mut version)
+    {
+        get_property(property, part)?;
+    }
+    Ok(version)
 }

@@ -1,24 +1,36 @@
-//! A rank's GPU, and bindings to the NVIDIA libraries that run on it. All of the GPU's `unsafe` is here.
+//! A rank's GPU, and bindings to the NVIDIA libraries that run on it.
 //!
 //! The libraries are loaded at run time under each name that they have had, so one binary serves CUDA
-//! 12 and 13, and a missing library is a message. Device memory is never freed before the process
-//! ends, so no address of it can dangle. A wrong address faults the GPU, and can't reach host memory.
+//! 12 and 13, and a missing library is a message.
+//!
+//! With HMM, and on Grace, a wrong device address can reach host memory. So device memory is only passed
+//! as a `Span`, and each safe function checks its spans against what the GPU will touch. Only cuFFTMp's
+//! memory is ever freed, and only once no queued work or graph can use it.
 
+mod bindings;
 pub mod cublas;
 pub mod cufft;
 pub mod cufftmp;
+mod data_type;
 mod kernels;
 mod library;
 mod memory;
 pub mod nccl;
+mod nvrtc;
+pub mod nvshmem;
+mod span;
 mod stream;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, DriverError, result, sys};
 
-pub use self::kernels::{Kernel, Program};
-pub use self::memory::Span;
+pub use self::data_type::DataType;
+pub use self::kernels::{Argument, Kernel, Program};
+pub use self::memory::Buffer;
+pub use self::span::{Span, checked_cast, checked_product, invalid_call};
 pub use self::stream::{Graph, Stream};
 use crate::world::World;
 use crate::{Job, Result, host};
@@ -34,11 +46,11 @@ pub struct Gpu {
     sharers: usize,
 }
 
-fn failed(error: DriverError) -> String {
-    let said = error
+fn driver_error(error: DriverError) -> String {
+    let message = error
         .error_string()
-        .map_or_else(|_| format!("{:?}", error.0).into(), |said| said.to_string_lossy());
-    format!("CUDA failed: {said}; check the node with nvidia-smi")
+        .map_or_else(|_| format!("{:?}", error.0).into(), |message| message.to_string_lossy());
+    format!("CUDA driver_error: {message}; check the node with nvidia-smi")
 }
 
 fn count() -> Result<usize> {
@@ -55,14 +67,14 @@ fn count() -> Result<usize> {
             "no GPU is visible on {}; ask the scheduler for one, and check CUDA_VISIBLE_DEVICES",
             host::name()
         )),
-        counted => counted.map(|count| count as usize).map_err(failed),
+        counted => counted.map(|count| count as usize).map_err(driver_error),
     }
 }
 
 pub fn names() -> Result<String> {
     let name = |index| result::device::get_name(result::device::get(index as i32)?);
     let names = (0..count()?).map(name).collect::<std::result::Result<Vec<_>, _>>();
-    Ok(names.map_err(failed)?.join(", "))
+    Ok(names.map_err(driver_error)?.join(", "))
 }
 
 impl Gpu {
@@ -71,9 +83,15 @@ impl Gpu {
         let world = job.world;
         let place = world.neighbours().iter().take_while(|rank| **rank < world.rank()).count();
         let open = || {
-            let context = CudaContext::new(place % count()?).map_err(failed)?;
-            let identity = context.uuid().map_err(failed)?.bytes.map(|byte| byte.to_ne_bytes()[0]);
-            Ok((Stream::new(&context, 0)?, context.name().map_err(failed)?, identity, context))
+            let context = CudaContext::new(place % count()?).map_err(driver_error)?;
+            let identity =
+                context.uuid().map_err(driver_error)?.bytes.map(|byte| byte.to_ne_bytes()[0]);
+            Ok((
+                Stream::new(&context, 0)?,
+                context.name().map_err(driver_error)?,
+                identity,
+                context,
+            ))
         };
         let (stream, name, identity, context) = world.agree(open())?;
         let sharers = world
@@ -103,18 +121,22 @@ impl Gpu {
 
     /// 90 for Hopper.
     pub fn architecture(&self) -> Result<i32> {
-        self.context.compute_capability().map(|(major, minor)| 10 * major + minor).map_err(failed)
+        self.context
+            .compute_capability()
+            .map(|(major, minor)| 10 * major + minor)
+            .map_err(driver_error)
     }
 
     /// What one rank can count on, whatever else is in use just now.
     pub fn memory_share(&self) -> Result<usize> {
-        Ok((self.context.total_mem().map_err(failed)? / self.sharers).saturating_sub(2 * RESERVE))
+        Ok((self.context.total_mem().map_err(driver_error)? / self.sharers)
+            .saturating_sub(2 * RESERVE))
     }
 
     pub fn check_room(&self, world: &World, bytes: usize) -> Result {
         let needed = bytes.saturating_add(RESERVE).saturating_mul(self.sharers);
         let place = format!("a GPU of {}", host::name());
-        let free = self.context.mem_get_info().map_err(failed);
+        let free = self.context.mem_get_info().map_err(driver_error);
         world.agree(free.and_then(|(free, _)| host::check_fit(needed, free, &place)))
     }
 }

@@ -1,136 +1,192 @@
 //! NCCL: collectives and grouped sends among the ranks of a `World`.
+//!
+//! Each call checks this rank's buffers. That the other ranks pass matching sizes can't be checked
+//! without a message, which would be timed; they compute them from the same options.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
 
-use super::library::{self, functions};
-use super::{Span, Stream};
+use super::bindings::bindings;
+use super::{DataType, Span, Stream, checked_cast, invalid_call, library};
 use crate::world::{Collective, World};
 use crate::{Job, Result};
 
-type Pointer = *mut c_void;
-
-#[repr(C)]
-struct UniqueId([u8; 128]);
-
-functions!(Functions {
-    fn ncclGetVersion(*mut c_int) -> c_int;
-    fn ncclGetErrorString(c_int) -> *const c_char;
-    fn ncclGetUniqueId(*mut UniqueId) -> c_int;
-    fn ncclCommInitRank(*mut Pointer, c_int, UniqueId, c_int) -> c_int;
-    fn ncclGroupStart() -> c_int;
-    fn ncclGroupEnd() -> c_int;
-    fn ncclSend(Pointer, usize, c_int, c_int, Pointer, Pointer) -> c_int;
-    fn ncclRecv(Pointer, usize, c_int, c_int, Pointer, Pointer) -> c_int;
-    fn ncclBroadcast(Pointer, Pointer, usize, c_int, c_int, Pointer, Pointer) -> c_int;
-    fn ncclAllGather(Pointer, Pointer, usize, c_int, Pointer, Pointer) -> c_int;
-    fn ncclAllReduce(Pointer, Pointer, usize, c_int, c_int, Pointer, Pointer) -> c_int;
-    fn ncclReduceScatter(Pointer, Pointer, usize, c_int, c_int, Pointer, Pointer) -> c_int;
-});
-
-const SUM: c_int = 0;
-const BYTE: c_int = 1;
-
-/// `ncclDataType_t`
-#[derive(Clone, Copy)]
-pub enum Number {
-    Float32 = 7,
-    Float64 = 8,
-    Bfloat16 = 9,
+bindings! {
+    header "nccl.h";
+    type ncclResult_t = c_int;
+    type ncclComm_t = *mut c_void;
+    type ncclDataType_t = c_int;
+    type ncclRedOp_t = c_int;
+    type cudaStream_t = *mut c_void;
+    struct ncclUniqueId {
+        internal: [c_char; NCCL_UNIQUE_ID_BYTES],
+    }
+    const NCCL_UNIQUE_ID_BYTES: usize = 128;
+    const ncclSuccess: ncclResult_t = 0;
+    const ncclSum: ncclRedOp_t = 0;
+    const ncclUint8: ncclDataType_t = 1;
+    const ncclFloat32: ncclDataType_t = 7;
+    const ncclFloat64: ncclDataType_t = 8;
+    const ncclBfloat16: ncclDataType_t = 9;
+    functions Functions {
+        fn ncclGetVersion(*mut c_int) -> ncclResult_t;
+        fn ncclGetErrorString(ncclResult_t) -> *const c_char;
+        fn ncclGetUniqueId(*mut ncclUniqueId) -> ncclResult_t;
+        fn ncclCommInitRank(*mut ncclComm_t, c_int, ncclUniqueId, c_int) -> ncclResult_t;
+        fn ncclGroupStart() -> ncclResult_t;
+        fn ncclGroupEnd() -> ncclResult_t;
+        fn ncclSend(*const c_void, usize, ncclDataType_t, c_int, ncclComm_t, cudaStream_t) -> ncclResult_t;
+        fn ncclRecv(*mut c_void, usize, ncclDataType_t, c_int, ncclComm_t, cudaStream_t) -> ncclResult_t;
+        fn ncclBroadcast(
+            *const c_void, *mut c_void, usize, ncclDataType_t, c_int, ncclComm_t, cudaStream_t,
+        ) -> ncclResult_t;
+        fn ncclAllGather(
+            *const c_void, *mut c_void, usize, ncclDataType_t, ncclComm_t, cudaStream_t,
+        ) -> ncclResult_t;
+        fn ncclAllReduce(
+            *const c_void, *mut c_void, usize, ncclDataType_t, ncclRedOp_t, ncclComm_t, cudaStream_t,
+        ) -> ncclResult_t;
+        fn ncclReduceScatter(
+            *const c_void, *mut c_void, usize, ncclDataType_t, ncclRedOp_t, ncclComm_t, cudaStream_t,
+        ) -> ncclResult_t;
+    }
 }
 
 #[derive(Clone, Copy)]
-pub struct Nccl(Functions);
+pub struct Nccl {
+    functions: Functions,
+    pub version: [i32; 3],
+}
 
 /// Never destroyed: that waits for the other ranks, which may have failed.
 pub struct Communicator {
-    nccl: Nccl,
-    handle: Pointer,
+    functions: Functions,
+    handle: ncclComm_t,
     rank: usize,
     size: usize,
+}
+
+impl Functions {
+    fn check(&self, status: ncclResult_t) -> Result {
+        if status == ncclSuccess {
+            return Ok(());
+        }
+        // SAFETY: for any status, it returns a static string.
+        let message = unsafe { CStr::from_ptr((self.ncclGetErrorString)(status)) };
+        Err(format!("NCCL failed: {}", message.to_string_lossy()))
+    }
 }
 
 impl Nccl {
     /// On every rank or on none.
     pub fn load(job: &mut Job) -> Result<Self> {
-        let library =
-            library::open(&["libnccl.so.2"], "install NCCL, or add `nccl` to the image's profile");
-        let nccl = Self(job.world.agree(library.and_then(Functions::bind))?);
-        job.log.library("nccl", nccl.version());
+        let nccl = job.world.agree(Self::open())?;
+        job.log.library("nccl", nccl.version);
         Ok(nccl)
     }
 
-    pub fn version(&self) -> [i32; 3] {
-        let mut code = 0;
+    fn open() -> Result<Self> {
+        let remedy = "install NCCL, or add `nccl` to the image's profile";
+        let (functions, mut code) =
+            (Functions::bind(library::open(&["libnccl.so.2"], remedy)?)?, 0);
         // SAFETY: it writes one int.
-        unsafe { (self.0.ncclGetVersion)(&mut code) };
-        [code / 10_000, code / 100 % 100, code % 100]
-    }
-
-    fn check(&self, status: c_int) -> Result {
-        if status == 0 {
-            return Ok(());
-        }
-        // SAFETY: for any status, it returns a static string.
-        let said = unsafe { CStr::from_ptr((self.0.ncclGetErrorString)(status)) };
-        Err(format!("NCCL failed: {}", said.to_string_lossy()))
+        functions.check(unsafe { (functions.ncclGetVersion)(&mut code) })?;
+        Ok(Self { functions, version: [code / 10_000, code / 100 % 100, code % 100] })
     }
 
     /// All of the group's ranks call it together.
     pub fn join(self, group: &World) -> Result<Communicator> {
-        let (rank, size) = (group.rank(), group.size());
-        let (mut id, mut handle) = (UniqueId([0; 128]), null_mut());
+        let (functions, rank, size) = (self.functions, group.rank(), group.size());
+        let (mut id, mut handle) =
+            (ncclUniqueId { internal: [0; NCCL_UNIQUE_ID_BYTES] }, null_mut());
         if rank == 0 {
-            // SAFETY: it fills the 128 bytes.
-            self.check(unsafe { (self.0.ncclGetUniqueId)(&mut id) })?;
+            // SAFETY: it fills one id.
+            functions.check(unsafe { (functions.ncclGetUniqueId)(&mut id) })?;
         }
-        group.broadcast(0, &mut id.0);
+        group.broadcast::<u8>(0, bytemuck::cast_slice_mut(&mut id.internal));
         // SAFETY: it writes one handle.
-        self.check(unsafe {
-            (self.0.ncclCommInitRank)(&mut handle, size as c_int, id, rank as c_int)
+        functions.check(unsafe {
+            (functions.ncclCommInitRank)(&mut handle, checked_cast(size)?, id, checked_cast(rank)?)
         })?;
-        Ok(Communicator { nccl: self, handle, rank, size })
+        Ok(Communicator { functions, handle, rank, size })
     }
+}
+
+/// The elements of one block, if the spans hold exactly the blocks that `collective` sends and
+/// receives. They may overlap only as NCCL's in-place form does.
+fn check_blocks(
+    collective: Collective,
+    data_type: DataType,
+    [send, receive]: [Span; 2],
+    rank: usize,
+    ranks: usize,
+) -> Result<usize> {
+    let (sent, received) = match collective {
+        Collective::AllReduce => (send, receive),
+        Collective::AllGather => (send, receive.nth(rank, ranks)?),
+        Collective::ReduceScatter => (send.nth(rank, ranks)?, receive),
+        Collective::AllToAll => (send.nth(rank, ranks)?, receive.nth(rank, ranks)?),
+    };
+    let count = sent.bytes() / data_type.bytes();
+    for block in [sent, received] {
+        if block.array(&[count], data_type.bytes())? != block {
+            return Err(invalid_call(format!(
+                "{collective:?} on {ranks} ranks can't send {} bytes and receive {}",
+                send.bytes(),
+                receive.bytes()
+            )));
+        }
+    }
+    if sent != received || collective == Collective::AllToAll {
+        send.check_disjoint(receive)?;
+    }
+    Ok(count)
 }
 
 impl Communicator {
     /// The address of an `ncclComm_t`, for a library that takes one and may keep it.
-    pub(super) fn handle(&self) -> Pointer {
+    pub(super) fn handle(&self) -> *mut c_void {
         Box::into_raw(Box::new(self.handle)).cast()
     }
 
     /// One group, in whose step i this rank r sends to r + i and receives from r - i.
-    pub fn exchange(
+    pub fn exchange<'a>(
         &self,
         stream: &Stream,
-        to: impl Fn(usize) -> Span,
-        from: impl Fn(usize) -> Span,
+        to: impl Fn(usize) -> Result<Span<'a>>,
+        from: impl Fn(usize) -> Result<Span<'a>>,
     ) -> Result {
-        let (nccl, stream) = (self.nccl, stream.raw().cast());
-        // SAFETY: the communicator is never destroyed, and the spans are device memory.
-        unsafe {
-            nccl.check((nccl.0.ncclGroupStart)())?;
-            for step in 0..self.size {
-                let [receiver, sender] =
-                    [step, self.size - step].map(|step| (self.rank + step) % self.size);
-                for (call, span, peer) in [
-                    (nccl.0.ncclSend, to(receiver), receiver),
-                    (nccl.0.ncclRecv, from(sender), sender),
-                ] {
-                    if span.bytes > 0 {
-                        nccl.check(call(
-                            span.pointer(),
-                            span.bytes,
-                            BYTE,
-                            peer as c_int,
-                            self.handle,
-                            stream,
-                        ))?;
-                    }
-                }
-            }
-            nccl.check((nccl.0.ncclGroupEnd)())
+        // The spans come first, so that a refused one leaves no half of a group queued.
+        let to = (0..self.size).map(to).collect::<Result<Vec<_>>>()?;
+        let from = (0..self.size).map(from).collect::<Result<Vec<_>>>()?;
+        if to[self.rank].bytes() != from[self.rank].bytes() {
+            return Err(invalid_call("a rank sends itself another size than it receives"));
         }
+        let (functions, handle, stream) = (&self.functions, self.handle, stream.raw().cast());
+        // SAFETY: it takes no arguments, and the group is ended below.
+        functions.check(unsafe { (functions.ncclGroupStart)() })?;
+        let queued = (0..self.size).try_for_each(|step| {
+            let [receiver, sender] =
+                [step, self.size - step].map(|step| (self.rank + step) % self.size);
+            let (sent, received) = (to[receiver], from[sender]);
+            if sent.bytes() > 0 {
+                let (data, peer) = (sent.pointer(), checked_cast(receiver)?);
+                // SAFETY: it reads the bytes of the span.
+                functions.check(unsafe {
+                    (functions.ncclSend)(data, sent.bytes(), ncclUint8, peer, handle, stream)
+                })?;
+            }
+            if received.bytes() > 0 {
+                let (data, peer) = (received.pointer(), checked_cast(sender)?);
+                // SAFETY: it writes the bytes of the span.
+                functions.check(unsafe {
+                    (functions.ncclRecv)(data, received.bytes(), ncclUint8, peer, handle, stream)
+                })?;
+            }
+            Ok(())
+        });
+        // SAFETY: the group was started above, and its spans are still borrowed.
+        queued.and(functions.check(unsafe { (functions.ncclGroupEnd)() }))
     }
 
     /// Reductions are sums.
@@ -138,29 +194,29 @@ impl Communicator {
         &self,
         stream: &Stream,
         collective: Collective,
-        number: Number,
+        data_type: DataType,
         send: Span,
         receive: Span,
     ) -> Result {
-        let width = match number {
-            Number::Bfloat16 => 2,
-            Number::Float32 => 4,
-            Number::Float64 => 8,
+        let count = check_blocks(collective, data_type, [send, receive], self.rank, self.size)?;
+        let data_type = match data_type {
+            DataType::Bfloat16 => ncclBfloat16,
+            DataType::Float32 => ncclFloat32,
+            DataType::Float64 => ncclFloat64,
         };
-        let (count, kind) = (send.bytes.min(receive.bytes) / width, number as c_int);
-        let (calls, raw, from, to) =
-            (self.nccl.0, stream.raw().cast(), send.pointer(), receive.pointer());
-        // SAFETY: as in `exchange`.
-        self.nccl.check(unsafe {
+        let (functions, handle, raw) = (&self.functions, self.handle, stream.raw().cast());
+        let (from, to) = (send.pointer(), receive.pointer());
+        // SAFETY: each span holds as many blocks of `count` elements as the collective uses.
+        functions.check(unsafe {
             match collective {
                 Collective::AllReduce => {
-                    (calls.ncclAllReduce)(from, to, count, kind, SUM, self.handle, raw)
+                    (functions.ncclAllReduce)(from, to, count, data_type, ncclSum, handle, raw)
                 }
                 Collective::AllGather => {
-                    (calls.ncclAllGather)(from, to, count, kind, self.handle, raw)
+                    (functions.ncclAllGather)(from, to, count, data_type, handle, raw)
                 }
                 Collective::ReduceScatter => {
-                    (calls.ncclReduceScatter)(from, to, count, kind, SUM, self.handle, raw)
+                    (functions.ncclReduceScatter)(from, to, count, data_type, ncclSum, handle, raw)
                 }
                 Collective::AllToAll => {
                     return self.exchange(
@@ -174,18 +230,55 @@ impl Communicator {
     }
 
     pub fn broadcast(&self, stream: &Stream, root: usize, span: Span) -> Result {
-        let (data, stream) = (span.pointer(), stream.raw().cast());
-        // SAFETY: as in `exchange`.
-        self.nccl.check(unsafe {
-            (self.nccl.0.ncclBroadcast)(
+        let (data, root, stream) = (span.pointer(), checked_cast(root)?, stream.raw().cast());
+        let functions = &self.functions;
+        // SAFETY: it reads or writes the bytes of the span. NCCL refuses a root that is no rank.
+        functions.check(unsafe {
+            (functions.ncclBroadcast)(
                 data,
                 data,
-                span.bytes,
-                BYTE,
-                root as c_int,
+                span.bytes(),
+                ncclUint8,
+                root,
                 self.handle,
                 stream,
             )
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::world::Collective::{AllGather, AllReduce, AllToAll, ReduceScatter};
+
+    /// On the second of four ranks.
+    fn check(collective: Collective, spans: [Span; 2]) -> Result<usize> {
+        check_blocks(collective, DataType::Float32, spans, 1, 4)
+    }
+
+    #[test]
+    fn each_collective_takes_only_its_own_sizes() {
+        let cases =
+            [(AllReduce, 8, 8), (AllGather, 8, 32), (ReduceScatter, 32, 8), (AllToAll, 32, 32)];
+        for (collective, send, receive) in cases {
+            let count =
+                |send, receive| check(collective, [Span::fake(0, send), Span::fake(1, receive)]);
+            assert_eq!(count(send, receive), Ok(2), "{collective:?}");
+            assert!(count(send, receive / 2).is_err(), "{collective:?}");
+            assert!(count(send / 2, receive).is_err(), "{collective:?}");
+            assert!(count(send / 4, receive / 4).is_err(), "{collective:?} of half an element");
+        }
+    }
+
+    #[test]
+    fn spans_overlap_only_in_this_ranks_block() {
+        let whole = Span::fake(0, 32);
+        let [other_block, block] = [0, 1].map(|rank| whole.nth(rank, 4).unwrap());
+        assert_eq!(check(AllReduce, [whole, whole]), Ok(8));
+        assert_eq!(check(AllGather, [block, whole]), Ok(2));
+        assert_eq!(check(ReduceScatter, [whole, block]), Ok(2));
+        assert!(check(ReduceScatter, [whole, other_block]).is_err());
+        assert!(check(AllToAll, [whole, whole]).is_err());
     }
 }

@@ -13,8 +13,7 @@ inline complex operator*(real a, complex b) { return {a * b.x, a * b.y}; }
 template <class C> inline C times(C a, C b) { return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}; }
 
 // Every thread of the block must call it.
-inline void add_to(double* total, double own) {
-  for (int lanes = 16; lanes > 0; lanes /= 2) own += __shfl_down_sync(~0u, own, lanes);
-  if (threadIdx.x % 32 == 0 && own != 0) atomicAdd(total, own);
+inline void add_to(double* total, double value) {
+  for (int lanes = 16; lanes > 0; lanes /= 2) value += __shfl_down_sync(~0u, value, lanes);
+  if (threadIdx.x % 32 == 0 && value != 0) atomicAdd(total, value);
 }
-

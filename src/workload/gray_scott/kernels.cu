@@ -34,13 +34,13 @@ KERNEL integrate(complex* __restrict__ sums, const complex* start, const complex
 #pragma unroll
     for (int m = 0; m < NODES; m++) u_sum[m] = real(n->start[m]) * start[i], v_sum[m] = real(n->start[m]) * start[MODES + i];
 #pragma unroll
-    for (int own = 0; own < NODES; own++) {
-      if (own >= count) break;
-      const complex u = states[2 * own * MODES + i], v = states[(2 * own + 1) * MODES + i], reaction = reactions[own][i];
+    for (int j = 0; j < NODES; j++) {
+      if (j >= count) break;
+      const complex u = states[2 * j * MODES + i], v = states[(2 * j + 1) * MODES + i], reaction = reactions[j][i];
       const complex u_rate = real(n->feed) * (one - u) - reaction, v_rate = reaction - real(n->decay) * v;
 #pragma unroll
       for (int m = 0; m < NODES; m++) {
-        const real weight = n->quadrature[m][own], diffusion = (real(n->implicit[m][own]) - weight) * squared;
+        const real weight = n->quadrature[m][j], diffusion = (real(n->implicit[m][j]) - weight) * squared;
         u_sum[m] = u_sum[m] + diffusion * real(n->diffusion[0]) * u + weight * u_rate;
         v_sum[m] = v_sum[m] + diffusion * real(n->diffusion[1]) * v + weight * v_rate;
       }

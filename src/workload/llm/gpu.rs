@@ -2,34 +2,34 @@
 
 use std::collections::HashMap;
 
+use super::kernels::Kernels;
 use super::layer::{Group, Schedule, Transfer};
-use super::pattern::{PERIOD, Patterns};
+use super::pattern::Patterns;
 use super::{Backend, Groups, Number};
 use crate::gpu::cublas::Cublas;
-use crate::gpu::nccl::{self, Communicator, Nccl};
-use crate::gpu::{Gpu, Kernel, Program, Span};
-use crate::precision::Precision;
+use crate::gpu::nccl::{Communicator, Nccl};
+use crate::gpu::{Buffer, DataType, Gpu, checked_product};
 use crate::stopwatch::Stopwatch;
 use crate::{Job, Result};
 
 pub struct OnGpu {
     gpu: Gpu,
-    number: Number,
+    data_type: DataType,
     cublas: Cublas,
     /// Input, weights and output.
-    matrices: [Span; 3],
+    matrices: [Buffer; 3],
     channels: HashMap<usize, Channel>,
     /// Those of more than one rank.
     groups: Vec<(Group, Communicator)>,
-    check: Kernel,
-    wrong: Span,
+    kernels: Kernels,
+    wrong: Buffer,
 }
 
 struct Channel {
     transfer: Transfer,
-    send: Span,
-    receive: Span,
-    expected: Span,
+    send: Buffer,
+    receive: Buffer,
+    expected: Buffer,
 }
 
 impl OnGpu {
@@ -41,36 +41,35 @@ impl OnGpu {
     ) -> Result<Self> {
         let (gpu, world) = (Gpu::claim(job)?, job.world);
         gpu.check_room(world, schedule.elements() * number.bytes())?;
-        let mut own = world.agree(Self::prepare(gpu, groups, schedule, number))?;
-        job.log.library("cublas", own.cublas.version());
+        let mut backend = world.agree(Self::prepare(gpu, groups, schedule, number))?;
+        job.log.library("cublas", backend.cublas.version);
         if world.size() > 1 {
             let nccl = Nccl::load(job)?;
             for group in [Group::Tensor, Group::Data]
                 .into_iter()
                 .filter(|group| groups.of(*group).size() > 1)
             {
-                own.groups.push((group, nccl.join(groups.of(group))?));
+                backend.groups.push((group, nccl.join(groups.of(group))?));
             }
         }
-        Ok(own)
+        Ok(backend)
     }
 
     fn prepare(gpu: Gpu, groups: &Groups, schedule: &Schedule, number: Number) -> Result<Self> {
-        let constants =
-            [("PERIOD", PERIOD), ("IS_BFLOAT16", usize::from(number == Number::Bfloat16))];
-        let module = Program::new(Precision::Single, &constants, &[include_str!("kernels.cu")])
-            .load(&gpu)?;
-        let (fill, fill_with_noise) = (module.kernel(c"fill")?, module.kernel(c"fill_with_noise")?);
+        let data_type =
+            if number == Number::Float32 { DataType::Float32 } else { DataType::Bfloat16 };
+        let kernels = Kernels::new(&gpu, data_type)?;
         let matrix = |length: usize| -> Result<_> {
-            let span = gpu.allocate(length * number.bytes())?;
-            fill_with_noise.over(length, &[span.address, length as u64]).map(|()| span)
+            let buffer = gpu.allocate(checked_product(&[length, data_type.bytes()])?)?;
+            kernels.fill_with_noise(buffer.span()).map(|()| buffer)
         };
         let channel = |(at, transfer): (usize, Transfer)| {
             let patterns = Patterns::new(transfer, groups.of(transfer.group).rank());
             let ([sends, receives], block) = (transfer.blocks(), transfer.block());
-            let buffer = |blocks: usize| gpu.allocate(blocks * block * number.bytes());
+            let buffer =
+                |blocks: usize| gpu.allocate(checked_product(&[blocks, block, data_type.bytes()])?);
             let (send, rows) = (buffer(sends)?, gpu.upload(&patterns.sent)?);
-            fill.over(sends * block, &[send.address, rows.address, sends as u64, block as u64])?;
+            kernels.fill(send.span(), rows.span(), [sends, block])?;
             Ok((
                 at,
                 Channel {
@@ -83,13 +82,13 @@ impl OnGpu {
         };
         let [input, weights, output] = schedule.matrices().map(matrix);
         Ok(Self {
-            number,
+            data_type,
             cublas: Cublas::load(&gpu)?,
             matrices: [input?, weights?, output?],
             channels: schedule.transfers().map(channel).collect::<Result<_>>()?,
             groups: Vec::new(),
-            check: module.kernel(c"check")?,
             wrong: gpu.upload(&[0f64])?,
+            kernels,
             gpu,
         })
     }
@@ -97,32 +96,30 @@ impl OnGpu {
 
 impl Backend for OnGpu {
     fn multiply(&mut self, sides: [usize; 3]) -> Result {
-        self.cublas.multiply(sides, self.number == Number::Bfloat16, self.matrices)
+        self.cublas.multiply(sides, self.data_type, self.matrices.each_ref().map(Buffer::span))
     }
 
     fn communicate(&mut self, at: usize) -> Result {
-        let Channel { transfer, send, receive, .. } = self.channels[&at];
+        let Channel { transfer, send, receive, .. } = &self.channels[&at];
         let (_, peers) =
-            self.groups.iter().find(|own| own.0 == transfer.group).expect("it has joined");
-        let number = if self.number == Number::Float32 {
-            nccl::Number::Float32
-        } else {
-            nccl::Number::Bfloat16
-        };
-        peers.run(&self.gpu.stream, transfer.collective, number, send, receive)
-    }
-
-    fn check(&mut self, at: usize) -> Result {
-        let Channel { transfer, receive, expected, .. } = self.channels[&at];
-        let (blocks, block) = (transfer.blocks()[1], transfer.block());
-        self.check.over(
-            blocks * block,
-            &[receive.address, expected.address, blocks as u64, block as u64, self.wrong.address],
+            self.groups.iter().find(|(group, _)| *group == transfer.group).expect("it has joined");
+        peers.run(
+            &self.gpu.stream,
+            transfer.collective,
+            self.data_type,
+            send.span(),
+            receive.span(),
         )
     }
 
+    fn check(&mut self, at: usize) -> Result {
+        let Channel { transfer, receive, expected, .. } = &self.channels[&at];
+        let sides = [transfer.blocks()[1], transfer.block()];
+        self.kernels.check(receive.span(), expected.span(), sides, self.wrong.span())
+    }
+
     fn wrong_elements(&mut self) -> Result<f64> {
-        Ok(self.gpu.read(self.wrong)?[0])
+        Ok(self.gpu.read(self.wrong.span())?[0])
     }
 
     fn stopwatch(&self) -> Box<dyn Stopwatch> {

@@ -23,10 +23,10 @@ KERNEL fill(void* buffer, const float* rows, index blocks, index block) {
 }
 
 KERNEL check(void* buffer, const float* rows, index blocks, index block, double* wrong) {
-  unsigned own = 0;
+  unsigned mismatches = 0;
   FOR_EACH(i, blocks * block) {
-    own += load(buffer, i) != rows[i / block * PERIOD + i % block % PERIOD];
+    mismatches += load(buffer, i) != rows[i / block * PERIOD + i % block % PERIOD];
     store(buffer, i, 0);
   }
-  add_to(wrong, own);
+  add_to(wrong, mismatches);
 }

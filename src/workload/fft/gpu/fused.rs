@@ -2,10 +2,12 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::local::{Layout, Local};
+use super::layout::Layout;
+use super::local::Local;
 use crate::Result;
 use crate::fft::{Direction, TRANSFORM};
-use crate::gpu::{Gpu, Kernel, Span};
+use crate::gpu::Argument::{Index, Pointer};
+use crate::gpu::{Buffer, Gpu, Kernel, Program, Span};
 use crate::precision::Precision;
 use crate::stopwatch::Stopwatch;
 
@@ -14,7 +16,7 @@ const HOPPER: i32 = 90;
 const YZ_THREADS: usize = 256;
 /// A tile over X takes this much of each row, if so few threads can hold it. Half costs 10% more.
 const X_TILE_BYTES: usize = 256;
-const MOST_X_THREADS: usize = 512;
+const MAX_X_THREADS: usize = 512;
 /// How far the second pass over a plane trails the first: far enough not to wait, and near enough
 /// for the L2 cache to hold what lies between.
 const LAG_BYTES: usize = 12 << 20;
@@ -22,17 +24,25 @@ const LAG_BYTES: usize = 12 << 20;
 const REGISTERS: usize = 1 << 16;
 
 pub struct Fused {
+    layout: Layout,
+    tiling: Tiling,
     /// For each direction.
     planes: [Kernel; 2],
     columns: [Kernel; 2],
-    tiles_of_plane: usize,
-    tiles_of_columns: usize,
-    lag: usize,
-    next_ticket: Span,
-    counts: Span,
+    /// The next block's ticket, and each plane's count of tiles. A launch leaves them all at zero.
+    next_ticket: Buffer,
+    counts: Buffer,
 }
 
-/// The points of a line that one thread holds.
+/// How a layout is cut into tiles, each of which is one block's work.
+struct Tiling {
+    /// The points of a line that one thread holds, along X, Y and Z.
+    held: [usize; 3],
+    x_threads: usize,
+    /// In planes.
+    lag: usize,
+}
+
 fn held(side: usize, precision: Precision) -> usize {
     match side {
         64 => 8,
@@ -41,21 +51,15 @@ fn held(side: usize, precision: Precision) -> usize {
     }
 }
 
-impl Fused {
-    fn fits(layout: &Layout) -> bool {
-        let sides = &layout.slabs.shape.0;
-        !layout.slabs.is_real
-            && sides.len() == 3
-            && sides.iter().all(|side| side.is_power_of_two() && SIDES.contains(side))
-    }
+/// With these sides, every tile is whole.
+fn fits(Layout { slabs, .. }: &Layout) -> bool {
+    let sides = [slabs.nx, slabs.ny, slabs.nz];
+    !slabs.is_real && sides.iter().all(|side| side.is_power_of_two() && SIDES.contains(side))
+}
 
-    /// Only where that was measured. Timing both here would let two runs of one test differ in method.
-    pub fn is_faster(gpu: &Gpu, layout: &Layout) -> Result<bool> {
-        Ok(Self::fits(layout) && gpu.architecture()? == HOPPER)
-    }
-
-    pub fn new(gpu: &Gpu, layout: &Layout) -> Result<Self> {
-        if !Self::fits(layout) {
+impl Tiling {
+    fn new(layout: &Layout) -> Result<Self> {
+        if !fits(layout) {
             return Err(format!(
                 "the fused kernels take complex 3D grids whose sides are powers of two from {} to {}; use --kernels cufft",
                 SIDES.start(),
@@ -63,38 +67,63 @@ impl Fused {
             ));
         }
         let Layout { slabs, precision, .. } = layout;
-        let [x, y, z] = [slabs.nx, slabs.ny, slabs.nz].map(|side| held(side, *precision));
-        let (bytes, width) = (precision.complex_bytes(), slabs.width_of(slabs.rank));
-        let lag = (LAG_BYTES / (slabs.plane() * bytes)).clamp(1, slabs.planes());
-        let x_threads = (X_TILE_BYTES / bytes * slabs.nx / x).min(MOST_X_THREADS);
-        let blocks = |threads: usize, held: usize, least: usize| {
-            REGISTERS / threads / (held * bytes / 2).max(least)
+        let held = [slabs.nx, slabs.ny, slabs.nz].map(|side| held(side, *precision));
+        let bytes = precision.complex_bytes();
+        Ok(Self {
+            held,
+            x_threads: (X_TILE_BYTES / bytes * slabs.nx / held[0]).min(MAX_X_THREADS),
+            lag: (LAG_BYTES / (slabs.plane() * bytes)).clamp(1, slabs.planes()),
+        })
+    }
+
+    fn program(&self, layout: &Layout) -> Result<Program> {
+        let (slabs, bytes, [x, y, z]) =
+            (&layout.slabs, layout.precision.complex_bytes(), self.held);
+        let blocks = |threads: usize, held: usize, min_registers: usize| {
+            REGISTERS / threads / (held * bytes / 2).max(min_registers)
         };
         let constants = [
             ("NX", slabs.nx),
-            ("WIDTH", width),
+            ("WIDTH", slabs.width_of(slabs.rank)),
             ("X_HELD", x),
             ("Y_HELD", y),
             ("Z_HELD", z),
-            ("X_THREADS", x_threads),
+            ("X_THREADS", self.x_threads),
             ("YZ_THREADS", YZ_THREADS),
-            ("X_BLOCKS", blocks(x_threads, x, 64)),
+            ("X_BLOCKS", blocks(self.x_threads, x, 64)),
             ("YZ_BLOCKS", blocks(YZ_THREADS, y.max(z), 80)),
-            ("LAG", lag),
+            ("LAG", self.lag),
         ];
-        let module = layout.program(&constants, include_str!("fused.cu")).load(gpu)?;
+        layout.program(&constants, include_str!("fused.cu"))
+    }
+}
+
+impl Fused {
+    /// Only where that was measured. Timing both here would let two runs of one test differ in method.
+    pub fn is_faster(gpu: &Gpu, layout: &Layout) -> Result<bool> {
+        Ok(fits(layout) && gpu.architecture()? == HOPPER)
+    }
+
+    pub fn new(gpu: &Gpu, layout: &Layout) -> Result<Self> {
+        let tiling = Tiling::new(layout)?;
+        let (module, [x, y, z]) = (tiling.program(layout)?.load(gpu)?, tiling.held);
+        // Shared memory has a place for each point that a thread holds, and one for a gap.
         let kernel = |name, threads: usize, held: usize| {
-            module.tiled_kernel(name, threads, threads * (held + 1) * bytes)
+            module.tiled_kernel(
+                name,
+                threads,
+                threads * (held + 1) * layout.precision.complex_bytes(),
+            )
         };
         let over_yz = |name| kernel(name, YZ_THREADS, y.max(z));
+        let over_x = |name| kernel(name, tiling.x_threads, x);
         Ok(Self {
+            layout: layout.clone(),
             planes: [over_yz(c"forward_yz")?, over_yz(c"inverse_yz")?],
-            columns: [kernel(c"forward_x", x_threads, x)?, kernel(c"inverse_x", x_threads, x)?],
-            tiles_of_plane: slabs.plane() / (YZ_THREADS * y) + slabs.plane() / (YZ_THREADS * z),
-            tiles_of_columns: slabs.nx * width / (x_threads * x),
-            lag,
+            columns: [over_x(c"forward_x")?, over_x(c"inverse_x")?],
             next_ticket: gpu.allocate(size_of::<u32>())?,
-            counts: gpu.allocate(slabs.planes() * size_of::<u32>())?,
+            counts: gpu.allocate(layout.slabs.planes() * size_of::<u32>())?,
+            tiling,
         })
     }
 }
@@ -108,20 +137,74 @@ impl Local for Fused {
         planes: Range<usize>,
         watch: &mut dyn Stopwatch,
     ) -> Result {
+        self.layout.check_planes([x_slab, packed], &planes)?;
+        let (plane, [_, y, z]) = (self.layout.slabs.plane(), self.tiling.held);
+        let tiles_of_plane = plane / (YZ_THREADS * y) + plane / (YZ_THREADS * z);
+        let blocks = (planes.len() + self.tiling.lag) * tiles_of_plane;
         let arguments = [
-            x_slab.address,
-            packed.address,
-            planes.start as u64,
-            planes.len() as u64,
-            self.next_ticket.address,
-            self.counts.address,
+            Pointer(x_slab),
+            Pointer(packed),
+            Index(planes.start),
+            Index(planes.len()),
+            Pointer(self.next_ticket.span()),
+            Pointer(self.counts.span()),
         ];
-        self.planes[direction as usize]
-            .launch((planes.len() + self.lag) * self.tiles_of_plane, &arguments)?;
+        // SAFETY: both spans hold the slab that the kernel was compiled for, these planes are in it,
+        // and each has a count. A block whose ticket is for no such plane does nothing.
+        unsafe { self.planes[direction as usize].launch(blocks, &arguments) }?;
         watch.lap(TRANSFORM)
     }
 
     fn columns(&self, direction: Direction, y_slab: Span) -> Result {
-        self.columns[direction as usize].launch(self.tiles_of_columns, &[y_slab.address])
+        let Layout { slabs, precision, .. } = &self.layout;
+        let width = slabs.width_of(slabs.rank);
+        let y_slab = y_slab.array(&[slabs.nx, width], precision.complex_bytes())?;
+        let blocks = slabs.nx * width / (self.tiling.x_threads * self.tiling.held[0]);
+        // SAFETY: the span holds the Y slab that the kernel was compiled for, which has this many tiles.
+        unsafe { self.columns[direction as usize].launch(blocks, &[Pointer(y_slab)]) }
+    }
+}
+
+/// Each axis has each number of held points. One rank, two and three make whole, even and uneven shares.
+#[cfg(test)]
+pub(super) fn program_variants(precision: Precision) -> Vec<Program> {
+    let sides = [*SIDES.start(), 256, *SIDES.end()];
+    let variant = |index: usize| {
+        let sides = [0, 1, 2].map(|axis| sides[(index + axis) % sides.len()]);
+        let layout = Layout::example(sides, 1 + index, precision);
+        Tiling::new(&layout).unwrap().program(&layout).unwrap()
+    };
+    (0..sides.len()).map(variant).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The kernels have no check for a tile that hangs over the edge of a slab.
+    #[test]
+    fn every_grid_that_fits_is_cut_into_whole_tiles() {
+        let sides = || (0..12).map(|power| 1 << power).chain([96]);
+        let grids =
+            sides().flat_map(|x| sides().flat_map(move |y| sides().map(move |z| [x, y, z])));
+        let mut accepted = 0;
+        for grid in grids {
+            for precision in [Precision::Single, Precision::Double] {
+                let Ok(tiling) = Tiling::new(&Layout::example(grid, 1, precision)) else {
+                    continue;
+                };
+                let ([nx, ny, nz], [x, y, z]) = (grid, tiling.held);
+                // The points of a tile, the length of its lines, and the side that those are spread along.
+                for (points, line, across) in [
+                    (tiling.x_threads * x, nx, nz),
+                    (YZ_THREADS * y, ny, nz),
+                    (YZ_THREADS * z, nz, ny),
+                ] {
+                    assert!(points % line == 0 && across % (points / line) == 0, "{grid:?}");
+                }
+                accepted += 1;
+            }
+        }
+        assert_eq!(accepted, 2 * 5 * 5 * 5);
     }
 }

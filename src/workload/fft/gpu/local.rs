@@ -1,44 +1,15 @@
 //! The two stages of the slab transform that stay within a GPU, and cuFFT's way of doing them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use super::layout::{Layout, PackKernels};
 use crate::Result;
 use crate::fft::slabs::share;
-use crate::fft::{Direction, PACKING, Slabs, TRANSFORM};
+use crate::fft::{Direction, PACKING, TRANSFORM};
 use crate::gpu::cufft::{Batch, Cufft, Plan};
-use crate::gpu::{Gpu, Kernel, Program, Span};
-use crate::precision::Precision;
+use crate::gpu::{Gpu, Span};
 use crate::stopwatch::Stopwatch;
-
-#[derive(Clone)]
-pub struct Layout {
-    pub slabs: Slabs,
-    pub precision: Precision,
-    pub chunks: usize,
-}
-
-impl Layout {
-    pub fn bytes(&self) -> [usize; 2] {
-        self.slabs.lengths().map(|length| length * self.precision.complex_bytes())
-    }
-
-    /// `layout.cu` with these sizes, and whatever builds on it.
-    pub fn program(&self, constants: &[(&str, usize)], source: &str) -> Program {
-        let slabs = &self.slabs;
-        let own = [
-            ("NY", slabs.ny),
-            ("NZ", slabs.nz),
-            ("RANKS", slabs.ranks),
-            ("PLANES", slabs.planes()),
-        ];
-        Program::new(
-            self.precision,
-            &[&own, constants].concat(),
-            &[include_str!("layout.cu"), source],
-        )
-    }
-}
 
 pub trait Local {
     /// Over Y and Z: forward from `x_slab` to `packed`, and inverse the other way. They may be the same.
@@ -61,36 +32,29 @@ pub struct ByCufft {
     /// By the number of planes in a chunk.
     planes: BTreeMap<usize, Plan>,
     columns: Plan,
-    /// For each direction.
-    pack: [Kernel; 2],
+    pack: PackKernels,
 }
 
 impl ByCufft {
     pub fn new(cufft: &Cufft, gpu: &Gpu, layout: &Layout) -> Result<Self> {
         let Layout { slabs, precision, chunks } = layout;
         let (x, others) = slabs.shape.0.split_at(1);
-        let mut planes = BTreeMap::new();
-        for count in (0..*chunks).map(|chunk| share(slabs.planes(), *chunks, chunk).len()) {
-            if count > 0 && !planes.contains_key(&count) {
-                let batch =
-                    Batch { sides: others, is_real: slabs.is_real, count, is_columns: false };
-                planes.insert(count, cufft.plan(gpu, *precision, &batch)?);
-            }
-        }
-        let batch =
+        let counts: BTreeSet<_> = (0..*chunks)
+            .map(|chunk| share(slabs.planes(), *chunks, chunk).len())
+            .filter(|count| *count > 0)
+            .collect();
+        let over_yz =
+            |count| Batch { sides: others, is_real: slabs.is_real, count, is_columns: false };
+        let over_x =
             Batch { sides: x, is_real: false, count: slabs.width_of(slabs.rank), is_columns: true };
-        let columns = cufft.plan(gpu, *precision, &batch)?;
-        let plans = || planes.values().chain([&columns]);
-        let work_area = gpu.allocate(plans().map(|plan| plan.work_bytes).max().unwrap_or(0))?;
-        plans().try_for_each(|plan| plan.set_work_area(work_area))?;
-        let module = layout.program(&[], "").load(gpu)?;
-        let pack = [module.kernel(c"pack")?, module.kernel(c"pack_back")?];
+        let batches = Vec::from_iter(counts.iter().copied().map(over_yz).chain([over_x]));
+        let mut plans = cufft.plans(gpu, *precision, &batches)?;
         Ok(Self {
             plane: slabs.plane(),
             complex_bytes: precision.complex_bytes(),
-            planes,
-            columns,
-            pack,
+            columns: plans.pop().expect("each batch has a plan"),
+            planes: counts.into_iter().zip(plans).collect(),
+            pack: PackKernels::new(gpu, layout)?,
         })
     }
 }
@@ -108,16 +72,15 @@ impl Local for ByCufft {
             if packed == x_slab {
                 return Ok(());
             }
-            let arguments =
-                [x_slab.address, packed.address, planes.start as u64, planes.len() as u64];
-            self.pack[direction as usize].over(planes.len() * self.plane / 4, &arguments)?;
+            self.pack.run(direction, x_slab, packed, planes.clone())?;
             watch.lap(PACKING)
         };
         if direction == Direction::Inverse {
             pack(watch)?;
         }
-        self.planes[&planes.len()]
-            .run(x_slab.from(planes.start * self.plane * self.complex_bytes), direction)?;
+        let chunk =
+            x_slab.slice(planes.start * self.plane..planes.end * self.plane, self.complex_bytes)?;
+        self.planes[&planes.len()].run(chunk, direction)?;
         watch.lap(TRANSFORM)?;
         if direction == Direction::Forward { pack(watch) } else { Ok(()) }
     }

@@ -2,6 +2,7 @@
 
 mod field;
 mod fused;
+mod layout;
 mod local;
 pub mod slab;
 
@@ -13,7 +14,7 @@ use super::reference::Part;
 use super::{Arguments, Direction, Slabs, measure};
 use crate::gpu::cufftmp::{self, Cufftmp, Problem};
 use crate::gpu::nccl::Nccl;
-use crate::gpu::{Gpu, Graph};
+use crate::gpu::{Gpu, Graph, nvshmem};
 use crate::stopwatch::{Stopwatch, Untimed};
 use crate::{Job, Result};
 
@@ -33,7 +34,8 @@ pub(super) fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
     let transform =
         slab::Transform::new(job, world, &gpu, slabs.clone(), arguments.precision, arguments.slab)?;
     gpu.check_room(world, transform.pair_bytes())?;
-    let mut engine = Slab::new(&transform, world.agree(transform.pair())?, &fields);
+    let pair = world.agree(transform.pair())?;
+    let mut engine = Slab::new(&transform, &pair, &fields);
     engine.wants_graph = !arguments.slab.no_graph;
     job.log.setting("graph", engine.wants_graph);
     measure(arguments, job, &shape, &slabs, Box::new(engine))
@@ -51,7 +53,7 @@ fn plan_cufftmp(
             .agree(Err("cuFFTMp can't split a real 2D signal along Y; use --dist x".to_owned()));
     }
     let library = world.agree(Cufftmp::load())?;
-    job.log.library("cufftmp", library.version());
+    job.log.library("cufftmp", library.version);
     // The slab, and a work area of the same size for each plan.
     let slab = slabs.lengths().into_iter().max().unwrap_or(0) * arguments.precision.complex_bytes();
     gpu.check_room(world, slab * (2 + usize::from(slabs.is_real)))?;
@@ -59,13 +61,13 @@ fn plan_cufftmp(
     job.log.setting("backend", crate::log::name_of(backend));
     let peers = match backend {
         Backend::Nvshmem => {
-            job.log.library("nvshmem", world.agree(cufftmp::nvshmem_version())?);
+            job.log.library("nvshmem", world.agree(nvshmem::version())?);
             None
         }
         Backend::Nccl => {
             let nccl = Nccl::load(job)?;
             let is_recent =
-                library.version() >= CUFFTMP_WITH_NCCL && nccl.version() >= NCCL_FOR_CUFFTMP;
+                library.version >= CUFFTMP_WITH_NCCL && nccl.version >= NCCL_FOR_CUFFTMP;
             let too_old = || {
                 "--backend nccl needs cuFFTMp 12.6 and NCCL 2.30.7, or newer; use those, or --backend nvshmem".to_owned()
             };
@@ -91,11 +93,11 @@ struct Library {
 
 impl Engine for Library {
     fn load(&mut self, signal: &Part) -> Result {
-        self.fields.fill(self.plan.data, signal)
+        self.fields.fill(self.plan.data(), signal)
     }
 
     fn compare(&mut self, _: Domain, expected: &Part) -> Result<[f64; 2]> {
-        self.fields.compare(self.plan.data, expected)
+        self.fields.compare(self.plan.data(), expected)
     }
 
     fn transform(&mut self, direction: Direction, _: &mut dyn Stopwatch) -> Result {
@@ -103,7 +105,7 @@ impl Engine for Library {
     }
 
     fn scale_signal(&mut self, factor: f64) -> Result {
-        self.fields.scale(self.plan.data, factor)
+        self.fields.scale(self.plan.data(), factor)
     }
 
     fn stopwatch(&self) -> Box<dyn Stopwatch> {
@@ -122,25 +124,29 @@ impl Engine for Library {
 /// Our slab transform, with the grid that it works on.
 pub struct Slab<'a> {
     transform: &'a slab::Transform,
-    pair: slab::Pair,
+    pair: &'a slab::Pair,
     fields: &'a FieldKernels,
     wants_graph: bool,
     graph: Option<Graph>,
 }
 
 impl<'a> Slab<'a> {
-    pub fn new(transform: &'a slab::Transform, pair: slab::Pair, fields: &'a FieldKernels) -> Self {
+    pub fn new(
+        transform: &'a slab::Transform,
+        pair: &'a slab::Pair,
+        fields: &'a FieldKernels,
+    ) -> Self {
         Self { transform, pair, fields, wants_graph: false, graph: None }
     }
 }
 
 impl Engine for Slab<'_> {
     fn load(&mut self, signal: &Part) -> Result {
-        self.fields.fill(self.pair.x_slab, signal)
+        self.fields.fill(self.pair.x_slab(), signal)
     }
 
     fn compare(&mut self, domain: Domain, expected: &Part) -> Result<[f64; 2]> {
-        self.fields.compare([self.pair.x_slab, self.pair.y_slab][domain as usize], expected)
+        self.fields.compare([self.pair.x_slab(), self.pair.y_slab()][domain as usize], expected)
     }
 
     fn transform(&mut self, direction: Direction, watch: &mut dyn Stopwatch) -> Result {
@@ -160,10 +166,27 @@ impl Engine for Slab<'_> {
     }
 
     fn scale_signal(&mut self, factor: f64) -> Result {
-        self.fields.scale(self.pair.x_slab, factor)
+        self.fields.scale(self.pair.x_slab(), factor)
     }
 
     fn stopwatch(&self) -> Box<dyn Stopwatch> {
         self.fields.gpu.stream.stopwatch()
     }
+}
+
+#[cfg(test)]
+pub fn program_variants() -> Vec<crate::gpu::Program> {
+    use crate::precision::Precision;
+
+    let mut programs = Vec::new();
+    for precision in [Precision::Single, Precision::Double] {
+        programs.push(field::program(precision));
+        // A 2D grid on one rank, and a 3D grid that its ranks don't divide.
+        for (sides, ranks) in [([500, 301, 1], 1), ([50, 37, 21], 3)] {
+            programs
+                .push(layout::Layout::example(sides, ranks, precision).program(&[], "").unwrap());
+        }
+        programs.extend(fused::program_variants(precision));
+    }
+    programs
 }

@@ -1,26 +1,34 @@
 //! The slab transform on GPUs: transforms over Y and Z, one NCCL group, a transform over X.
 
-use std::ops::Range;
-
 use super::SlabArguments;
 use super::fused::Fused;
-use super::local::{ByCufft, Layout, Local};
+use super::layout::Layout;
+use super::local::{ByCufft, Local};
 use crate::fft::arguments::Kernels;
 use crate::fft::slabs::share;
 use crate::fft::{Direction, EXCHANGE, Slabs, TRANSFORM};
 use crate::gpu::cufft::Cufft;
 use crate::gpu::nccl::{Communicator, Nccl};
-use crate::gpu::{Gpu, Span, Stream};
+use crate::gpu::{Buffer, Gpu, Span, Stream};
 use crate::precision::Precision;
 use crate::stopwatch::Stopwatch;
 use crate::world::World;
 use crate::{Job, Result};
 
 /// One grid: its signal, and its spectrum. Without an exchange, they are the same memory.
-#[derive(Clone, Copy)]
 pub struct Pair {
-    pub x_slab: Span,
-    pub y_slab: Span,
+    x_slab: Buffer,
+    y_slab: Option<Buffer>,
+}
+
+impl Pair {
+    pub fn x_slab(&self) -> Span<'_> {
+        self.x_slab.span()
+    }
+
+    pub fn y_slab(&self) -> Span<'_> {
+        self.y_slab.as_ref().unwrap_or(&self.x_slab).span()
+    }
 }
 
 pub struct Transform {
@@ -32,7 +40,7 @@ pub struct Transform {
 
 struct Exchange {
     peers: Communicator,
-    packed: Span,
+    packed: Buffer,
     /// Where chunks travel while the next are transformed.
     stream: Stream,
 }
@@ -62,7 +70,7 @@ impl Transform {
             Box::new(world.agree(Fused::new(gpu, &layout))?)
         } else {
             let cufft = world.agree(Cufft::load())?;
-            job.log.library("cufft", cufft.version());
+            job.log.library("cufft", cufft.version);
             Box::new(world.agree(ByCufft::new(&cufft, gpu, &layout))?)
         };
         let exchange = has_exchange.then(|| -> Result<_> {
@@ -79,30 +87,31 @@ impl Transform {
     pub fn pair(&self) -> Result<Pair> {
         let [x_bytes, y_bytes] = self.layout.bytes();
         let x_slab = self.gpu.allocate(x_bytes)?;
-        let y_slab = if self.exchange.is_some() { self.gpu.allocate(y_bytes)? } else { x_slab };
+        let y_slab = if self.exchange.is_some() { Some(self.gpu.allocate(y_bytes)?) } else { None };
         Ok(Pair { x_slab, y_slab })
     }
 
     /// Chunks overlap only while no stage is being timed.
-    pub fn run(&self, direction: Direction, pair: Pair, watch: &mut dyn Stopwatch) -> Result {
+    pub fn run(&self, direction: Direction, pair: &Pair, watch: &mut dyn Stopwatch) -> Result {
         let (main, chunks) = (&self.gpu.stream, self.layout.chunks);
         let beside = self
             .exchange
             .as_ref()
             .filter(|_| chunks > 1 && !watch.is_timing())
             .map(|exchange| &exchange.stream);
-        let packed = self.exchange.as_ref().map_or(pair.x_slab, |exchange| exchange.packed);
+        let packed =
+            self.exchange.as_ref().map_or(pair.x_slab(), |exchange| exchange.packed.span());
         let planes = |chunk, watch: &mut dyn Stopwatch| {
             let planes = share(self.layout.slabs.planes(), chunks, chunk);
             if planes.is_empty() {
                 Ok(())
             } else {
-                self.local.planes(direction, pair.x_slab, packed, planes, watch)
+                self.local.planes(direction, pair.x_slab(), packed, planes, watch)
             }
         };
         let exchange = |chunk, watch: &mut dyn Stopwatch| {
             let Some(exchange) = &self.exchange else { return Ok(()) };
-            self.exchange(exchange, beside.unwrap_or(main), direction, pair.y_slab, chunk)?;
+            self.exchange(exchange, beside.unwrap_or(main), direction, pair.y_slab(), chunk)?;
             watch.lap(EXCHANGE)
         };
         let follow = |later: Option<&Stream>, earlier: Option<&Stream>| {
@@ -116,7 +125,7 @@ impl Transform {
             }
             follow(Some(main), beside)?;
         }
-        self.local.columns(direction, pair.y_slab)?;
+        self.local.columns(direction, pair.y_slab())?;
         watch.lap(TRANSFORM)?;
         if direction == Direction::Inverse {
             follow(beside, Some(main))?;
@@ -139,11 +148,9 @@ impl Transform {
     ) -> Result {
         let Layout { slabs, precision, chunks } = &self.layout;
         let planes_of = |rank| share(slabs.x_of(rank).len(), *chunks, chunk);
-        let width = precision.complex_bytes();
-        let part =
-            |whole: Span, range: Range<usize>| whole.part(range.start * width, range.len() * width);
-        let in_packed = |peer| part(exchange.packed, slabs.packed_for(peer, planes_of(slabs.rank)));
-        let in_y_slab = |peer| part(y_slab, slabs.received_from(peer, planes_of(peer)));
+        let (packed, bytes) = (exchange.packed.span(), precision.complex_bytes());
+        let in_packed = |peer| packed.slice(slabs.packed_for(peer, planes_of(slabs.rank)), bytes);
+        let in_y_slab = |peer| y_slab.slice(slabs.received_from(peer, planes_of(peer)), bytes);
         match direction {
             Direction::Forward => exchange.peers.exchange(stream, in_packed, in_y_slab),
             Direction::Inverse => exchange.peers.exchange(stream, in_y_slab, in_packed),

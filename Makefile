@@ -4,7 +4,7 @@ OTHER_TESTS = --test cluster --test public-logs
 FABRICBENCH_TEST_TOOLS ?= /var/tmp/fabricbench-test-tools
 PYTHON_TOOLS = $(FABRICBENCH_TEST_TOOLS)/python/bin
 
-.PHONY: demo test lint test-cluster test-release test-public-logs error-rates bench bench-gpu fuzz generated dockerfiles install
+.PHONY: demo test lint test-kernels test-cluster test-release test-public-logs error-rates bench bench-gpu fuzz generated dockerfiles install
 
 demo:
 	$(CARGO) build --release --locked
@@ -24,6 +24,12 @@ lint:
 	$(PYTHON_TOOLS)/ruff check --no-cache benches
 	$(PYTHON_TOOLS)/ruff format --no-cache --check --line-length 120 benches
 	$(PYTHON_TOOLS)/mypy --strict --ignore-missing-imports --cache-dir /dev/null benches/gpu/baselines.py
+
+# Compiles every kernel, and compares our bindings with NVIDIA's headers. It needs no GPU.
+test-kernels:
+	FABRICBENCH_TEST_TOOLS='$(FABRICBENCH_TEST_TOOLS)' tests/cluster/scripts/install.sh kernels
+	FABRICBENCH_TEST_TOOLS='$(FABRICBENCH_TEST_TOOLS)' $(CARGO) test --locked --no-default-features --features cuda \
+		--bin fabricbench-workload -- gpu:: kernels::
 
 # As root on Debian 12, with Docker running. It installs the rest.
 test-cluster:

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# install.sh lint|cluster: installs what `make lint` or `make test-cluster` needs, on Debian 12, as
-# root. Programs from conda-forge and NVIDIA's files go under $FABRICBENCH_TEST_TOOLS.
+# install.sh lint|kernels|cluster: installs what `make lint`, `make test-kernels` or `make test-cluster`
+# needs, on Debian 12, as root. Programs from conda-forge and NVIDIA's files go under $FABRICBENCH_TEST_TOOLS.
 set -euo pipefail
 
 tools=${FABRICBENCH_TEST_TOOLS:-/var/tmp/fabricbench-test-tools}
@@ -37,10 +37,32 @@ from_wheel() {
     touch "$tools/$1/.installed"
 }
 
+# from_wheels NAME REQUIREMENT...: several at once.
+from_wheels() {
+    local pid pids=() status=0
+    while (($# > 0)); do
+        from_wheel "$1" "$2" &
+        pids+=($!)
+        shift 2
+    done
+    for pid in "${pids[@]}"; do wait "$pid" || status=$?; done
+    return "$status"
+}
+
 # The headers are for compiling the `mpi` feature.
 from_debian libopenmpi-dev libclang-dev pkg-config shellcheck
 case ${1-} in
     lint) from_conda python ruff mypy ;;
+    kernels)
+        # The wheels of these headers also hold the libraries, which are not needed.
+        from_conda cuda-headers --no-deps libcublas-dev=13 libcufft-dev=12 \
+            cuda-cudart-dev_linux-64=13 cuda-crt-dev_linux-64=13 cuda-cccl_linux-64=13
+        from_wheels nvrtc-12 nvidia-cuda-nvrtc-cu12==12.2.140 \
+            nvrtc-13 nvidia-cuda-nvrtc==13.0.88 \
+            nccl nvidia-nccl-cu13==2.30.7 \
+            nvshmem-3.9.1 nvidia-nvshmem-cu13==3.9.1 \
+            cufftmp-12.6.0.3 nvidia-cufftmp-cu13==12.6.0.3
+        ;;
     cluster)
         from_debian slurmctld slurmd slurm-client munge libpmix-dev iproute2 openmpi-bin \
             squashfs-tools debootstrap curl git xz-utils ucx-utils chromium fonts-dejavu-core \
@@ -55,5 +77,5 @@ case ${1-} in
         from_wheel cufftmp-12.1.3.2 nvidia-cufftmp-cu13==12.1.3.2
         from_wheel cufftmp-12.6.0.3 nvidia-cufftmp-cu13==12.6.0.3
         ;;
-    *) die "usage: $0 lint|cluster" ;;
+    *) die "usage: $0 lint|kernels|cluster" ;;
 esac

@@ -99,7 +99,7 @@ impl Tiling {
 }
 
 impl Fused {
-    /// Only where that was measured. Timing both here would let two runs of one test differ in method.
+    /// Measured on Hopper, from 128^3 up. Timing both here would let two runs of one test differ in method.
     pub fn is_faster(gpu: &Gpu, layout: &Layout) -> Result<bool> {
         Ok(fits(layout) && gpu.architecture()? == HOPPER)
     }

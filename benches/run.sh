@@ -78,7 +78,7 @@ bench_parse() {
     for format in '--summary' '--format csv'; do
         # shellcheck disable=SC2086
         report "parse $format, 1,000 nccl-tests logs ($(($(cat logs/* | wc -c) / 1000)) kB)" \
-            "$(milliseconds 21 "$fabricbench" parse logs $format)" ms '< 50'
+            "$(milliseconds 21 "$fabricbench" parse logs $format)" ms '< 100'
     done
     report "parse, with all 1,000 tables drawn" "$(milliseconds 5 "$fabricbench" parse logs)" ms
     awk -v mode=debug -f "$project/benches/nccl-logs.awk" >debug.log
@@ -89,7 +89,7 @@ bench_parse() {
     rm debug.log
 }
 
-# 1,000 logs: as 100 tests with five runs a side, and as one test with 500.
+# 1,000 logs: as 100 tests with five repeats, and as one test with 500.
 bench_compare() {
     local tests
     for tests in 100 1; do

@@ -1,4 +1,4 @@
-# The aws-ofi-nccl that each EFA installer brings.
+# The aws-ofi-nccl that each EFA installer includes.
 
 - { efa: 1.38.0, plugin: 1.13.2, source: &log AWS's EFA installer release notes }
 - { efa: 1.38.1, plugin: 1.13.2, source: *log }

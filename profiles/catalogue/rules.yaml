@@ -164,7 +164,7 @@
   needs: { efa: ">=1.38" }
   fix: "1.38.1"
   level: error
-  why: older installers bring no plugin
+  why: older installers include no plugin
   source: AWS's EFA installer release notes
 
 - arch: aarch64

@@ -19,7 +19,7 @@ pub struct BisectResult {
     pub regression: Option<String>,
     pub other_regressions: Vec<String>,
     pub tries: Vec<BisectTrial>,
-    /// The smallest set that brings it, if `is_certain`; otherwise the changes that the cause is among.
+    /// The smallest set that causes it, if `is_certain`; otherwise the changes that the cause is among.
     pub cause: Vec<&'static str>,
     pub is_certain: bool,
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::compare::{Comparison, compare};
 use super::dataset::Dataset;
-use super::ranges::JudgedRange;
+use super::ranges::RangeResult;
 use super::trend::History;
 use super::verdict::Verdict;
 use crate::logs;
@@ -25,8 +25,8 @@ pub(super) static ALLTOALL: LazyLock<Vec<Run>> = LazyLock::new(|| repeats("allto
 
 /// `REPEATS` names another folder of the same layout.
 fn repeats(name: &str) -> Vec<Run> {
-    let usual = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("samples/h200/repeats");
-    let folder = std::env::var_os("REPEATS").map_or_else(usual, PathBuf::from).join(name);
+    let default = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("samples/h200/repeats");
+    let folder = std::env::var_os("REPEATS").map_or_else(default, PathBuf::from).join(name);
     let mut paths: Vec<_> =
         fs_err::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
@@ -42,14 +42,14 @@ fn draw(random: &mut TestRng, runs: &[Run], count: usize) -> Vec<Run> {
     shuffled[..count].iter().copied().cloned().collect()
 }
 
-fn two_sides(random: &mut TestRng, folders: &[&[Run]], counts: [usize; 2]) -> [Vec<Run>; 2] {
-    let mut sides = [Vec::new(), Vec::new()];
+fn two_groups(random: &mut TestRng, folders: &[&[Run]], counts: [usize; 2]) -> [Vec<Run>; 2] {
+    let mut datasets = [Vec::new(), Vec::new()];
     for runs in folders {
         let mut drawn = draw(random, runs, counts[0] + counts[1]);
-        sides[1].extend(drawn.split_off(counts[0]));
-        sides[0].extend(drawn);
+        datasets[1].extend(drawn.split_off(counts[0]));
+        datasets[0].extend(drawn);
     }
-    sides
+    datasets
 }
 
 /// Multiplies the time, at the sizes for which `applies(place, count, size)` holds.
@@ -93,9 +93,10 @@ pub(super) fn rate_of_share(
     percent
 }
 
-fn judged(sides: &[Vec<Run>; 2], holds: impl Fn(&Comparison) -> bool) -> bool {
-    let [base, new] = sides.each_ref().map(|runs| Dataset::new(String::new(), None, runs));
-    holds(&compare(&base, &[&new], None)[0])
+fn tested(datasets: &[Vec<Run>; 2], holds: impl Fn(&Comparison) -> bool) -> bool {
+    let [baseline, candidate] =
+        datasets.each_ref().map(|runs| Dataset::new(String::new(), None, runs));
+    holds(&compare(&baseline, &[&candidate], None)[0])
 }
 
 fn regresses(comparison: &Comparison) -> bool {
@@ -122,8 +123,8 @@ fn every_series() -> [(&'static str, Vec<&'static [Run]>); 4] {
 #[test]
 fn noise_alone_is_seldom_called_a_regression() {
     for (name, folders) in every_series() {
-        let alarm = |random: &mut _| judged(&two_sides(random, &folders, [5, 5]), regresses);
-        assert!(rate(&format!("false alarms, 5 a side: {name}"), alarm) <= 2.0);
+        let alarm = |random: &mut _| tested(&two_groups(random, &folders, [5, 5]), regresses);
+        assert!(rate(&format!("false alarms, 5 repeats: {name}"), alarm) <= 2.0);
     }
 }
 
@@ -131,7 +132,7 @@ fn noise_alone_is_seldom_called_a_regression() {
 fn fewer_launches_raise_few_false_alarms() {
     let all = &every_series()[3].1;
     let rates = [[1, 1], [2, 2], [3, 3], [4, 4], [9, 1], [1, 9], [8, 2], [7, 3]].map(|counts| {
-        let alarm = |random: &mut _| judged(&two_sides(random, all, counts), regresses);
+        let alarm = |random: &mut _| tested(&two_groups(random, all, counts), regresses);
         rate(
             &format!("false alarms, {} against {}: all in one report", counts[1], counts[0]),
             alarm,
@@ -143,28 +144,30 @@ fn fewer_launches_raise_few_false_alarms() {
 #[test]
 fn looking_again_as_repeats_are_added_raises_few_false_alarms() {
     let alarm = |random: &mut _| {
-        let drawn = [&*PUT_BW, &*ALLTOALL].map(|runs| two_sides(random, &[runs], [7, 7]));
+        let drawn = [&*PUT_BW, &*ALLTOALL].map(|runs| two_groups(random, &[runs], [7, 7]));
         [3, 5, 7].into_iter().any(|count| {
-            let side = |at: usize| {
+            let dataset = |at: usize| {
                 Dataset::new(
                     String::new(),
                     None,
-                    drawn.iter().flat_map(|sides| &sides[at][..count]),
+                    drawn.iter().flat_map(|datasets| &datasets[at][..count]),
                 )
             };
-            regresses(&compare(&Dataset { looks: 3, ..side(0) }, &[&side(1)], None)[0])
+            regresses(
+                &compare(&Dataset { interim_checks: 3, ..dataset(0) }, &[&dataset(1)], None)[0],
+            )
         })
     };
-    assert!(rate("false alarms at any of three looks: put_bw and alltoall", alarm) <= 2.0);
+    assert!(rate("false alarms at any of three interim checks: put_bw and alltoall", alarm) <= 2.0);
 }
 
 #[test]
 fn ten_percent_on_the_largest_third_is_caught() {
     for (name, folders) in &every_series()[..2] {
         let caught = |random: &mut _| {
-            let mut sides = two_sides(random, folders, [5, 5]);
-            slow_down(&mut sides[1], 1.1, largest_third);
-            judged(&sides, regresses)
+            let mut datasets = two_groups(random, folders, [5, 5]);
+            slow_down(&mut datasets[1], 1.1, largest_third);
+            tested(&datasets, regresses)
         };
         assert!(rate(&format!("caught, 10% on the largest third: {name}"), caught) >= 95.0);
     }
@@ -173,10 +176,10 @@ fn ten_percent_on_the_largest_third_is_caught() {
 #[test]
 fn a_cliff_at_one_size_is_caught_there() {
     let caught = |random: &mut TestRng| {
-        let (mut sides, cliff) =
-            (two_sides(random, &[&PUT_BW], [5, 5]), KIB << (random.next_u32() % 15));
-        slow_down(&mut sides[1], 2.0, |_, _, size| size == cliff);
-        judged(&sides, |found| by_size(found).contains(&(cliff, Verdict::Regressed)))
+        let (mut datasets, cliff) =
+            (two_groups(random, &[&PUT_BW], [5, 5]), KIB << (random.next_u32() % 15));
+        slow_down(&mut datasets[1], 2.0, |_, _, size| size == cliff);
+        tested(&datasets, |found| by_size(found).contains(&(cliff, Verdict::Regressed)))
     };
     assert!(rate("caught, twice as slow at one size: put_bw", caught) >= 90.0);
 }
@@ -185,9 +188,9 @@ fn a_cliff_at_one_size_is_caught_there() {
 fn twenty_percent_shows_through_spikes_and_shifted_launches() {
     let with = |factor, applies: fn(usize, usize, u64) -> bool, holds: fn(&Comparison) -> bool| {
         move |random: &mut TestRng| {
-            let mut sides = two_sides(random, &[&ALLTOALL], [5, 5]);
-            slow_down(&mut sides[1], factor, applies);
-            judged(&sides, holds)
+            let mut datasets = two_groups(random, &[&ALLTOALL], [5, 5]);
+            slow_down(&mut datasets[1], factor, applies);
+            tested(&datasets, holds)
         }
     };
     assert!(
@@ -207,7 +210,7 @@ fn twenty_percent_shows_through_spikes_and_shifted_launches() {
 #[test]
 fn half_the_thread_blocks_is_always_caught_at_the_large_sizes() {
     let placed = |random: &mut _| {
-        judged(&[draw(random, &PUT_BW, 5), draw(random, &HALF_BLOCKS, 5)], |found| {
+        tested(&[draw(random, &PUT_BW, 5), draw(random, &HALF_BLOCKS, 5)], |found| {
             by_size(found).into_iter().all(|(size, verdict)| match verdict {
                 Verdict::Regressed => size >= 64 * KIB,
                 _ => size < 2048 * KIB,
@@ -219,16 +222,16 @@ fn half_the_thread_blocks_is_always_caught_at_the_large_sizes() {
 
 #[test]
 fn steady_curves_are_called_unchanged() {
-    let settled = |random: &mut _| {
-        judged(&two_sides(random, &[&PUT_LATENCY], [5, 5]), |found| {
+    let resolved = |random: &mut _| {
+        tested(&two_groups(random, &[&PUT_LATENCY], [5, 5]), |found| {
             let curves = &found.tests[0].curves;
             curves.iter().any(|curve| {
-                curve.base.series.iter().any(|label| label.value == "warp")
+                curve.baseline.series.iter().any(|label| label.value == "warp")
                     && curve.verdict() == Verdict::Unchanged
             })
         })
     };
-    assert!(rate("called unchanged at every size: put_latency's warps", settled) >= 80.0);
+    assert!(rate("called unchanged at every size: put_latency's warps", resolved) >= 80.0);
 }
 
 #[test]
@@ -239,8 +242,8 @@ fn a_step_among_single_launches_is_placed_at_its_version() {
         let versions: Vec<_> =
             runs.iter().map(|run| Dataset::new(String::new(), None, [run])).collect();
         let history = History::new(&versions, None);
-        let is_large = |range: &JudgedRange| range.last >= Some(Bytes(4096 * KIB));
-        let steps = history.trends[0].steps.iter();
+        let is_large = |range: &RangeResult| range.last >= Some(Bytes(4096 * KIB));
+        let steps = history.trends[0].change_points.iter();
         steps.map(|step| (step.version, step.ranges.iter().any(is_large))).collect::<Vec<_>>()
     };
     assert!(

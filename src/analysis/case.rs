@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::curve::Curve;
-use super::verdict::USUAL_THRESHOLD;
+use super::verdict::DEFAULT_THRESHOLD;
 use crate::model::{Label, Labels, Placement, Quantity, Run, StepInfo};
 use crate::util::text;
 
@@ -25,7 +25,7 @@ pub struct Subject {
 
 pub struct Case<'a> {
     pub subject: Subject,
-    /// Its name, with as much as tells it from the side's other tests.
+    /// Its name, with as much as tells it from the dataset's other tests.
     pub title: String,
     /// A sweep's variant, or else the logged arguments that tell it from those tests.
     pub variant: Labels,
@@ -45,7 +45,7 @@ impl Subject {
             nodes: run.nodes(),
             ranks: run.ranks(),
             placement: run.placement(),
-            variant: run.step.as_ref().map(|setting| setting.variant.clone()),
+            variant: run.step.as_ref().map(|step| step.variant.clone()),
 
             arguments: if is_loose { run.facts.arguments.clone() } else { BTreeMap::new() },
         }
@@ -116,9 +116,9 @@ impl<'a> Case<'a> {
 
     /// Whether it could be the same test, going by all that is known of both.
     pub(super) fn could_be(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(Self::any_run);
+        let [first, others] = [self, other].map(Self::any_run);
         self.subject.has_layout_of(&other.subject)
-            && match own.step.as_ref().zip(others.step.as_ref()) {
+            && match first.step.as_ref().zip(others.step.as_ref()) {
                 // A variable can be an axis of one sweep, and have a single value in the other.
                 Some((a, b)) => {
                     let is_shared = |label: &Label| {
@@ -131,21 +131,21 @@ impl<'a> Case<'a> {
                     };
                     rest(a) == rest(b)
                 }
-                None => arguments_agree(&own.facts.arguments, &others.facts.arguments),
+                None => arguments_agree(&first.facts.arguments, &others.facts.arguments),
             }
     }
 
     /// What each of the two measured, if that is not the same thing.
     pub(super) fn unlike_methods(&self, other: &Self) -> Option<[&'static str; 2]> {
-        let [own, others] = [self, other].map(|case| case.any_run().step.as_ref()?.method);
-        let (own, others) = own.zip(others)?;
-        (!own.is_comparable_with(others)).then_some([own.what, others.what])
+        let [first, others] = [self, other].map(|case| case.any_run().step.as_ref()?.method);
+        let (first, others) = first.zip(others)?;
+        (!first.is_comparable_with(others)).then_some([first.what, others.what])
     }
 
     /// In percent: that of the `flag`, or else of its sweep. None if it is of no sweep.
     pub(super) fn threshold(&self, flag: Option<f64>) -> Option<f64> {
-        let setting = self.any_run().step.as_ref();
-        flag.or(setting.map(|setting| setting.threshold_percent.unwrap_or(USUAL_THRESHOLD)))
+        let step = self.any_run().step.as_ref();
+        flag.or(step.map(|step| step.threshold_percent.unwrap_or(DEFAULT_THRESHOLD)))
     }
 
     /// Whether every launch ran to its end, and printed only figures that are known to measure nothing.
@@ -162,7 +162,7 @@ impl<'a> Case<'a> {
             && self.usable.iter().all(has_only_defects)
     }
 
-    pub fn judged_curves(&self) -> impl Iterator<Item = &Curve> {
+    pub fn tested_curves(&self) -> impl Iterator<Item = &Curve> {
         self.curves.iter().filter(|curve| curve.is_tested() && curve.is_higher_better().is_some())
     }
 
@@ -176,13 +176,13 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// The curve in whose metric a judged one's changes are told. nccl-tests' times have the most
+    /// The curve in whose metric a tested one's changes are reported. nccl-tests' times have the most
     /// digits, but its users think in bus bandwidth, which is their inverse.
-    pub fn told_in<'c>(&'c self, judged: &'c Curve) -> &'c Curve {
+    pub fn reported_as<'c>(&'c self, tested: &'c Curve) -> &'c Curve {
         let busbw = self
-            .bus_bandwidth(&judged.series)
-            .filter(|_| judged.metric.quantity == Quantity::CollectiveTime);
-        busbw.unwrap_or(judged)
+            .bus_bandwidth(&tested.series)
+            .filter(|_| tested.metric.quantity == Quantity::CollectiveTime);
+        busbw.unwrap_or(tested)
     }
 
     /// The rate that says the most about a series: for a collective, its bus bandwidth.
@@ -212,7 +212,7 @@ fn absorb_excerpts(groups: &mut IndexMap<Subject, Vec<&Run>>) {
     }
 }
 
-/// A launch that died before naming its benchmark is of the side's test, if it has only one.
+/// A launch that died before naming its benchmark is of the dataset's test, if it has only one.
 fn absorb_early_crashes(groups: &mut IndexMap<Subject, Vec<&Run>>) {
     let is_nameless = |run: &&Run| run.test.is_empty() && run.series.is_empty();
     let (nameless, named): (Vec<_>, Vec<_>) =
@@ -249,8 +249,8 @@ fn names(subjects: &[&Subject]) -> Vec<(String, Labels)> {
                 .map(|ranks| text::count(ranks as usize, "rank")),
             subject
                 .placement
-                .filter(|own| *own == Placement::NetworkOnly)
-                .map(|own| own.name().to_owned()),
+                .filter(|placement| *placement == Placement::NetworkOnly)
+                .map(|placement| placement.name().to_owned()),
             Some(variant.to_string()).filter(|variant| !variant.is_empty()),
         ];
         (Vec::from_iter(parts.into_iter().flatten()).join(", "), variant)

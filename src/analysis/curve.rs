@@ -30,8 +30,8 @@ pub struct LaunchValues {
 #[derive(Clone, Copy)]
 pub struct Spread {
     pub median: f64,
-    pub least: f64,
-    pub most: f64,
+    pub min: f64,
+    pub max: f64,
 }
 
 /// A series of a run, and which of its metrics.
@@ -63,13 +63,13 @@ impl Curve {
             }
         }
         let (_, series, at) = columns[0];
-        let (is_judged, mut rounding) =
+        let (is_tested, mut rounding) =
             (series.metrics[at].is_tested(), vec![f64::INFINITY; sizes.len()]);
         let launch = |column: &Column| {
             let mut cells = Vec::new();
             for (size, value) in usable(*column) {
                 let at = sizes.partition_point(|smaller| *smaller < size);
-                if is_judged {
+                if is_tested {
                     rounding[at] = rounding[at].min(value.resolution() / value.number());
                 }
                 cells.push((at, value.number()));
@@ -83,7 +83,7 @@ impl Curve {
                     _ => median(same.iter().map(|(_, value)| *value)),
                 };
             }
-            let repeat = column.0.step.as_ref().map(|setting| setting.repeat);
+            let repeat = column.0.step.as_ref().map(|step| step.repeat);
             LaunchValues { source: column.0.source.clone(), repeat, values }
         };
         let launches = columns.iter().map(launch).collect();
@@ -125,8 +125,8 @@ impl Curve {
 
     pub fn spread(&self, at: usize) -> Spread {
         let values = self.launches.iter().map(|launch| launch.values[at]);
-        let (least, most) = extremes(values.clone());
-        Spread { median: median(values), least, most }
+        let (min, max) = extremes(values.clone());
+        Spread { median: median(values), min, max }
     }
 
     pub fn is_tested(&self) -> bool {

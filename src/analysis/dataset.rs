@@ -12,11 +12,11 @@ pub struct Dataset<'a> {
     pub origin: Option<ImageRun<'a>>,
     pub cases: Vec<Case<'a>>,
     pub warnings: Vec<String>,
-    /// How often its verdict may have been taken on the way, each time with a chance of a false alarm.
-    pub(super) looks: usize,
+    /// How often its verdict may have been taken on the way, each time with a risk of a false alarm.
+    pub(super) interim_checks: usize,
 }
 
-/// How far the runs behind some sides have come.
+/// How far the runs behind some datasets have come.
 #[derive(Clone, Copy)]
 pub struct Progress {
     pub pending_steps: usize,
@@ -25,9 +25,9 @@ pub struct Progress {
 
 impl Progress {
     /// None once every step has run.
-    pub fn if_unfinished<'a>(sides: impl IntoIterator<Item = &'a Dataset<'a>>) -> Option<Self> {
+    pub fn if_unfinished<'a>(datasets: impl IntoIterator<Item = &'a Dataset<'a>>) -> Option<Self> {
         let mut progress = Self { pending_steps: 0, steps: 0 };
-        for case in sides.into_iter().flat_map(|side| &side.cases) {
+        for case in datasets.into_iter().flat_map(|dataset| &dataset.cases) {
             let failed = case.failed.iter().filter(|run| !run.is_retried()).count();
             progress.pending_steps += case.pending.len();
             progress.steps += case.pending.len() + case.usable.len() + failed;
@@ -45,22 +45,24 @@ impl<'a> Dataset<'a> {
         let mut seen = HashSet::new();
         let is_copy = |run: &&'a Run| {
             let figures = run.unique_figures();
-            figures.is_some_and(|own| !seen.insert((&run.test, run.status().is_usable(), own)))
+            figures
+                .is_some_and(|figures| !seen.insert((&run.test, run.status().is_usable(), figures)))
         };
         let (copies, runs): (Vec<_>, Vec<_>) = runs.into_iter().partition(is_copy);
-        let looks = origin.map_or(1, |origin| origin.plan.looks.len().max(1));
-        let mut side =
-            Self { name, origin, cases: Case::all_of(&runs), warnings: Vec::new(), looks };
-        side.warn(&copies, "with the very figures of another, left out as a copy");
-        let cut = side.cases.iter().flat_map(|case| &case.usable).filter(|run| !run.is_whole());
-        side.warn(&Vec::from_iter(cut.copied()), "with parts missing, whose whole rows were used");
-        let failed = side.cases.iter().flat_map(|case| &case.failed);
+        let interim_checks = origin.map_or(1, |origin| origin.plan.interim_checks.len().max(1));
+        let mut dataset =
+            Self { name, origin, cases: Case::all_of(&runs), warnings: Vec::new(), interim_checks };
+        dataset.warn(&copies, "with the very figures of another, left out as a copy");
+        let cut = dataset.cases.iter().flat_map(|case| &case.usable).filter(|run| !run.is_whole());
+        dataset
+            .warn(&Vec::from_iter(cut.copied()), "with parts missing, whose whole rows were used");
+        let failed = dataset.cases.iter().flat_map(|case| &case.failed);
         let (retried, failed): (Vec<&Run>, Vec<_>) = failed.partition(|run| run.is_retried());
-        side.warn(&failed, "failed or invalid, and not counted");
-        side.warn(&retried, "failed or invalid, and then retried");
-        let pending = side.cases.iter().flat_map(|case| &case.pending);
-        side.warn(&Vec::from_iter(pending.copied()), "still to finish");
-        side
+        dataset.warn(&failed, "failed or invalid, and not counted");
+        dataset.warn(&retried, "failed or invalid, and then retried");
+        let pending = dataset.cases.iter().flat_map(|case| &case.pending);
+        dataset.warn(&Vec::from_iter(pending.copied()), "still to finish");
+        dataset
     }
 
     fn warn(&mut self, runs: &[&Run], what: &str) {
@@ -87,7 +89,7 @@ impl<'a> Dataset<'a> {
     pub(super) fn is_interleaved_with(&self, other: &Self) -> bool {
         self.origin
             .zip(other.origin)
-            .is_some_and(|(own, others)| own.provenance.folder == others.provenance.folder)
+            .is_some_and(|(first, others)| first.provenance.folder == others.provenance.folder)
     }
 
     /// Release 0.1.0 could build a profile over the baseline's file, and then plan that file twice.
@@ -96,6 +98,6 @@ impl<'a> Dataset<'a> {
             && self
                 .origin
                 .zip(other.origin)
-                .is_some_and(|(own, others)| own.image.is_twin_by_accident(others.image))
+                .is_some_and(|(first, others)| first.image.is_twin_by_accident(others.image))
     }
 }

@@ -1,4 +1,4 @@
-//! What differs between two sides, besides their figures.
+//! What differs between two datasets, besides their figures.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,9 +18,9 @@ pub struct Difference {
     pub kind: DifferenceKind,
     pub name: String,
     #[serde(rename = "base")]
-    pub base: String,
+    pub baseline: String,
     #[serde(rename = "new")]
-    pub new: String,
+    pub candidate: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -55,14 +55,18 @@ impl Properties {
         self.0.entry((kind, name.to_owned())).or_default().insert(property);
     }
 
-    fn of_side(side: &Dataset) -> Self {
+    fn of_dataset(dataset: &Dataset) -> Self {
         let mut all = Self::default();
-        let pins = side.origin.map(|origin| &origin.image.software.versions);
+        let pins = dataset.origin.map(|origin| &origin.image.software.versions);
         for (name, version) in pins.into_iter().flatten() {
             all.add(DifferenceKind::Pin, name, Some(version));
         }
-        all.add(DifferenceKind::System, "instance", side.instance().map(|instance| &instance.name));
-        let facts = side.usable_runs().map(|run| (&run.facts.gpu, &run.facts.versions));
+        all.add(
+            DifferenceKind::System,
+            "instance",
+            dataset.instance().map(|instance| &instance.name),
+        );
+        let facts = dataset.usable_runs().map(|run| (&run.facts.gpu, &run.facts.versions));
         for (gpu, versions) in IndexSet::<_>::from_iter(facts) {
             all.add(DifferenceKind::System, "GPU", gpu.as_ref());
             for (name, version) in versions {
@@ -78,7 +82,7 @@ impl Properties {
         all
     }
 
-    fn of_case(side: &Dataset, case: &Case) -> Self {
+    fn of_case(dataset: &Dataset, case: &Case) -> Self {
         let mut all = Self::default();
         all.add(
             DifferenceKind::System,
@@ -91,7 +95,7 @@ impl Properties {
         for (name, value) in &case.any_run().facts.arguments {
             all.add(DifferenceKind::StepInfo, name, Some(value));
         }
-        let Some((configuration, origin)) = side.configuration(case).zip(side.origin) else {
+        let Some((configuration, origin)) = dataset.configuration(case).zip(dataset.origin) else {
             return all;
         };
         let flags = configuration.command[1..].join(" ");
@@ -111,24 +115,24 @@ impl Properties {
     /// `is_stated` tells the properties whose absence is a fact, and not a gap in a log.
     fn against(
         &self,
-        new: &Self,
+        candidate: &Self,
         is_stated: impl Fn(DifferenceKind, &str) -> bool,
     ) -> Vec<Difference> {
-        let keys: BTreeSet<_> = self.0.keys().chain(new.0.keys()).collect();
+        let keys: BTreeSet<_> = self.0.keys().chain(candidate.0.keys()).collect();
         let differ = |key: &(DifferenceKind, String)| {
-            let [base, new] = [self, new].map(|side| side.0.get(key));
+            let [baseline, candidate] = [self, candidate].map(|dataset| dataset.0.get(key));
             let shown = |values: Option<&BTreeSet<PropertyValue>>| {
                 values.map_or(UNSET.to_owned(), |values| text::shorten(&list(values), 200))
             };
-            let is_known = base.is_some() && new.is_some() || is_stated(key.0, &key.1);
+            let is_known = baseline.is_some() && candidate.is_some() || is_stated(key.0, &key.1);
             let (kind, name) = key.clone();
-            let [before, now] =
-                [base, new].map(|own| own.into_iter().flatten().map(|own| &own.value));
+            let [before, now] = [baseline, candidate]
+                .map(|property| property.into_iter().flatten().map(|property| &property.value));
             (is_known && before.ne(now)).then(|| Difference {
                 kind,
                 name,
-                base: shown(base),
-                new: shown(new),
+                baseline: shown(baseline),
+                candidate: shown(candidate),
             })
         };
         keys.into_iter().filter_map(differ).collect()
@@ -136,61 +140,70 @@ impl Properties {
 }
 
 fn list(values: &BTreeSet<PropertyValue>) -> String {
-    Vec::from_iter(values.iter().map(|own| own.shown.as_str())).join(", ")
+    Vec::from_iter(values.iter().map(|property| property.shown.as_str())).join(", ")
 }
 
 /// The pins, and the hardware under them.
-pub(super) fn of_stacks(base: &Dataset, new: &Dataset) -> Vec<Difference> {
-    let is_pin_of = |side: &Dataset, name: &str| {
-        side.origin.is_some_and(|origin| origin.image.software.versions.contains_key(name))
+pub(super) fn of_stacks(baseline: &Dataset, candidate: &Dataset) -> Vec<Difference> {
+    let is_pin_of = |dataset: &Dataset, name: &str| {
+        dataset.origin.is_some_and(|origin| origin.image.software.versions.contains_key(name))
     };
-    let have_pins = [base, new]
-        .iter()
-        .all(|side| side.origin.is_some_and(|origin| !origin.image.software.versions.is_empty()));
-    Properties::of_side(base).against(&Properties::of_side(new), |_, name| {
-        have_pins && (is_pin_of(base, name) || is_pin_of(new, name))
+    let have_pins = [baseline, candidate].iter().all(|dataset| {
+        dataset.origin.is_some_and(|origin| !origin.image.software.versions.is_empty())
+    });
+    Properties::of_dataset(baseline).against(&Properties::of_dataset(candidate), |_, name| {
+        have_pins && (is_pin_of(baseline, name) || is_pin_of(candidate, name))
     })
 }
 
 /// How one test was run.
-pub(super) fn of_cases(base: (&Dataset, &Case), new: (&Dataset, &Case)) -> Vec<Difference> {
+pub(super) fn of_cases(
+    baseline: (&Dataset, &Case),
+    candidate: (&Dataset, &Case),
+) -> Vec<Difference> {
     let is_planned = |name: &str| {
-        let plans = base.0.configuration(base.1).zip(new.0.configuration(new.1));
+        let plans =
+            baseline.0.configuration(baseline.1).zip(candidate.0.configuration(candidate.1));
         plans.is_some_and(|(a, b)| a.env.contains_key(name) || b.env.contains_key(name))
     };
-    let [before, now] = [Properties::of_case(base.0, base.1), Properties::of_case(new.0, new.1)];
+    let [before, now] = [
+        Properties::of_case(baseline.0, baseline.1),
+        Properties::of_case(candidate.0, candidate.1),
+    ];
     before.against(&now, |_, name| is_planned(name))
 }
 
-/// All the differences, and a warning for each that makes the sides unlike.
+/// All the differences, and a warning for each that makes the datasets unlike.
 pub(super) fn between<'a>(
-    base: &Dataset,
-    new: &Dataset,
+    baseline: &Dataset,
+    candidate: &Dataset,
     pairs: impl Iterator<Item = (&'a Case<'a>, &'a Case<'a>)>,
 ) -> (Vec<Difference>, Vec<String>) {
-    let mut found: IndexSet<_> = of_stacks(base, new).into_iter().collect();
+    let mut found: IndexSet<_> = of_stacks(baseline, candidate).into_iter().collect();
     let mut warnings = IndexSet::new();
-    for (own, other) in pairs {
-        found.extend(of_cases((base, own), (new, other)));
-        if !own.could_be(other) && own.subject.has_layout_of(&other.subject) {
+    for (first, other) in pairs {
+        found.extend(of_cases((baseline, first), (candidate, other)));
+        if !first.could_be(other) && first.subject.has_layout_of(&other.subject) {
             warnings.insert(format!(
-                "{} ran with other arguments on each side, and was compared all the same",
-                own.subject.benchmark
+                "{} ran with other arguments in the candidate than in the baseline, and was compared all the same",
+                first.subject.benchmark
             ));
         }
     }
-    for Difference { name, base, new, .. } in
+    for Difference { name, baseline, candidate, .. } in
         found.iter().filter(|each| each.kind == DifferenceKind::System)
     {
-        warnings.insert(format!("the sides differ in {name}: {base} against {new}"));
+        warnings.insert(format!(
+            "the baseline and the candidate differ in {name}: {baseline} against {candidate}"
+        ));
     }
-    for side in [base, new] {
+    for dataset in [baseline, candidate] {
         for ((_, name), values) in
-            Properties::of_side(side).0.iter().filter(|each| each.1.len() > 1)
+            Properties::of_dataset(dataset).0.iter().filter(|each| each.1.len() > 1)
         {
             warnings.insert(format!(
                 "{} mixes runs that differ in {name}: {}",
-                side.name,
+                dataset.name,
                 list(values)
             ));
         }

@@ -23,13 +23,13 @@ pub enum LimitOutcome {
     Fail,
 }
 
-/// One floor, against one test.
+/// One limit, against one test.
 pub struct LimitCheck<'a> {
-    pub floor: &'a Limit,
-    pub side: &'a str,
+    pub limit: &'a Limit,
+    pub dataset: &'a str,
     pub case: Option<&'a Case<'a>>,
     pub outcome: LimitOutcome,
-    /// Where it comes closest to the floor, or falls furthest below it.
+    /// Where it comes closest to the limit, or falls furthest below it.
     pub reading: Option<LimitReading<'a>>,
     pub note: String,
 }
@@ -40,7 +40,7 @@ pub struct LimitReading<'a> {
     pub size: Option<Bytes>,
     pub median: f64,
     pub worst: f64,
-    /// The largest size of its curve, and whether every launch has all the floor's sizes.
+    /// The largest size of its curve, and whether every launch has all the limit's sizes.
     largest: Option<Bytes>,
     is_in_every_launch: bool,
 }
@@ -51,17 +51,18 @@ impl LimitOutcome {
     }
 }
 
-/// Worst first. A floor that no test answers to is missed.
-pub fn check_limits<'a>(floors: &'a [Limit], sides: &'a [Dataset<'a>]) -> Vec<LimitCheck<'a>> {
+/// Worst first. A limit that matches no test fails.
+pub fn check_limits<'a>(limits: &'a [Limit], datasets: &'a [Dataset<'a>]) -> Vec<LimitCheck<'a>> {
     let mut checks = Vec::new();
-    for (floor, side) in sides.iter().flat_map(|side| floors.iter().map(move |floor| (floor, side)))
+    for (limit, dataset) in
+        datasets.iter().flat_map(|dataset| limits.iter().map(move |limit| (limit, dataset)))
     {
         let cases: Vec<_> =
-            side.cases.iter().filter(|case| floor.is_about(case)).map(Some).collect();
+            dataset.cases.iter().filter(|case| limit.is_about(case)).map(Some).collect();
         for case in if cases.is_empty() { vec![None] } else { cases } {
-            let reading = case.and_then(|case| floor.reading(case));
-            let (outcome, note) = floor.judge(case, reading.as_ref());
-            checks.push(LimitCheck { floor, side: &side.name, case, outcome, reading, note });
+            let reading = case.and_then(|case| limit.reading(case));
+            let (outcome, note) = limit.decide(case, reading.as_ref());
+            checks.push(LimitCheck { limit, dataset: &dataset.name, case, outcome, reading, note });
         }
     }
     checks.sort_by_key(|check| std::cmp::Reverse(check.outcome));
@@ -76,7 +77,7 @@ impl Limit {
     fn is_about(&self, case: &Case) -> bool {
         let subject = &case.subject;
         // A variable that has a single value is in no label.
-        let env = case.any_run().step.iter().flat_map(|setting| &setting.env);
+        let env = case.any_run().step.iter().flat_map(|step| &step.env);
         let variables = Labels::from_iter(env.map(|(name, value)| Label::new(name, value)));
         self.benchmark == subject.benchmark
             && self.nodes.is_none_or(|nodes| subject.nodes == Some(nodes))
@@ -99,7 +100,7 @@ impl Limit {
         curves.filter(is_meant).filter(has_unit)
     }
 
-    /// Every series must meet the floor: at each of its sizes, or, if it names none, at its best.
+    /// Every series must meet the limit: at each of its sizes, or, if it names none, at its best.
     fn reading<'a>(&self, case: &'a Case) -> Option<LimitReading<'a>> {
         let by_headroom = |a: &LimitReading, b: &LimitReading| {
             self.bound.headroom(a.median).total_cmp(&self.bound.headroom(b.median))
@@ -113,8 +114,8 @@ impl Limit {
             let largest = curve.sizes[curve.sizes.len() - 1];
             let readings = places.map(|at| {
                 let values = curve.launches.iter().map(|launch| launch.values[at]);
-                let (least, most) = extremes(values.clone());
-                let worst = if matches!(self.bound, Bound::Minimum(_)) { least } else { most };
+                let (min, max) = extremes(values.clone());
+                let worst = if matches!(self.bound, Bound::Minimum(_)) { min } else { max };
                 let (series, metric, size) = (&curve.series, &curve.metric, curve.sizes[at]);
                 LimitReading {
                     series,
@@ -144,7 +145,11 @@ impl Limit {
         })
     }
 
-    fn judge(&self, case: Option<&Case>, reading: Option<&LimitReading>) -> (LimitOutcome, String) {
+    fn decide(
+        &self,
+        case: Option<&Case>,
+        reading: Option<&LimitReading>,
+    ) -> (LimitOutcome, String) {
         let Some(case) = case else {
             return (LimitOutcome::Fail, "no run is of this test".to_owned());
         };

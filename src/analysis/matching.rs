@@ -1,18 +1,18 @@
-//! Which test of one side is which of the other.
+//! Which test of one dataset is which of the other.
 
 use std::collections::{HashMap, HashSet};
 
 use super::case::Case;
 
-/// For each of `base`, its place in `new`.
+/// For each of `baseline`, its place in `candidate`.
 ///
 /// Tests that differ in arguments match only where neither has another candidate, as when someone
 /// compares two settings on purpose. Different numbers of ranks or nodes never match.
-pub fn match_cases(base: &[&Case], new: &[&Case]) -> Vec<Option<usize>> {
+pub fn match_cases(baseline: &[&Case], candidate: &[&Case]) -> Vec<Option<usize>> {
     let by_subject: HashMap<_, _> =
-        new.iter().enumerate().map(|(at, case)| (&case.subject, at)).collect();
+        candidate.iter().enumerate().map(|(at, case)| (&case.subject, at)).collect();
     let mut matches: Vec<_> =
-        base.iter().map(|case| by_subject.get(&case.subject).copied()).collect();
+        baseline.iter().map(|case| by_subject.get(&case.subject).copied()).collect();
     let mut taken: HashSet<_> = matches.iter().flatten().copied().collect();
     let likenesses: [fn(&Case, &Case) -> bool; 3] = [
         |a, b| a.could_be(b),
@@ -25,8 +25,9 @@ pub fn match_cases(base: &[&Case], new: &[&Case]) -> Vec<Option<usize>> {
             found.next().filter(|_| found.next().is_none())
         };
         for (at, found) in matches.iter_mut().enumerate().filter(|(_, found)| found.is_none()) {
-            *found = sole_match(base[at], new)
-                .filter(|other| sole_match(new[*other], base) == Some(at) && taken.insert(*other));
+            *found = sole_match(baseline[at], candidate).filter(|other| {
+                sole_match(candidate[*other], baseline) == Some(at) && taken.insert(*other)
+            });
         }
     }
     matches

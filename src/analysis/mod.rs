@@ -22,11 +22,11 @@ pub mod trend;
 mod verdict;
 
 pub use self::case::Case;
-pub use self::compare::{Comparison, JudgedCurve, JudgedTest, compare, compare_with_earlier};
+pub use self::compare::{Comparison, CurveResult, TestResult, compare, compare_with_earlier};
 pub use self::curve::{Curve, Spread};
 pub use self::dataset::{Dataset, Progress};
 pub use self::differences::Difference;
-pub use self::ranges::{Basis, JudgedRange, LARGE_PERCENT, MOST_REPEATS};
+pub use self::ranges::{Basis, LARGE_PERCENT, MAX_ADVISED_REPEATS, RangeResult};
 pub use self::remarks::tally;
 pub use self::search::{ChangeSet, Search};
-pub use self::verdict::{USUAL_THRESHOLD, Verdict};
+pub use self::verdict::{DEFAULT_THRESHOLD, Verdict};

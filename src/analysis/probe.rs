@@ -8,11 +8,11 @@ use super::case::{Case, Subject};
 use super::compare::Comparison;
 use super::launches::Launches;
 use super::remarks::FAILURES_LEVEL;
-use super::statistics::chance_of_failures;
+use super::statistics::p_value_of_failures;
 use super::verdict::Verdict;
 use crate::model::{Bytes, Labels};
 
-/// The chance with which noise may pass for the regression in one stack.
+/// The probability with which noise may pass for the regression in one stack.
 const LEVEL: f64 = 0.01;
 
 pub struct Symptom {
@@ -48,21 +48,21 @@ impl Symptom {
     /// The comparison's worst regression.
     pub fn of(comparison: &Comparison) -> Option<Self> {
         let test = comparison.tests.first().filter(|test| test.verdict() == Verdict::Regressed)?;
-        let fails = test.new.is_some_and(|new| !new.failed.is_empty())
+        let fails = test.candidate.is_some_and(|candidate| !candidate.failed.is_empty())
             && test.remarks.iter().any(|remark| remark.0 == Verdict::Regressed);
         let slowdown = test.curves.first().filter(|_| !fails).map(|curve| {
             let ends = [curve.points[0].0, curve.points[curve.points.len() - 1].0];
             Slowdown {
-                series: curve.base.series.clone(),
-                metric: curve.base.metric.name.to_string(),
+                series: curve.baseline.series.clone(),
+                metric: curve.baseline.metric.name.to_string(),
                 sizes: curve.worst_range().map_or(ends, |range| [range.first, range.last]),
                 size: curve.worst_range().map_or(0.0, |range| (range.change / 100.0).ln_1p().abs()),
             }
         });
-        let configuration = test.base.any_run().step.as_ref()?.configuration;
+        let configuration = test.baseline.any_run().step.as_ref()?.configuration;
         Some(Self {
             configuration,
-            subject: test.base.subject.clone(),
+            subject: test.baseline.subject.clone(),
             slowdown,
             threshold: (test.threshold_percent / 100.0).ln_1p(),
         })
@@ -89,7 +89,7 @@ impl Symptom {
             return (TrialOutcome::Inconclusive, None);
         };
         let reading = match estimate.change {
-            change if change > self.threshold && estimate.chance() < LEVEL => {
+            change if change > self.threshold && estimate.p_value() < LEVEL => {
                 TrialOutcome::Regressed
             }
             // Far less than the whole regression is none of it, even if noise could hide a small one.
@@ -100,12 +100,12 @@ impl Symptom {
     }
 }
 
-/// Each side is its failures and its launches.
+/// Each argument is its failures and its launches.
 fn by_failures([good, other]: [(usize, usize); 2]) -> TrialOutcome {
     let only_other_fails = good.0 == 0 && other.0 == other.1;
     match other.0 {
         0 => TrialOutcome::Fine,
-        _ if only_other_fails || chance_of_failures(good, other) < FAILURES_LEVEL => {
+        _ if only_other_fails || p_value_of_failures(good, other) < FAILURES_LEVEL => {
             TrialOutcome::Regressed
         }
         _ => TrialOutcome::Inconclusive,

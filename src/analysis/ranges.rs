@@ -15,7 +15,7 @@ pub const LARGE_PERCENT: f64 = 40.0;
 /// So many sizes seldom have a spike together.
 pub const IN_A_ROW: usize = 3;
 /// A change at one size of a curve is believed where chance would so order the launches only once
-/// in this many times, as with five a side. Some sizes flip between two speeds, which fools a t-test.
+/// in this many times, as with five of each. Some sizes flip between two speeds, which fools a t-test.
 const ORDERINGS: f64 = 250.0;
 /// The widths of the windows that are tested, up to that of the whole curve.
 const WIDTHS: [usize; 6] = [3, 5, 8, 13, 21, 34];
@@ -25,19 +25,19 @@ const FINE_SIZES: usize = 48;
 const SINGLES_SHARE: f64 = 0.25;
 /// A window that has moved against the rest of its launches must also have moved by itself, at
 /// this level. Otherwise the rest may be what moved.
-const OWN_MOVE: f64 = 0.1;
-/// Sizes without a change are judged in bands of about this many.
+const ABSOLUTE_MOVE_LEVEL: f64 = 0.1;
+/// Sizes without a change are tested in bands of about this many.
 const BAND: usize = 5;
 /// What is advised while nothing is known of the noise.
-const USUAL_REPEATS: u32 = 5;
-pub const MOST_REPEATS: u32 = 100;
+const DEFAULT_REPEATS: u32 = 5;
+pub const MAX_ADVISED_REPEATS: u32 = 100;
 
 #[derive(Clone, Copy)]
 pub struct Rules {
     pub threshold_percent: f64,
-    /// This curve's share of the report's chance of a false alarm.
+    /// This curve's share of the report's false-alarm rate.
     pub false_alarm: f64,
-    /// Whether changes are told in a rate, so that a regression is negative.
+    /// Whether changes are reported as a rate, so that a regression is negative.
     pub is_rate: bool,
 }
 
@@ -49,9 +49,9 @@ pub enum Basis {
     Paired,
     /// The change against the other sizes of the same launches.
     Relative,
-    /// The gap between the sides; the interval spans every pair of launches.
+    /// The gap between the datasets; the interval spans every pair of launches.
     Gap,
-    /// One launch a side, so there is no interval.
+    /// One launch of each, so there is no interval.
     NoiseUnknown,
 }
 
@@ -62,7 +62,7 @@ impl Basis {
 }
 
 #[derive(Clone, Debug)]
-pub struct JudgedRange {
+pub struct RangeResult {
     /// Places among the curve's sizes.
     pub places: Range<usize>,
     pub first: Option<Bytes>,
@@ -74,13 +74,13 @@ pub struct JudgedRange {
     pub basis: Basis,
     /// Inconclusive, though it would be a regression if it were the report's only test.
     pub is_suspect: bool,
-    /// The launches a side that would probably settle it. None if it is settled, or if more than
-    /// `MOST_REPEATS` are needed.
+    /// The repeats that would probably resolve it. None if it is resolved, or if more than
+    /// `MAX_ADVISED_REPEATS` are needed.
     pub repeats_needed: Option<u32>,
 }
 
 impl Rules {
-    /// A change in log cost, as a percentage of the metric that it is told in.
+    /// A change in log cost, as a percentage of the metric that it is reported in.
     pub fn percent(self, change: f64) -> f64 {
         100.0 * if self.is_rate { -change } else { change }.exp_m1()
     }
@@ -99,25 +99,27 @@ impl Rules {
     }
 }
 
-pub fn judge(launches: &Launches, rules: Rules) -> Vec<JudgedRange> {
+pub fn test_ranges(launches: &Launches, rules: Rules) -> Vec<RangeResult> {
     let count = launches.sizes.len();
     let windows = windows(count);
-    let looks = if launches.has_pairs() { 2.0 } else { 1.0 };
+    let interim_checks = if launches.has_pairs() { 2.0 } else { 1.0 };
     let tests =
         windows.iter().map(|window| 1 + usize::from(has_rest(window, count))).sum::<usize>();
     let singles_share = if windows.is_empty() { 1.0 } else { SINGLES_SHARE };
-    let mut judge = Judge {
+    let mut tester = RangeTester {
         launches,
         rules,
-        single_level: rules.false_alarm * singles_share / count as f64 / looks,
-        window_level: rules.false_alarm * (1.0 - singles_share) / tests.max(1) as f64 / looks,
+        single_level: rules.false_alarm * singles_share / count as f64 / interim_checks,
+        window_level: rules.false_alarm * (1.0 - singles_share)
+            / tests.max(1) as f64
+            / interim_checks,
         singles: (0..count).map(|at| launches.over(at..at + 1)).collect(),
         marks: vec![0.0; count],
     };
-    judge.mark_large_gaps();
-    (0..count).map(|at| at..at + 1).chain(windows).for_each(|window| judge.test(window));
-    judge.spread_marks();
-    judge.ranges()
+    tester.mark_large_gaps();
+    (0..count).map(|at| at..at + 1).chain(windows).for_each(|window| tester.test(window));
+    tester.spread_marks();
+    tester.ranges()
 }
 
 /// Sliding windows of every width, the narrowest first.
@@ -137,17 +139,17 @@ fn has_rest(window: &Range<usize>, count: usize) -> bool {
     window.len() > 1 && 2 * window.len() <= count
 }
 
-/// The stretches over which `keys` stays the same.
-fn stretches<T: PartialEq + Copy>(keys: &[T]) -> Vec<(Range<usize>, T)> {
+/// The segments over which `keys` stays the same.
+fn segments<T: PartialEq + Copy>(keys: &[T]) -> Vec<(Range<usize>, T)> {
     let mut end = 0;
-    let stretch = |same: &[T]| {
+    let segment = |same: &[T]| {
         end += same.len();
         (end - same.len()..end, same[0])
     };
-    keys.chunk_by(T::eq).map(stretch).collect()
+    keys.chunk_by(T::eq).map(segment).collect()
 }
 
-struct Judge<'a> {
+struct RangeTester<'a> {
     launches: &'a Launches,
     rules: Rules,
     /// Bonferroni's level for one test of one size, and of one window.
@@ -158,14 +160,14 @@ struct Judge<'a> {
     marks: Vec<f64>,
 }
 
-impl Judge<'_> {
+impl RangeTester<'_> {
     fn is_large(&self, change: f64) -> bool {
         change.abs() > (LARGE_PERCENT / 100.0).ln_1p() && self.rules.exceeds(change)
     }
 
-    /// Whether an estimate passes the threshold, and its chance is below `level`.
+    /// Whether an estimate passes the threshold, and its p-value is below `level`.
     fn shows(&self, estimate: &Estimate, level: f64) -> bool {
-        self.rules.exceeds(estimate.change) && estimate.chance() < level
+        self.rules.exceeds(estimate.change) && estimate.p_value() < level
     }
 
     /// Odd launches are far commoner than a t-test allows for, and a lone one may be such a launch.
@@ -177,15 +179,15 @@ impl Judge<'_> {
         if window.len() == 1 { self.single_level } else { self.window_level }
     }
 
-    /// A t-test sees nothing in one or two launches a side, and is blinded by one spike. A wide gap
-    /// between all launches of the two sides needs no test.
+    /// A t-test sees nothing in one or two repeats, and is blinded by one spike. A wide gap
+    /// between all launches of the two datasets needs no test.
     fn mark_large_gaps(&mut self) {
         let direction = |sample: &Sample| match sample.bounds() {
-            (least, _) if least > 0.0 && self.is_large(least) => 1.0,
-            (_, most) if most < 0.0 && self.is_large(most) => -1.0,
+            (min, _) if min > 0.0 && self.is_large(min) => 1.0,
+            (_, max) if max < 0.0 && self.is_large(max) => -1.0,
             _ => 0.0,
         };
-        for (sizes, direction) in stretches(&Vec::from_iter(self.singles.iter().map(direction))) {
+        for (sizes, direction) in segments(&Vec::from_iter(self.singles.iter().map(direction))) {
             if self.can_stand_alone(&sizes) {
                 self.marks[sizes].fill(direction);
             }
@@ -193,8 +195,9 @@ impl Judge<'_> {
     }
 
     fn can_stand_alone(&self, sizes: &Range<usize>) -> bool {
-        let [base, new] = self.singles[sizes.start].counts().map(|count| count as u64);
-        sizes.len() >= IN_A_ROW.min(self.marks.len()) || binomial(base + new, new) >= ORDERINGS
+        let [baseline, candidate] = self.singles[sizes.start].counts().map(|count| count as u64);
+        sizes.len() >= IN_A_ROW.min(self.marks.len())
+            || binomial(baseline + candidate, candidate) >= ORDERINGS
     }
 
     fn test(&mut self, window: Range<usize>) {
@@ -204,8 +207,9 @@ impl Judge<'_> {
             return;
         }
         let (sample, level) = (self.launches.over(window.clone()), self.level(&window));
-        let own = self.launches.estimates(&sample).find(|estimate| self.shows(estimate, level));
-        let found = own.or_else(|| self.relative(&window, &sample, level));
+        let absolute =
+            self.launches.estimates(&sample).find(|estimate| self.shows(estimate, level));
+        let found = absolute.or_else(|| self.relative(&window, &sample, level));
         let Some(found) = found.filter(|found| self.is_proof(found, &sample)) else { return };
         for at in window {
             let change = self.launches.changes[at];
@@ -220,10 +224,13 @@ impl Judge<'_> {
         if !has_rest(window, self.marks.len()) {
             return None;
         }
-        let own = self.launches.estimates(sample).find(|own| self.shows(own, OWN_MOVE))?;
+        let absolute = self
+            .launches
+            .estimates(sample)
+            .find(|absolute| self.shows(absolute, ABSOLUTE_MOVE_LEVEL))?;
         let contrast = self.launches.against_the_rest(window.clone(), sample);
         let mut estimates = self.launches.estimates(&contrast);
-        estimates.find(|found| own.change / found.change > 0.5 && self.shows(found, level))
+        estimates.find(|found| absolute.change / found.change > 0.5 && self.shows(found, level))
     }
 
     /// The direction in which one size has changed by the ordinary standard of a single test.
@@ -246,7 +253,7 @@ impl Judge<'_> {
                 self.marks[to] = self.marks[from];
             }
         }
-        for three in stretches(&self.marks).windows(3) {
+        for three in segments(&self.marks).windows(3) {
             let [(_, before), (gap, 0.0), (_, after)] = three else { continue };
             let change = median(self.launches.changes[gap.clone()].iter().copied());
             let is_part = change * before > 0.0 && (gap.len() == 1 || self.rules.exceeds(change));
@@ -256,16 +263,16 @@ impl Judge<'_> {
         }
     }
 
-    fn ranges(&self) -> Vec<JudgedRange> {
+    fn ranges(&self) -> Vec<RangeResult> {
         let changed = |(sizes, mark)| self.changed(sizes, mark);
-        let mut ranges: Vec<_> = stretches(&self.marks).into_iter().filter_map(changed).collect();
+        let mut ranges: Vec<_> = segments(&self.marks).into_iter().filter_map(changed).collect();
         let mut is_open = vec![true; self.marks.len()];
         ranges.iter().for_each(|range| is_open[range.places.clone()].fill(false));
-        for (sizes, _) in stretches(&is_open).into_iter().filter(|(_, is_open)| *is_open) {
+        for (sizes, _) in segments(&is_open).into_iter().filter(|(_, is_open)| *is_open) {
             let bands =
                 Vec::from_iter(self.bands(sizes).into_iter().map(|band| self.unmarked(band)));
             let both_unchanged =
-                |a: &JudgedRange, b: &JudgedRange| a.verdict.max(b.verdict) == Verdict::Unchanged;
+                |a: &RangeResult, b: &RangeResult| a.verdict.max(b.verdict) == Verdict::Unchanged;
             for alike in bands.chunk_by(both_unchanged) {
                 let whole = alike[0].places.start..alike[alike.len() - 1].places.end;
                 let merged = (alike.len() > 1).then(|| self.unmarked(whole));
@@ -280,7 +287,7 @@ impl Judge<'_> {
     }
 
     /// Marked sizes as a range, unless, taken by themselves, they don't bear the mark out.
-    fn changed(&self, sizes: Range<usize>, mark: f64) -> Option<JudgedRange> {
+    fn changed(&self, sizes: Range<usize>, mark: f64) -> Option<RangeResult> {
         let verdict = match mark {
             0.0 => return None,
             1.0 => Verdict::Regressed,
@@ -294,26 +301,27 @@ impl Judge<'_> {
         if let Some(found) = self.launches.sharpest(&sample).filter(is_clear) {
             return Some(self.estimated(sizes, verdict, found));
         }
-        let (least, most) = sample.bounds();
-        if least * most > 0.0 && agrees(sample.change()) {
+        let (min, max) = sample.bounds();
+        if min * max > 0.0 && agrees(sample.change()) {
             let range = self.bare(sizes, verdict, sample.change());
             return Some(match sample.counts() {
                 [1, 1] => range,
-                _ => {
-                    JudgedRange { interval: self.interval(least, most), basis: Basis::Gap, ..range }
-                }
+                _ => RangeResult { interval: self.interval(min, max), basis: Basis::Gap, ..range },
             });
         }
         // A gain against the other sizes may be their loss.
         if mark < 0.0
-            && !self.launches.sharpest(&sample).is_some_and(|own| self.rules.rules_out_loss(own))
+            && !self
+                .launches
+                .sharpest(&sample)
+                .is_some_and(|absolute| self.rules.rules_out_loss(absolute))
         {
             return None;
         }
         let contrast = self.launches.against_the_rest(sizes.clone(), &sample);
         let found = self.launches.sharpest(&contrast).filter(is_clear);
         let range = self.estimated(sizes, verdict, found.filter(|_| agrees(sample.change()))?);
-        Some(JudgedRange { basis: Basis::Relative, ..range })
+        Some(RangeResult { basis: Basis::Relative, ..range })
     }
 
     /// A size that may have changed stands apart, so that its band's median doesn't hide it.
@@ -321,7 +329,7 @@ impl Judge<'_> {
         let is_suspect = |at| self.is_large(self.launches.changes[at]) || self.leaning(at) != 0.0;
         let width = BAND * self.marks.len().div_ceil(FINE_SIZES);
         let mut bands = Vec::new();
-        for (part, _) in stretches(&Vec::from_iter(sizes.clone().map(is_suspect))) {
+        for (part, _) in segments(&Vec::from_iter(sizes.clone().map(is_suspect))) {
             let count = ((part.len() + width / 2) / width).max(1);
             let edge = |band| sizes.start + part.start + band * part.len() / count;
             bands.extend((0..count).map(|band| edge(band)..edge(band + 1)));
@@ -329,13 +337,13 @@ impl Judge<'_> {
         bands
     }
 
-    fn unmarked(&self, sizes: Range<usize>) -> JudgedRange {
+    fn unmarked(&self, sizes: Range<usize>) -> RangeResult {
         let sample = self.launches.over(sizes.clone());
         let Some((estimate, margin)) = self.launches.sharpest(&sample) else {
             let is_suspect =
                 sizes.len() > 1 && sample.change() > 0.0 && self.is_large(sample.change());
             let range = self.bare(sizes, Verdict::Inconclusive, sample.change());
-            return JudgedRange { is_suspect, repeats_needed: Some(USUAL_REPEATS), ..range };
+            return RangeResult { is_suspect, repeats_needed: Some(DEFAULT_REPEATS), ..range };
         };
         let change = estimate.change;
         if self.rules.rules_out_loss((estimate, margin)) {
@@ -347,10 +355,10 @@ impl Judge<'_> {
             size if self.rules.exceeds(change) => (size, self.level(&sizes)),
             size => (self.rules.limit(change) - size, TAIL),
         };
-        let needed = estimate.repeats_to_show(distance, level, MOST_REPEATS);
-        // Two launches a side tell too little of the noise to promise anything with three.
-        let repeats_needed = needed.map(|needed| needed.max(USUAL_REPEATS));
-        JudgedRange {
+        let needed = estimate.repeats_to_show(distance, level, MAX_ADVISED_REPEATS);
+        // Two repeats tell too little of the noise to promise anything with three.
+        let repeats_needed = needed.map(|needed| needed.max(DEFAULT_REPEATS));
+        RangeResult {
             is_suspect: change > margin && self.rules.exceeds(change - margin),
             repeats_needed,
             ..self.estimated(sizes, Verdict::Inconclusive, (estimate, margin))
@@ -362,21 +370,21 @@ impl Judge<'_> {
         sizes: Range<usize>,
         verdict: Verdict,
         (estimate, margin): (Estimate, f64),
-    ) -> JudgedRange {
-        JudgedRange {
+    ) -> RangeResult {
+        RangeResult {
             interval: self.interval(estimate.change - margin, estimate.change + margin),
             basis: if estimate.is_paired { Basis::Paired } else { Basis::Unpaired },
             ..self.bare(sizes, verdict, estimate.change)
         }
     }
 
-    fn interval(&self, least: f64, most: f64) -> Option<[f64; 2]> {
-        let [a, b] = [least, most].map(|change| self.rules.percent(change));
+    fn interval(&self, min: f64, max: f64) -> Option<[f64; 2]> {
+        let [a, b] = [min, max].map(|change| self.rules.percent(change));
         Some([a.min(b), a.max(b)])
     }
 
-    fn bare(&self, places: Range<usize>, verdict: Verdict, change: f64) -> JudgedRange {
-        JudgedRange {
+    fn bare(&self, places: Range<usize>, verdict: Verdict, change: f64) -> RangeResult {
+        RangeResult {
             first: self.launches.sizes[places.start],
             last: self.launches.sizes[places.end - 1],
             places,

@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use super::case::Case;
 use super::curve::{Curve, LaunchValues};
 use super::ranges::{IN_A_ROW, LARGE_PERCENT};
-use super::statistics::chance_of_failures;
+use super::statistics::p_value_of_failures;
 use super::verdict::Verdict;
 use crate::model::{Bytes, FindingKind, Run};
 use crate::util::text;
 
-/// Some launches of the new side went wrong: below this chance, that is a regression.
+/// Some launches of the candidate went wrong: below this p-value, that is a regression.
 pub const FAILURES_LEVEL: f64 = 0.05;
 
 /// A value of less than five units of its last digit can print as zero by noise alone.
@@ -29,23 +29,27 @@ pub fn computes_wrong_values(case: &Case) -> bool {
 }
 
 /// A failed launch of the candidate is never a pass, however often the baseline failed too.
-pub fn failures(base: &Case, new: &Case) -> Option<Remark> {
-    let [before, now] =
-        [base, new].map(|case| (case.failed.len(), case.failed.len() + case.usable.len()));
-    Some(match (base.usable.is_empty(), new.usable.is_empty()) {
+pub fn failures(baseline: &Case, candidate: &Case) -> Option<Remark> {
+    let [before, now] = [baseline, candidate]
+        .map(|case| (case.failed.len(), case.failed.len() + case.usable.len()));
+    Some(match (baseline.usable.is_empty(), candidate.usable.is_empty()) {
         // A crash can be the cluster's bad luck, but wrong values never are.
-        (false, false) if computes_wrong_values(new) && !computes_wrong_values(base) => {
-            (Verdict::Regressed, tally(new))
+        (false, false) if computes_wrong_values(candidate) && !computes_wrong_values(baseline) => {
+            (Verdict::Regressed, tally(candidate))
         }
         _ if before.1 == 0 && now.0 == 0 || now.1 == 0 => return None,
-        (true, true) => (Verdict::Inconclusive, format!("it never passed; now {}", tally(new))),
-        (false, true) => (Verdict::Regressed, format!("it passed before; now {}", tally(new))),
-        _ if now.0 > 0 => (by_chance(before, now), tally(new)),
+        (true, true) => {
+            (Verdict::Inconclusive, format!("it never passed; now {}", tally(candidate)))
+        }
+        (false, true) => {
+            (Verdict::Regressed, format!("it passed before; now {}", tally(candidate)))
+        }
+        _ if now.0 > 0 => (by_fisher_test(before, now), tally(candidate)),
         (true, false) => (
             Verdict::Inconclusive,
             format!(
                 "it now passes, but the baseline has no figure to compare with; it was {}",
-                tally(base)
+                tally(baseline)
             ),
         ),
         (false, false) => return None,
@@ -69,15 +73,16 @@ pub fn unknown_test(cases: [&Case; 2]) -> Option<Remark> {
 }
 
 /// A copy of the baseline's log says nothing of the candidate.
-pub fn copied_log(base: &Case, new: &Case) -> Option<Remark> {
-    let logs = HashSet::<_>::from_iter(base.usable.iter().filter_map(|run| run.unique_figures()));
-    let is_copy = |run: &&&Run| run.unique_figures().is_some_and(|own| logs.contains(&own));
-    let source = &new.usable.iter().find(is_copy)?.source;
+pub fn copied_log(baseline: &Case, candidate: &Case) -> Option<Remark> {
+    let logs =
+        HashSet::<_>::from_iter(baseline.usable.iter().filter_map(|run| run.unique_figures()));
+    let is_copy = |run: &&&Run| run.unique_figures().is_some_and(|figures| logs.contains(&figures));
+    let source = &candidate.usable.iter().find(is_copy)?.source;
     Some((Verdict::Inconclusive, format!("{source} has the very figures of a log of the baseline")))
 }
 
-fn by_chance(before: (usize, usize), now: (usize, usize)) -> Verdict {
-    if chance_of_failures(before, now) < FAILURES_LEVEL {
+fn by_fisher_test(before: (usize, usize), now: (usize, usize)) -> Verdict {
+    if p_value_of_failures(before, now) < FAILURES_LEVEL {
         Verdict::Regressed
     } else {
         Verdict::Inconclusive
@@ -85,67 +90,73 @@ fn by_chance(before: (usize, usize), now: (usize, usize)) -> Verdict {
 }
 
 /// Launches that are far slower than all of the base's. Among others that are not, they blind a t-test.
-pub fn slow_launches(base: &Curve, new: &Curve) -> Option<Remark> {
+pub fn slow_launches(baseline: &Curve, candidate: &Curve) -> Option<Remark> {
     let limit = |size: &Option<_>| {
-        let (spread, factor) = (base.spread(base.position(*size)?), 1.0 + LARGE_PERCENT / 100.0);
-        Some(if base.is_higher_better()? {
-            0.0..spread.least / factor
+        let (spread, factor) =
+            (baseline.spread(baseline.position(*size)?), 1.0 + LARGE_PERCENT / 100.0);
+        Some(if baseline.is_higher_better()? {
+            0.0..spread.min / factor
         } else {
-            spread.most * factor..f64::INFINITY
+            spread.max * factor..f64::INFINITY
         })
     };
-    let too_slow: Vec<_> = new.sizes.iter().map(limit).collect();
+    let too_slow: Vec<_> = candidate.sizes.iter().map(limit).collect();
     let is_slow = |values: &[f64]| {
         let holds =
             |at: usize| too_slow[at].as_ref().is_some_and(|slow| slow.contains(&values[at]));
         let width = IN_A_ROW.min(values.len());
         (width..=values.len()).any(|end| (end - width..end).all(holds))
     };
-    let slow: Vec<_> = new.launches.iter().filter(|launch| is_slow(&launch.values)).collect();
-    let (first, all) = (slow.first()?, new.launches.len());
+    let slow: Vec<_> = candidate.launches.iter().filter(|launch| is_slow(&launch.values)).collect();
+    let (first, all) = (slow.first()?, candidate.launches.len());
     let remark = format!(
-        "{} of {} took over {LARGE_PERCENT}% longer than any of the base, such as {}",
+        "{} of {} took over {LARGE_PERCENT}% longer than any of the baseline, such as {}",
         slow.len(),
         text::count(all, "run"),
         first.source
     );
     // A curve of one size has spikes, and a report has too many such curves for Fisher's 5%.
-    let is_curve = new.sizes.len() >= IN_A_ROW;
-    let verdict = by_chance((0, base.launches.len()), (slow.len(), all));
+    let is_curve = candidate.sizes.len() >= IN_A_ROW;
+    let verdict = by_fisher_test((0, baseline.launches.len()), (slow.len(), all));
     Some((if is_curve { verdict } else { Verdict::Inconclusive }, remark))
 }
 
 /// No loss is ruled out at a size that the candidate lacks, or that the baseline's logs were cut before.
-pub fn lost_sizes(base: (&Case, &Curve), new: (&Case, &Curve)) -> Option<Remark> {
+pub fn lost_sizes(baseline: (&Case, &Curve), candidate: (&Case, &Curve)) -> Option<Remark> {
     // The smallest sizes can be rounded away or move no data, and releases differ in which.
-    let has_defects =
-        new.0.usable.iter().flat_map(|run| run.values()).any(|(series, .., metric, value)| {
-            series.labels == new.1.series && *metric == new.1.metric && value.defect.is_some()
-        });
+    let has_defects = candidate.0.usable.iter().flat_map(|run| run.values()).any(
+        |(series, .., metric, value)| {
+            series.labels == candidate.1.series
+                && *metric == candidate.1.metric
+                && value.defect.is_some()
+        },
+    );
     let is_lost = |size: &&Option<Bytes>| {
-        new.1.position(**size).is_none() && !(has_defects && **size < new.1.sizes[0])
+        candidate.1.position(**size).is_none() && !(has_defects && **size < candidate.1.sizes[0])
     };
-    let lost = Vec::from_iter(base.1.sizes.iter().filter(is_lost).flatten());
-    let remark = stops_early(new.0, base.1, "its logs", "the baseline's").or_else(|| {
+    let lost = Vec::from_iter(baseline.1.sizes.iter().filter(is_lost).flatten());
+    let remark = stops_early(candidate.0, baseline.1, "its logs", "the baseline's").or_else(|| {
         let (first, count) = (lost.first()?, text::count(lost.len(), "size"));
         Some(format!("the candidate lacks {count} of the baseline, from {first}"))
     });
     let remark = remark.or_else(|| {
-        let ends_first = base.1.sizes.last() < new.1.sizes.last();
-        stops_early(base.0, new.1, "the baseline's logs", "the candidate's").filter(|_| ends_first)
+        let ends_first = baseline.1.sizes.last() < candidate.1.sizes.last();
+        stops_early(baseline.0, candidate.1, "the baseline's logs", "the candidate's")
+            .filter(|_| ends_first)
     });
     Some((Verdict::Inconclusive, remark?))
 }
 
 /// Launches of the candidate that lack a value, or read zero, where every launch of the baseline has
 /// one. The other launches alone would make the size look unchanged.
-pub fn gaps(base: (&Case, &Curve), (case, curve): (&Case, &Curve)) -> Option<Remark> {
+pub fn gaps(baseline: (&Case, &Curve), (case, curve): (&Case, &Curve)) -> Option<Remark> {
     let is_everywhere = |(case, curve): (&Case, &Curve), at: usize| {
         let has_value = |launch: &&LaunchValues| !launch.values[at].is_nan();
         curve.launches.iter().filter(has_value).count() >= case.usable.len()
     };
     let gap_at = |(at, size): (usize, &Option<Bytes>)| {
-        if is_everywhere((case, curve), at) || !is_everywhere(base, base.1.position(*size)?) {
+        if is_everywhere((case, curve), at) || !is_everywhere(baseline, baseline.1.position(*size)?)
+        {
             return None;
         }
         let lacks = |run: &&&Run| {
@@ -171,9 +182,13 @@ pub fn gaps(base: (&Case, &Curve), (case, curve): (&Case, &Curve)) -> Option<Rem
 }
 
 /// A metric whose unit doesn't tell which way is better may have got worse whichever way it moved.
-pub fn undirected_change(base: &Case, new: &Case, threshold_percent: f64) -> Option<Remark> {
+pub fn undirected_change(
+    baseline: &Case,
+    candidate: &Case,
+    threshold_percent: f64,
+) -> Option<Remark> {
     let has_moved = |before: &&Curve| {
-        let now = new.curves.iter().find(|other| other.is_like(before));
+        let now = candidate.curves.iter().find(|other| other.is_like(before));
         let median = |curve: &Curve, size| Some(curve.spread(curve.position(size)?).median);
         before.sizes.iter().any(|size| {
             let medians = median(before, *size).zip(now.and_then(|now| median(now, *size)));
@@ -182,7 +197,7 @@ pub fn undirected_change(base: &Case, new: &Case, threshold_percent: f64) -> Opt
         })
     };
     let undirected = |curve: &&Curve| curve.is_tested() && curve.is_higher_better().is_none();
-    let name = &base.curves.iter().filter(undirected).find(has_moved)?.metric.name;
+    let name = &baseline.curves.iter().filter(undirected).find(has_moved)?.metric.name;
     let remark = format!(
         "{name} changed by over {threshold_percent}%, and its unit doesn't tell which way is better"
     );
@@ -190,7 +205,7 @@ pub fn undirected_change(base: &Case, new: &Case, threshold_percent: f64) -> Opt
 }
 
 /// A log that stops early may have hung at the very sizes that it lacks.
-fn stops_early(case: &Case, other: &Curve, own: &str, others: &str) -> Option<String> {
+fn stops_early(case: &Case, other: &Curve, subject: &str, others: &str) -> Option<String> {
     let wanted = (*other.sizes.last()?)?;
     let last = |run: &Run| run.values().filter_map(|(_, size, ..)| size).max();
     let cut = case.usable.iter().filter(|run| !run.is_whole());
@@ -198,13 +213,17 @@ fn stops_early(case: &Case, other: &Curve, own: &str, others: &str) -> Option<St
         Vec::from_iter(cut.filter_map(|run| Some((last(run).filter(|last| *last < wanted)?, run))));
     let (last, run) = cut.first()?;
     let some = if cut.len() < case.usable.len() { "some of " } else { "" };
-    Some(format!("{some}{own} stop at {last}, and {others} go on to {wanted} (see {})", run.source))
+    Some(format!(
+        "{some}{subject} stop at {last}, and {others} go on to {wanted} (see {})",
+        run.source
+    ))
 }
 
 /// A launch of the candidate that printed no result may have hung.
-pub fn blank_launches(new: &Case) -> Option<Remark> {
-    let blank = Vec::from_iter(new.usable.iter().filter(|run| run.is_blank()));
-    let (first, all) = (blank.first()?, text::count(new.usable.len() + new.failed.len(), "run"));
+pub fn blank_launches(candidate: &Case) -> Option<Remark> {
+    let blank = Vec::from_iter(candidate.usable.iter().filter(|run| run.is_blank()));
+    let (first, all) =
+        (blank.first()?, text::count(candidate.usable.len() + candidate.failed.len(), "run"));
     Some((
         Verdict::Inconclusive,
         format!("{} of {all} left no result, such as {}", blank.len(), first.source),
@@ -212,16 +231,16 @@ pub fn blank_launches(new: &Case) -> Option<Remark> {
 }
 
 /// For curves of the base that have no counterpart.
-pub fn lost_curves(lost: &[&Curve], new: &Case) -> Option<Remark> {
+pub fn lost_curves(lost: &[&Curve], candidate: &Case) -> Option<Remark> {
     let name = |curve: &Curve| format!("{} {}", curve.series, curve.metric.name).trim().to_owned();
     let is_zero = |curve: &&&Curve| {
         let reads_zero = |run: &&Run| {
-            let own = run
+            let cells = run
                 .values()
                 .filter(|cell| cell.0.labels == curve.series && *cell.2 == curve.metric);
-            own.map(|(.., value)| value.number()).reduce(f64::max) == Some(0.0)
+            cells.map(|(.., value)| value.number()).reduce(f64::max) == Some(0.0)
         };
-        curve.is_higher_better() == Some(true) && new.usable.iter().all(reads_zero)
+        curve.is_higher_better() == Some(true) && candidate.usable.iter().all(reads_zero)
     };
     if let Some(curve) = lost.iter().find(is_zero) {
         return Some((Verdict::Regressed, format!("{} has fallen to 0", name(curve))));
@@ -229,6 +248,6 @@ pub fn lost_curves(lost: &[&Curve], new: &Case) -> Option<Remark> {
     let (count, first) = (text::count(lost.len(), "curve"), name(lost.first()?));
     Some((
         Verdict::Inconclusive,
-        format!("the new side has no usable value for {count} of the base, such as {first}"),
+        format!("the candidate has no usable value for {count} of the baseline, such as {first}"),
     ))
 }

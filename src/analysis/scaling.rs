@@ -18,10 +18,10 @@ pub enum ScalingKind {
     Weak,
 }
 
-/// One benchmark on one side, at two or more rank counts.
+/// One benchmark in one dataset, at two or more rank counts.
 pub struct Scaling<'a> {
     pub kind: ScalingKind,
-    pub side: usize,
+    pub dataset: usize,
     pub benchmark: &'a str,
     /// The benchmark, with the settings that make it a rival of its namesakes.
     pub name: String,
@@ -43,13 +43,13 @@ pub struct ScalingPoint {
 /// A rate of one case.
 type Measured<'a> = (&'a Case<'a>, u32, &'a Curve);
 
-pub fn all_of<'a>(sides: &[&'a Dataset<'a>]) -> Vec<Scaling<'a>> {
+pub fn all_of<'a>(datasets: &[&'a Dataset<'a>]) -> Vec<Scaling<'a>> {
     let mut found = Vec::new();
-    for (side, cases) in sides.iter().map(|side| &side.cases).enumerate() {
+    for (dataset, cases) in datasets.iter().map(|dataset| &dataset.cases).enumerate() {
         let mut families: IndexMap<_, Vec<Measured>> = IndexMap::new();
         for case in cases {
             let (Some(ranks), subject) = (case.subject.ranks, &case.subject) else { continue };
-            let rates = case.judged_curves().filter_map(|curve| case.rate(&curve.series));
+            let rates = case.tested_curves().filter_map(|curve| case.rate(&curve.series));
             for rate in rates.filter(|rate| rate.metric.unit != Unit::TeraflopsPerSecond) {
                 let is_network = subject.placement == Some(Placement::NetworkOnly);
                 let with_role = |role| {
@@ -58,7 +58,7 @@ pub fn all_of<'a>(sides: &[&'a Dataset<'a>]) -> Vec<Scaling<'a>> {
                         .filter(move |label| {
                             case.any_run()
                                 .role_of(label)
-                                .filter(|own| *own != LabelRole::Bidirectional)
+                                .filter(|found| *found != LabelRole::Bidirectional)
                                 == role
                         })
                         .map(Label::to_string)
@@ -100,7 +100,7 @@ pub fn all_of<'a>(sides: &[&'a Dataset<'a>]) -> Vec<Scaling<'a>> {
                 let label = [size, label.clone()].join(" ").trim_end().to_owned();
                 found.extend((points.len() > 1).then_some(Scaling {
                     kind,
-                    side,
+                    dataset,
                     benchmark,
                     name: name.clone(),
                     label,
@@ -153,7 +153,8 @@ fn of_problems(family: &[Measured]) -> Vec<ScalingLine> {
                 .or_default()
                 .push(point);
             let share = point.size.0 as f64 / f64::from(point.ranks);
-            match weak.iter_mut().find(|(own, _)| (share / own).max(own / share) < SAME_SHARE) {
+            match weak.iter_mut().find(|(known, _)| (share / known).max(known / share) < SAME_SHARE)
+            {
                 Some((_, points)) => points.push(point),
                 None => weak.push((share, vec![point])),
             }

@@ -1,6 +1,6 @@
 //! Which set of changes to try next, and what the tries so far leave open.
 //!
-//! It assumes that some set brings the regression, and that any stack with all of that set has it.
+//! It assumes that some set causes the regression, and that any stack with all of that set has it.
 //! Each try halves the weight of the sets that still could be that one.
 
 /// A bit for each change.

@@ -9,11 +9,11 @@ use super::case::Case;
 use super::curve::Curve;
 use super::dataset::Dataset;
 use super::differences::{self, Difference};
-use super::launches::{LEAST_NOISE, Launches};
+use super::launches::{Launches, MIN_NOISE};
 use super::matching::match_cases;
-use super::ranges::{self, JudgedRange, Rules};
+use super::ranges::{self, RangeResult, Rules};
 use super::statistics::{median, moments};
-use super::verdict::{FALSE_ALARM, USUAL_THRESHOLD};
+use super::verdict::{DEFAULT_THRESHOLD, FALSE_ALARM};
 use crate::model::{Bytes, Labels};
 
 pub struct History<'a> {
@@ -28,16 +28,16 @@ pub struct History<'a> {
 pub struct Trend<'a> {
     pub title: &'a str,
     pub series: &'a Labels,
-    /// The metric that steps are told in.
-    pub told_in: &'a Curve,
+    /// The metric that change points are reported in.
+    pub reported_as: &'a Curve,
     /// Each version that has the curve, by its place in the history.
     pub entries: Vec<TrendEntry<'a>>,
-    pub steps: Vec<ChangePoint>,
+    pub change_points: Vec<ChangePoint>,
 }
 
 pub struct TrendEntry<'a> {
     pub version: usize,
-    side: &'a Dataset<'a>,
+    dataset: &'a Dataset<'a>,
     pub case: &'a Case<'a>,
     pub curve: &'a Curve,
 }
@@ -47,7 +47,7 @@ pub struct ChangePoint {
     pub version: usize,
     pub after: usize,
     /// The ranges that changed.
-    pub ranges: Vec<JudgedRange>,
+    pub ranges: Vec<RangeResult>,
     /// The pins and the test's settings that differ between the two.
     pub differences: Vec<Difference>,
 }
@@ -56,17 +56,17 @@ impl<'a> History<'a> {
     pub fn new(versions: &'a [Dataset<'a>], threshold: Option<f64>) -> Self {
         let mut trends: Vec<_> =
             lineages(versions).iter().flat_map(|cases| Trend::all_of(versions, cases)).collect();
-        // Each boundary is looked at twice: between neighbours, and between whole stretches.
-        let looks = 2 * trends.iter().map(|trend| trend.entries.len() - 1).sum::<usize>();
+        // Each boundary is tested twice: between neighbours, and between whole segments.
+        let interim_checks = 2 * trends.iter().map(|trend| trend.entries.len() - 1).sum::<usize>();
         trends.par_iter_mut().for_each(|trend| {
             let latest = trend.entries[trend.entries.len() - 1].case;
-            trend.find_steps(Rules {
-                threshold_percent: latest.threshold(threshold).unwrap_or(USUAL_THRESHOLD),
-                false_alarm: FALSE_ALARM / looks as f64,
-                is_rate: trend.told_in.is_higher_better() == Some(true),
+            trend.find_change_points(Rules {
+                threshold_percent: latest.threshold(threshold).unwrap_or(DEFAULT_THRESHOLD),
+                false_alarm: FALSE_ALARM / interim_checks as f64,
+                is_rate: trend.reported_as.is_higher_better() == Some(true),
             })
         });
-        trends.sort_by_key(|trend| trend.steps.is_empty());
+        trends.sort_by_key(|trend| trend.change_points.is_empty());
         let changes = versions.windows(2).map(|pair| differences::of_stacks(&pair[0], &pair[1]));
         Self { versions, differences: [Vec::new()].into_iter().chain(changes).collect(), trends }
     }
@@ -75,10 +75,10 @@ impl<'a> History<'a> {
 /// Each test, with the versions that have it. A test may skip versions.
 fn lineages<'a>(versions: &'a [Dataset<'a>]) -> Vec<Vec<(usize, &'a Case<'a>)>> {
     let mut lineages: Vec<Vec<(usize, &Case)>> = Vec::new();
-    for (version, side) in versions.iter().enumerate() {
+    for (version, dataset) in versions.iter().enumerate() {
         let latest: Vec<_> = lineages.iter().map(|cases| cases[cases.len() - 1].1).collect();
-        let own: Vec<_> = side.cases.iter().collect();
-        for (case, found) in own.iter().zip(match_cases(&own, &latest)) {
+        let cases: Vec<_> = dataset.cases.iter().collect();
+        for (case, found) in cases.iter().zip(match_cases(&cases, &latest)) {
             match found.filter(|at| {
                 case.could_be(latest[*at]) && case.unlike_methods(latest[*at]).is_none()
             }) {
@@ -94,16 +94,16 @@ impl<'a> Trend<'a> {
     fn all_of(versions: &'a [Dataset<'a>], cases: &[(usize, &'a Case<'a>)]) -> Vec<Self> {
         let mut trends: Vec<Self> = Vec::new();
         for &(version, case) in cases {
-            for curve in case.judged_curves() {
-                let entry = TrendEntry { version, side: &versions[version], case, curve };
+            for curve in case.tested_curves() {
+                let entry = TrendEntry { version, dataset: &versions[version], case, curve };
                 match trends.iter_mut().find(|trend| trend.entries[0].curve.is_like(curve)) {
                     Some(trend) => trend.entries.push(entry),
                     None => trends.push(Self {
                         title: &case.title,
                         series: &curve.series,
-                        told_in: case.told_in(curve),
+                        reported_as: case.reported_as(curve),
                         entries: vec![entry],
-                        steps: Vec::new(),
+                        change_points: Vec::new(),
                     }),
                 }
             }
@@ -113,41 +113,45 @@ impl<'a> Trend<'a> {
     }
 
     /// Neighbours are compared first, which finds even a step that the next version takes back. The
-    /// stretches between those steps are then split, which finds steps too small for two versions
+    /// segments between those change points are then split, which finds changes too small for two versions
     /// alone to show.
-    fn find_steps(&mut self, rules: Rules) {
+    fn find_change_points(&mut self, rules: Rules) {
         let count = self.entries.len();
-        let (mut stretches, mut start) = (Vec::new(), 0);
+        let (mut segments, mut start) = (Vec::new(), 0);
         for at in 1..count {
-            if self.try_step(at - 1..at + 1, at, rules) {
-                stretches.push(start..at);
+            if self.try_change_point(at - 1..at + 1, at, rules) {
+                segments.push(start..at);
                 start = at;
             }
         }
-        stretches.push(start..count);
-        while let Some(stretch) = stretches.pop() {
-            let split = (stretch.len() > 2).then(|| self.likeliest_split(stretch.clone()));
-            if let Some(at) = split.filter(|at| self.try_step(stretch.clone(), *at, rules)) {
-                stretches.extend([stretch.start..at, at..stretch.end]);
+        segments.push(start..count);
+        while let Some(segment) = segments.pop() {
+            let split = (segment.len() > 2).then(|| self.likeliest_split(segment.clone()));
+            if let Some(at) = split.filter(|at| self.try_change_point(segment.clone(), *at, rules))
+            {
+                segments.extend([segment.start..at, at..segment.end]);
             }
         }
-        self.steps.sort_by_key(|step| step.version);
+        self.change_points.sort_by_key(|change_point| change_point.version);
     }
 
-    fn try_step(&mut self, stretch: Range<usize>, at: usize, rules: Rules) -> bool {
-        let [before, after] = [stretch.start..at, at..stretch.end].map(|part| {
+    fn try_change_point(&mut self, segment: Range<usize>, at: usize, rules: Rules) -> bool {
+        let [before, after] = [segment.start..at, at..segment.end].map(|part| {
             Curve::pooled(&Vec::from_iter(self.entries[part].iter().map(|entry| entry.curve)))
         });
-        let mut ranges = ranges::judge(&Launches::new(&before, &after, false), rules);
+        let mut ranges = ranges::test_ranges(&Launches::new(&before, &after, false), rules);
         ranges.retain(|range| range.verdict.is_change());
         if ranges.is_empty() {
             return false;
         }
-        let (old, new) = (&self.entries[at - 1], &self.entries[at]);
-        let mut differences = differences::of_stacks(old.side, new.side);
-        differences.extend(differences::of_cases((old.side, old.case), (new.side, new.case)));
-        self.steps.push(ChangePoint {
-            version: new.version,
+        let (old, candidate) = (&self.entries[at - 1], &self.entries[at]);
+        let mut differences = differences::of_stacks(old.dataset, candidate.dataset);
+        differences.extend(differences::of_cases(
+            (old.dataset, old.case),
+            (candidate.dataset, candidate.case),
+        ));
+        self.change_points.push(ChangePoint {
+            version: candidate.version,
             after: old.version,
             ranges,
             differences,
@@ -155,9 +159,9 @@ impl<'a> Trend<'a> {
         true
     }
 
-    /// The boundary that explains the most of the variation among the stretch's versions.
-    fn likeliest_split(&self, stretch: Range<usize>) -> usize {
-        let entries = &self.entries[stretch.clone()];
+    /// The boundary that explains the most of the variation among the segment's versions.
+    fn likeliest_split(&self, segment: Range<usize>) -> usize {
+        let entries = &self.entries[segment.clone()];
         let sizes: BTreeSet<Option<Bytes>> =
             entries.iter().flat_map(|entry| &entry.curve.sizes).copied().collect();
         let level = |size, entry: &TrendEntry| {
@@ -176,12 +180,12 @@ impl<'a> Trend<'a> {
         let bands: Vec<Vec<f64>> = levels.windows(levels.len().min(3)).map(smooth).collect();
         let unexplained = |at: usize| -> f64 {
             let squares = |part: &[f64]| moments(part.iter().copied()).2;
-            let least = entries.len() as f64 * LEAST_NOISE.powi(2);
+            let min = entries.len() as f64 * MIN_NOISE.powi(2);
             // By the logarithm, so that a noisy band has no more say than a steady one.
-            bands.iter().map(|all| (squares(&all[..at]) + squares(&all[at..]) + least).ln()).sum()
+            bands.iter().map(|all| (squares(&all[..at]) + squares(&all[at..]) + min).ln()).sum()
         };
         let best =
             (1..entries.len()).map(|at| (unexplained(at), at)).min_by(|a, b| a.0.total_cmp(&b.0));
-        stretch.start + best.map_or(1, |(_, at)| at)
+        segment.start + best.map_or(1, |(_, at)| at)
     }
 }

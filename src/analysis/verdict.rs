@@ -28,8 +28,8 @@ impl Verdict {
 }
 
 /// The smallest change that counts, in percent, unless a flag or a sweep gives another.
-pub const USUAL_THRESHOLD: f64 = 5.0;
+pub const DEFAULT_THRESHOLD: f64 = 5.0;
 
-/// The chance that a whole report calls something regressed when nothing has changed. Half of the
+/// The probability that a whole report calls something regressed when nothing has changed. Half of the
 /// 2% that we promise, since real noise has heavier tails than the t-test allows for.
 pub const FALSE_ALARM: f64 = 0.01;

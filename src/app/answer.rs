@@ -43,16 +43,16 @@ fn inconclusive(is_strict: bool) -> Exit {
     if is_strict { Exit::Failure } else { Exit::Inconclusive }
 }
 
-pub fn of_findings(findings: &Report, is_strict: bool) -> Exit {
-    let cases = findings.gated.iter().flat_map(|side| &side.cases);
+pub fn of_report(report: &Report, is_strict: bool) -> Exit {
+    let cases = report.gated.iter().flat_map(|dataset| &dataset.cases);
     let of_gated = of_runs(cases.flat_map(|case| case.usable.iter().chain(&case.failed)).copied());
-    of_gated.max(match findings.verdict() {
-        _ if findings.unfinished().is_some() => Exit::Error,
+    of_gated.max(match report.verdict() {
+        _ if report.unfinished().is_some() => Exit::Error,
         Some(Verdict::Regressed) => Exit::Failure,
         Some(Verdict::Inconclusive) => inconclusive(is_strict),
         Some(Verdict::Improved | Verdict::Unchanged) => Exit::Success,
         // Several versions were given, so a verdict was asked for.
-        None if findings.history.is_some() && of_gated == Exit::Success => Exit::Error,
+        None if report.history.is_some() && of_gated == Exit::Success => Exit::Error,
         None if is_strict => Exit::Failure,
         None => Exit::Success,
     })

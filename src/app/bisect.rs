@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::driver::{Driver, unfinished_run};
-use super::follow::Ending;
+use super::driver::{Driver, Ending, unfinished_run};
 use super::images::{ProfileImage, build_stale};
 use super::inputs::Source;
 use super::request::SweepRequest;
@@ -19,13 +18,14 @@ use crate::sweep::Sweep;
 use crate::util::{Error, ErrorKind, Result, files, text};
 
 /// Every set of them is checked against the rules.
-const MOST_CHANGES: usize = 12;
+const MAX_CHANGES: usize = 12;
 const MIN_REPEATS: u32 = 3;
 const ENDS: &str = "ends";
 
 pub struct Bisection<'a> {
     pub space: &'a BisectSpace,
     root: PathBuf,
+ image_folder: PathBuf,
     request: &'a SweepRequest,
     threshold: Option<f64>,
     search: Search,
@@ -34,14 +34,16 @@ pub struct Bisection<'a> {
 pub struct BisectCost {
     pub compatible: usize,
     /// If one pin is the cause.
-    pub most_tries: usize,
-    pub most_node_hours: f64,
+    pub max_tries: usize,
+    pub max_node_hours: f64,
 }
 
 impl<'a> Bisection<'a> {
+    /// The two profiles' images are kept in `image_folder`.
     pub fn new(
         space: &'a BisectSpace,
         request: &'a SweepRequest,
+        image_folder: &Path,
         threshold: Option<f64>,
     ) -> Result<Self> {
         let [good, bad] = space.ends.each_ref().map(|stack| &stack.name);
@@ -52,31 +54,32 @@ impl<'a> Bisection<'a> {
             RunFolder::check_free(&root)?;
         }
         let count = space.changes.len();
-        if !(1..=MOST_CHANGES).contains(&count) {
+        if !(1..=MAX_CHANGES).contains(&count) {
             return Err(Error::new(format!(
                 "the profiles differ in {}",
                 text::count(count, "pin")
             ))
-            .hint(format!("give two that differ in 1 to {MOST_CHANGES}")));
+            .hint(format!("give two that differ in 1 to {MAX_CHANGES}")));
         }
         if space.ends[0].name == space.ends[1].name {
             return Err(Error::new(format!("both profiles are called `{}`", space.ends[0].name))
                 .hint("an image is named after its profile's file, so rename one of them"));
         }
         let search = Search::new(count, |set| space.stack(|at| set >> at & 1 == 1).is_ok());
-        Ok(Self { space, root: files::absolute(&root), request, threshold, search })
+        let (root, image_folder) = (files::absolute(&root), files::absolute(image_folder));
+Ok(Self { space, root, image_folder, request, threshold, search })
     }
 
     /// The two profiles' images are those that `build` writes, so that they are built only once.
     fn file_of_end(&self, end: usize) -> PathBuf {
-        files::absolute(Path::new(&format!("{}.sqsh", self.space.ends[end].name)))
+        self.image_folder.join(format!("{}.sqsh", self.space.ends[end].name))
     }
 
     fn sweep(&self, other: &Path, name: &str) -> Result<Sweep> {
         let images = [("good", &*self.file_of_end(0)), (name, other)]
             .map(|(name, file)| (Some(name.to_owned()), file.display().to_string()));
         let sweep = SweepRequest { images: images.to_vec(), ..self.request.clone() }.load()?;
-        if sweep.fewest_repeats() < MIN_REPEATS {
+        if sweep.min_repeats() < MIN_REPEATS {
             return Err(Error::new(format!(
                 "fewer than {MIN_REPEATS} repeats can't tell a regression from noise"
             ))
@@ -89,19 +92,21 @@ impl<'a> Bisection<'a> {
         let sweep = self.sweep(&self.file_of_end(1), "bad")?;
         let all = sweep.plan()?;
         let of_test = |test: &Configuration| {
-            Ok(sweep.plan_where(|own| own.is_same_test(test))?.max_cost()?.node_hours)
+            Ok(sweep
+                .plan_where(|configuration| configuration.is_same_test(test))?
+                .max_cost()?
+                .node_hours)
         };
-        let largest = all
-            .configurations
-            .iter()
-            .max_by_key(|own| u64::from(own.layout.nodes) * own.timeout_seconds);
+        let largest = all.configurations.iter().max_by_key(|configuration| {
+            u64::from(configuration.layout.nodes) * configuration.timeout_seconds
+        });
         let tries = (0..self.space.changes.len()).map(|at| self.search.clone().rehearse(1 << at).1);
-        let most_tries = tries.max().unwrap_or(0);
+        let max_tries = tries.max().unwrap_or(0);
         let one_try: Result<f64> = largest.map_or(Ok(0.0), of_test);
         Ok(BisectCost {
             compatible: self.search.untried(),
-            most_tries,
-            most_node_hours: all.max_cost()?.node_hours + most_tries as f64 * one_try?,
+            max_tries,
+            max_node_hours: all.max_cost()?.node_hours + max_tries as f64 * one_try?,
         })
     }
 
@@ -135,7 +140,7 @@ impl<'a> Bisection<'a> {
             let run = both[0].cases[0].any_run();
             return Err(Error::new(format!("the good profile fails every test: {}", run.cause()))
                 .hint(format!(
-                    "see {}; then mend the sweep, and choose a new folder with -o",
+                    "see {}; then fix the sweep, and choose a new folder with -o",
                     run.source
                 )));
         }
@@ -209,7 +214,7 @@ impl<'a> Bisection<'a> {
             Ok(()) => {}
         }
         let sweep = self.sweep(&file, &stack.name)?;
-        match sweep.plan_where(|own| own.is_same_test(test)) {
+        match sweep.plan_where(|configuration| configuration.is_same_test(test)) {
             Ok(plan) => self
                 .measure(&stack.name, &sweep, plan, driver)
                 .map(|sources| self.read(set, symptom, &sources, &stack.name)),
@@ -240,5 +245,5 @@ impl<'a> Bisection<'a> {
 }
 
 fn good_and_other<'a>(sources: &'a [Source], other: &str) -> [Dataset<'a>; 2] {
-    ["good", other].map(|image| datasets::side(image.to_owned(), sources, Some(image)))
+    ["good", other].map(|image| datasets::of_image(image.to_owned(), sources, Some(image)))
 }

@@ -44,7 +44,7 @@ impl ComparePaths {
         let limits = limits.as_deref().map(limits_file::load).transpose()?;
         let is_one_group =
             limits.is_some() || paths.len() > 2 && datasets::are_steps_of_one_run(&paths);
-        let groups = if is_one_group { vec![&paths[..]] } else { two_sides(&paths)? };
+        let groups = if is_one_group { vec![&paths[..]] } else { two_groups(&paths)? };
         Ok(Self { limits, group_sizes: groups.iter().map(|group| group.len()).collect(), paths })
     }
 
@@ -75,7 +75,7 @@ pub fn to_compare<'a>(groups: &'a [SourceGroup], images: ImageChoice) -> Result<
         |SourceGroup { path, sources }: &'a SourceGroup, flag, typed| -> Result<Dataset<'a>> {
             let image = datasets::choose(path, sources, flag, typed)?;
             let suffix = image.map(|image| format!(" ({image})")).unwrap_or_default();
-            Ok(datasets::side(datasets::label(path) + &suffix, sources, image))
+            Ok(datasets::of_image(datasets::label(path) + &suffix, sources, image))
         };
     let both = vec![
         dataset(baseline, "--base-image", images.baseline)?,
@@ -97,21 +97,21 @@ pub fn to_check<'a>(
         return Ok(datasets::by_image(path, sources));
     }
     let image = datasets::choose(path, sources, "--new-image", image)?;
-    Ok(vec![datasets::side(image.unwrap_or_default().to_owned(), sources, image)])
+    Ok(vec![datasets::of_image(image.unwrap_or_default().to_owned(), sources, image)])
 }
 
 /// The first is the baseline. An error if it has nothing in common with a candidate.
 pub fn comparison_report<'a>(all: &'a [Dataset<'a>], threshold: Option<f64>) -> Result<Report<'a>> {
-    let sides = Vec::from_iter(all);
-    let comparisons = analysis::compare(sides[0], &sides[1..], threshold);
-    let report = Report { sides, comparisons, ..Report::default() };
+    let datasets = Vec::from_iter(all);
+    let comparisons = analysis::compare(datasets[0], &datasets[1..], threshold);
+    let report = Report { datasets, comparisons, ..Report::default() };
     match report.comparisons.iter().find(|comparison| !comparison.has_substance()) {
         Some(empty) if report.unfinished().is_none() => Err(nothing_to_compare(empty)),
         _ => Ok(report),
     }
 }
 
-/// The base, then the images to judge.
+/// The baseline, then the candidates.
 fn images_of<'a>(
     choice: ImageChoice,
     path: &Path,
@@ -119,41 +119,43 @@ fn images_of<'a>(
 ) -> Result<Vec<Dataset<'a>>> {
     let images = datasets::images(sources);
     if images.len() < 2 {
-        return Err(Error::new(format!("{} is only one side", path.display()))
+        return Err(Error::new(format!("{} has nothing to be compared with", path.display()))
             .hint("name a second one, or a run folder of a sweep with two `images`"));
     }
     let named = |flag, typed: Option<&str>| {
         typed.map_or(Ok(None), |typed| datasets::choose(path, sources, flag, Some(typed)))
     };
-    let new = named("--new-image", choice.candidate)?;
-    let usual = images.iter().copied().find(|image| Some(*image) != new);
-    let base = named("--base-image", choice.baseline)?.or(usual);
-    if base == new {
+    let candidate = named("--new-image", choice.candidate)?;
+    let default = images.iter().copied().find(|image| Some(*image) != candidate);
+    let baseline = named("--base-image", choice.baseline)?.or(default);
+    if baseline == candidate {
         return Err(Error::new("--base-image and --new-image name the same image")
             .hint(format!("choose two of: {}", images.join(", "))));
     }
-    let others = images.iter().copied().filter(|image| Some(*image) != base);
-    let chosen = base.into_iter().chain(others.filter(|image| new.is_none_or(|new| new == *image)));
-    Ok(chosen.map(|image| datasets::side(image.to_owned(), sources, Some(image))).collect())
+    let others = images.iter().copied().filter(|image| Some(*image) != baseline);
+    let chosen = baseline
+        .into_iter()
+        .chain(others.filter(|image| candidate.is_none_or(|candidate| candidate == *image)));
+    Ok(chosen.map(|image| datasets::of_image(image.to_owned(), sources, Some(image))).collect())
 }
 
 fn folder_of(log: &Path) -> &Path {
     log.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
 }
 
-fn two_sides(paths: &[PathBuf]) -> Result<Vec<&[PathBuf]>> {
+fn two_groups(paths: &[PathBuf]) -> Result<Vec<&[PathBuf]>> {
     let by_folder = Vec::from_iter(paths.chunk_by(|a, b| folder_of(a) == folder_of(b)));
     match paths.len() {
         ..=2 => Ok(paths.chunks(1).collect()),
         _ if by_folder.len() == 2 => Ok(by_folder),
-        count => Err(Error::new(format!("it is not clear which of {count} paths are which side"))
-            .hint("put each side's logs in a folder of its own; `report` takes many versions")),
+        count => Err(Error::new(format!("it is not clear which of {count} paths are the baseline and which the candidate"))
+            .hint("put the baseline's logs in one folder and the candidate's in another; `report` takes many versions")),
     }
 }
 
 fn nothing_to_compare(comparison: &Comparison) -> Error {
-    let describe = |side: &Dataset| {
-        let cases = side.cases.iter().take(4).map(|case| {
+    let describe = |dataset: &Dataset| {
+        let cases = dataset.cases.iter().take(4).map(|case| {
             let has = match case.curves.first() {
                 _ if case.usable.is_empty() => case.any_run().cause().to_owned(),
                 Some(Curve { series, sizes, .. }) => match (sizes[0], sizes[sizes.len() - 1]) {
@@ -166,11 +168,11 @@ fn nothing_to_compare(comparison: &Comparison) -> Error {
                 .subject
                 .ranks
                 .map(|ranks| format!(" ({})", text::count(ranks as usize, "rank")));
-            format!("{}{}: {}: {has}", side.name, ranks.unwrap_or_default(), case.title)
+            format!("{}{}: {}: {has}", dataset.name, ranks.unwrap_or_default(), case.title)
         });
         Vec::from_iter(cases.map(|line| line.trim_end_matches([':', ' ']).to_owned()))
     };
-    Error::new("there is nothing to compare: no usable curve is on both sides")
-        .excerpt([comparison.base, comparison.new].into_iter().flat_map(describe))
+    Error::new("there is nothing to compare: the baseline and the candidate share no usable curve")
+        .excerpt([comparison.baseline, comparison.candidate].into_iter().flat_map(describe))
         .hint("both need the same test, ranks, nodes, series and sizes; --test names a log's test")
 }

@@ -1,4 +1,4 @@
-//! From what was read to the sides that are compared.
+//! From what was read to the datasets that are compared.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -30,12 +30,12 @@ pub fn images(sources: &[Source]) -> Vec<&str> {
 }
 
 /// The runs of that image, or all of them.
-pub fn side<'a>(name: String, sources: &'a [Source], image: Option<&str>) -> Dataset<'a> {
+pub fn of_image<'a>(name: String, sources: &'a [Source], image: Option<&str>) -> Dataset<'a> {
     let origin = match sources {
         [Source { folder: Some(folder), runs, .. }] => {
             let name = image.or_else(|| runs.first().and_then(image_of));
-            let own = folder.plan.images.iter().find(|own| own.name.as_deref() == name);
-            own.map(|own| folder.image_run(own))
+            let planned = folder.plan.images.iter().find(|planned| planned.name.as_deref() == name);
+            planned.map(|planned| folder.image_run(planned))
         }
         _ => None,
     };
@@ -43,13 +43,13 @@ pub fn side<'a>(name: String, sources: &'a [Source], image: Option<&str>) -> Dat
     Dataset::new(name, origin, runs.filter(|run| image.is_none() || image_of(run) == image))
 }
 
-/// A side for each image among the sources, or one if they have no images.
+/// A dataset for each image among the sources, or one if they have no images.
 pub fn by_image<'a>(path: &Path, sources: &'a [Source]) -> Vec<Dataset<'a>> {
     let images = images(sources);
     if images.is_empty() {
-        return vec![side(label(path), sources, None)];
+        return vec![of_image(label(path), sources, None)];
     }
-    images.par_iter().map(|image| side((*image).to_owned(), sources, Some(image))).collect()
+    images.par_iter().map(|image| of_image((*image).to_owned(), sources, Some(image))).collect()
 }
 
 /// The image that `flag` names, which may be left out where there is no choice.
@@ -86,19 +86,19 @@ pub fn are_steps_of_one_run(paths: &[PathBuf]) -> bool {
     roots.iter().all(|root| root.is_some() && *root == roots[0])
 }
 
-/// Whether some launch is on both sides: a step of one run or of its copy, or the very same log.
-pub fn share_launches(base: &Dataset, new: &Dataset) -> bool {
-    let is_one_run = base
+/// Whether some launch is in both datasets: a step of one run or of its copy, or the very same log.
+pub fn share_launches(baseline: &Dataset, candidate: &Dataset) -> bool {
+    let is_one_run = baseline
         .origin
-        .zip(new.origin)
+        .zip(candidate.origin)
         .is_some_and(|(a, b)| a.provenance.execution == b.provenance.execution);
     let identity = |run: &Run| match &run.step {
-        Some(setting) if is_one_run => Some(PathBuf::from(&setting.id)),
-        setting => {
-            let log = setting.as_ref().and_then(|setting| setting.log.as_deref());
+        Some(step) if is_one_run => Some(PathBuf::from(&step.id)),
+        step => {
+            let log = step.as_ref().and_then(|step| step.log.as_deref());
             std::fs::canonicalize(log.unwrap_or(run.source.as_ref())).ok()
         }
     };
-    let launches = HashSet::<_>::from_iter(base.usable_runs().filter_map(identity));
-    new.usable_runs().filter_map(identity).any(|launch| launches.contains(&launch))
+    let launches = HashSet::<_>::from_iter(baseline.usable_runs().filter_map(identity));
+    candidate.usable_runs().filter_map(identity).any(|launch| launches.contains(&launch))
 }

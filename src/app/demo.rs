@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
-use super::driver::Driver;
+use super::driver::{Driver, Ending};
 use super::folders;
-use super::follow::Ending;
 use super::inputs::{LogOptions, Source};
 use super::request::built_in_sweep;
 use crate::image::{BuildContext, describe_pins};

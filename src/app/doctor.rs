@@ -53,7 +53,7 @@ impl DoctorTarget {
         Ok(checks)
     }
 
-    /// Looks at `nodes` nodes from inside a short job.
+    /// Checks `nodes` nodes from inside a short job.
     pub fn check_nodes(&self, nodes: u32) -> Result<Vec<Check>> {
         Ok(check_nodes(backend_of(&self.cluster)?, &self.cluster, &self.images, nodes))
     }
@@ -79,13 +79,13 @@ fn check_nodes(
             if let ImageLocation::File(path) = &image.location { path.to_str() } else { None }
         })
         .collect();
-    let look = |(index, path): (usize, &&str)| {
+    let check = |(index, path): (usize, &&str)| {
         format!("describe_file image{index} {}\n", shell_word(path))
     };
     let probe = format!(
         "{}\n{DESCRIBE_FILE}\ndescribe_host\n{}",
         describe_host(),
-        files.iter().enumerate().map(look).collect::<String>()
+        files.iter().enumerate().map(check).collect::<String>()
     );
     let hosts = match backend.probe(cluster, nodes, &probe) {
         Ok(output) => Hosts::parse(&output),
@@ -106,8 +106,7 @@ fn check_nodes(
         let found = hosts.distinct(key).filter(|_| wrong.is_empty());
         Check::new(subject, found.ok_or_else(|| Error::new(wrong.join(", ")).hint(remedy)))
     };
-    let at_least =
-        |least: u32| move |count: &str| count.parse().is_ok_and(|count: u32| count >= least);
+    let at_least = |min: u32| move |count: &str| count.parse().is_ok_and(|count: u32| count >= min);
     let (gpus, efas) = (
         cluster.gpus_per_node.unwrap_or(1),
         cluster.instance.as_ref().map_or(1, |instance| instance.efa_devices),

@@ -2,10 +2,22 @@
 
 use std::path::Path;
 
-use super::follow::Ending;
 use crate::stack::Stack;
 use crate::store::RunFolder;
 use crate::util::{Error, Result, files};
+
+/// How following a run ended.
+#[derive(Debug, PartialEq)]
+pub enum Ending {
+    Finished,
+    /// Jobs are still under way, or wait for room in the queue.
+    Detached {
+        unsubmitted: usize,
+    },
+    /// Nothing is under way, and steps are missing: because someone said so, or because jobs can't run.
+    Cancelled,
+    GivenUp,
+}
 
 pub trait Driver {
     /// Runs what the folder still lacks.

@@ -36,7 +36,7 @@ fn write_unless(
     script_path(folder.root())?;
     let kept_or_free = || {
         let is_free = RunFolder::check_free(root);
-        let kept = RunFolder::open(root).ok().filter(|own| is_kept(&own.plan, &folder.plan));
+        let kept = RunFolder::open(root).ok().filter(|stored| is_kept(&stored.plan, &folder.plan));
         kept.map_or_else(|| is_free.map(|()| None), |kept| Ok(Some(kept)))
     };
     // Also before the lock, whose file must not be left in someone else's folder.
@@ -51,7 +51,7 @@ fn write_unless(
     Ok(folder)
 }
 
-/// Checks what the steps need of this side: the images, and the shell's variables. Before the first
+/// Checks what the steps need of this host: the images, and the shell's variables. Before the first
 /// step, the plan takes the images that were missing as they now are.
 pub fn prepare(mut folder: RunFolder) -> Result<RunFolder> {
     if let Some(name) = folder.plan.passed_secrets().find(|name| std::env::var_os(name).is_none()) {

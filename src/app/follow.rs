@@ -6,6 +6,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::driver::Ending;
 use super::folders;
 use super::images::checked_digest;
 use crate::backend::Backend;
@@ -15,8 +16,7 @@ use crate::util::{ErrorKind, Result, files, interrupt};
 
 const FILE_POLL: Duration = Duration::from_millis(50);
 const SLOWEST_FILE_POLL: Duration = Duration::from_secs(2);
-/// The pause between queries to the scheduler starts here after each event, and then grows.
-const QUEUE_POLL: Duration = Duration::from_millis(1000);
+
 const SLOWEST_QUEUE_POLL: Duration = Duration::from_secs(30);
 /// How often a job is submitted again after it ended without finishing a single step.
 const MAX_FRUITLESS_LAUNCHES: u32 = 3;
@@ -50,18 +50,6 @@ pub enum Event<'a> {
     StepFinished(&'a Run),
     Progress { jobs: &'a [JobProgress<'a>], time_left: Option<Duration> },
     Warning(String),
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Ending {
-    Finished,
-    /// Jobs are still under way, or wait for room in the queue.
-    Detached {
-        unsubmitted: usize,
-    },
-    /// Nothing is under way, and steps are missing: because someone said so, or because jobs can't run.
-    Cancelled,
-    GivenUp,
 }
 
 pub struct Follower<'a> {
@@ -129,11 +117,10 @@ impl<'a> Follower<'a> {
         self.folder.set_cancelled(false)?;
         self.folder.set_answered(false)?;
 
-        let is_local = !self.backend.capabilities().has_queue;
-        let (mut next_query, mut queue_pause, mut file_pause) =
-            (Instant::now(), QUEUE_POLL, FILE_POLL);
+        let first_pause = self.backend.queue_pause();
+        let (mut next_query, mut queue_pause, mut file_pause) = (Instant::now(), first_pause, FILE_POLL);
         loop {
-            if is_local || Instant::now() >= next_query {
+            if Instant::now() >= next_query {
                 self.reconcile(on_event)?;
                 if let Some(ending) = self.ending(detach) {
                     return Ok(ending);
@@ -158,7 +145,8 @@ impl<'a> Follower<'a> {
             };
             if open_jobs(self) < before.0 {
                 // A job is about to end, which frees a place in the queue or ends the run.
-                (next_query, queue_pause) = (Instant::now() + FILE_POLL * 3, FILE_POLL * 4);
+                queue_pause = first_pause.min(FILE_POLL * 4);
+ next_query = Instant::now() + queue_pause;
             }
         }
     }
@@ -203,7 +191,7 @@ impl<'a> Follower<'a> {
         self.give_up_on_replaced_images(on_event);
         for at in (0..self.jobs.len()).filter(|at| was_active[*at]) {
             if self.jobs[at].needs_launch() {
-                self.judge_loss(at, on_event);
+                self.handle_lost_job(at, on_event);
             }
         }
         let active = self.jobs.iter().filter(|job| job.is_active()).count();
@@ -270,7 +258,7 @@ impl<'a> Follower<'a> {
     }
 
     /// Decides about a job that has left the queue with steps undone.
-    fn judge_loss(&mut self, at: usize, on_event: &mut dyn FnMut(Event)) {
+    fn handle_lost_job(&mut self, at: usize, on_event: &mut dyn FnMut(Event)) {
         let is_local = !self.backend.capabilities().has_queue;
         let job = &mut self.jobs[at];
         self.is_cancelled |=

@@ -76,7 +76,7 @@ impl Source {
             source.runs.retain(|run| {
                 seen.insert((
                     root.clone(),
-                    run.step.as_ref().map(|own| (own.id.clone(), own.log.clone())),
+                    run.step.as_ref().map(|step| (step.id.clone(), step.log.clone())),
                 ))
             });
             match *places.entry(root).or_insert(merged.len()) {
@@ -147,10 +147,10 @@ impl LogOptions {
         };
         let (mut folders, mut inputs) = (Folders::default(), Vec::new());
         for (at, path) in paths.iter().enumerate() {
-            let own = folders
+            let found = folders
                 .input(path)
                 .map_or_else(|| inputs_in(path, &mut notes), |input| vec![input]);
-            inputs.extend(own.into_iter().map(|input| (at, input)));
+            inputs.extend(found.into_iter().map(|input| (at, input)));
         }
         let (mut sources, mut errors) =
             (Vec::from_iter(paths.iter().map(|_| Vec::new())), Vec::new());

@@ -1,4 +1,4 @@
-//! The file of floors: a YAML list, or a table as a spreadsheet saves it.
+//! The file of limits: a YAML list, or a table as a spreadsheet saves it.
 
 use std::path::Path;
 
@@ -40,8 +40,9 @@ impl FromYaml for Amount {
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension()
-        .is_some_and(|own| extensions.iter().any(|other| own.eq_ignore_ascii_case(other)))
+    path.extension().is_some_and(|extension| {
+        extensions.iter().any(|other| extension.eq_ignore_ascii_case(other))
+    })
 }
 
 pub fn is_limits_file(path: &Path) -> bool {
@@ -49,13 +50,13 @@ pub fn is_limits_file(path: &Path) -> bool {
 }
 
 pub fn load(path: &Path) -> Result<Vec<Limit>> {
-    let floors =
+    let limits =
         if has_extension(path, &["csv", "tsv"]) { read_table(path)? } else { read_yaml(path)? };
-    if floors.is_empty() {
-        return Err(Error::new(format!("{} holds no floor", path.display()))
+    if limits.is_empty() {
+        return Err(Error::new(format!("{} holds no limit", path.display()))
             .hint("give each a test, nodes, size and minimum"));
     }
-    Ok(floors)
+    Ok(limits)
 }
 
 fn read_yaml(path: &Path) -> Result<Vec<Limit>> {
@@ -139,8 +140,8 @@ fn benchmark(typed: &str) -> Result<String> {
             Ok(suites::custom_benchmark(name).name)
         }
         _ => suites::select_one(typed).map(|found| found.name.clone()).map_err(|error| {
-            let usual = error.hint.clone().unwrap_or_default();
-            error.hint(format!("{usual} (a command of your own is `custom/NAME`)"))
+            let default = error.hint.clone().unwrap_or_default();
+            error.hint(format!("{default} (a command of your own is `custom/NAME`)"))
         }),
     }
 }

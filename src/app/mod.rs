@@ -21,5 +21,5 @@ pub mod start;
 mod tests;
 pub mod versions;
 
-pub use self::driver::Driver;
+pub use self::driver::{Driver, Ending};
 pub use self::request::{SweepRequest, built_in_sweep};

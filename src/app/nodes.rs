@@ -1,12 +1,11 @@
-//! Running a survey's rounds, each as a run folder within the survey's own.
+//! Running a node check's rounds, each as a run folder within the check's folder.
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::driver::{Driver, unfinished_run};
+use super::driver::{Driver, Ending, unfinished_run};
 use super::folders;
-use super::follow::Ending;
 use super::request::SweepRequest;
 use crate::analysis::nodes::{ClusterNode, DEFAULT_NODE_THRESHOLD, NodeCheck, Pair, Trial};
 use crate::backend::{Topology, backend_of};
@@ -20,7 +19,7 @@ const FORMAT: u32 = 1;
 /// Of its default folders.
 const FOLDER_NAME: &str = "nodes";
 /// With two, a slow pair can't be pinned on either.
-const FEWEST_NODES: usize = 3;
+const MIN_NODES: usize = 3;
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredNodeCheck {
@@ -28,7 +27,8 @@ pub struct StoredNodeCheck {
     pub is_finished: bool,
     /// The list of nodes that was asked for.
     named: Option<String>,
-    pub survey: NodeCheck,
+    #[serde(rename = "survey")]
+    pub node_check: NodeCheck,
 }
 
 pub fn is_at(root: &Path) -> bool {
@@ -43,7 +43,7 @@ impl StoredNodeCheck {
         }
         let stored: Self =
             files::parse_stored(&fs_err::read(&file)?, FORMAT).context(file.display())?;
-        let NodeCheck { nodes, trials, .. } = &stored.survey;
+        let NodeCheck { nodes, trials, .. } = &stored.node_check;
         if trials.iter().flat_map(|trial| trial.pair).any(|node| node >= nodes.len()) {
             return Err(
                 Error::new(format!("{} is damaged", file.display())).hint("restore it from a copy")
@@ -57,7 +57,7 @@ impl StoredNodeCheck {
     }
 
     fn plan_of(&self, plan: &Plan, pairs: &[Pair]) -> Result<Plan> {
-        let names = |pair: &Pair| pair.map(|node| self.survey.nodes[node].name.as_str());
+        let names = |pair: &Pair| pair.map(|node| self.node_check.nodes[node].name.as_str());
         plan.on_pairs(&Vec::from_iter(pairs.iter().map(names)))
     }
 
@@ -66,7 +66,7 @@ impl StoredNodeCheck {
         let first = RunFolder::open(&round_folder(root, 1)).ok();
         self.named.as_deref() == named
             && first.is_none_or(|first| {
-                self.plan_of(plan, &self.survey.pairs(1))
+                self.plan_of(plan, &self.node_check.pairs(1))
                     .is_ok_and(|planned| first.plan.is_same_as(&planned))
             })
     }
@@ -114,13 +114,13 @@ fn round_folder(root: &Path, round: usize) -> PathBuf {
     root.join(format!("round-{round}"))
 }
 
-/// Whether the folder holds this same survey, with rounds still to run.
+/// Whether the folder holds this same node check, with rounds still to run.
 fn is_interrupted(root: &Path, plan: &Plan, named: Option<&str>) -> bool {
     let stored = StoredNodeCheck::open(root).ok().flatten();
     stored.is_some_and(|stored| !stored.is_finished && stored.is_of(root, plan, named))
 }
 
-/// The survey that the folder holds, or else a new one of Slurm's nodes as they now are.
+/// The node check that the folder holds, or else a new one of the cluster's nodes as they now are.
 fn begin(
     root: &Path,
     plan: &Plan,
@@ -141,11 +141,13 @@ fn begin(
     }
     if let Some(mut stored) = StoredNodeCheck::open(root)? {
         if !stored.is_of(root, plan, named) {
-            let message =
-                format!("{} is a survey of other nodes, or with another test", root.display());
+            let message = format!(
+                "{} holds a check of other nodes, or one with another test",
+                root.display()
+            );
             return Err(Error::new(message).hint("choose another folder with -o"));
         }
-        stored.survey.threshold_percent = threshold_percent;
+        stored.node_check.threshold_percent = threshold_percent;
         return Ok(stored);
     }
     if RunFolder::is_at(root) {
@@ -154,20 +156,20 @@ fn begin(
     }
     RunFolder::check_free(root)?;
     let Topology { nodes, left_out } = backend.topology(&plan.cluster, named)?;
-    if nodes.len() < FEWEST_NODES {
+    if nodes.len() < MIN_NODES {
         return Err(Error::new(format!(
-            "it takes {FEWEST_NODES} nodes or more, and {} can be had",
+            "it takes {MIN_NODES} nodes or more, and {} can be had",
             nodes.len()
         ))
         .hint("only idle nodes are taken, unless --nodelist names them"));
     }
     let nodes = nodes.into_iter().map(|(name, switches)| ClusterNode { name, switches }).collect();
-    let survey = NodeCheck { threshold_percent, nodes, left_out, trials: Vec::new() };
+    let node_check = NodeCheck { threshold_percent, nodes, left_out, trials: Vec::new() };
     Ok(StoredNodeCheck {
         format: FORMAT,
         is_finished: false,
         named: named.map(String::from),
-        survey,
+        node_check,
     })
 }
 
@@ -180,37 +182,37 @@ fn run_rounds(
     driver: &mut dyn Driver,
 ) -> Result<NodeCheck> {
     stored.write(root)?;
-    let done = stored.survey.trials.last().map_or(0, |trial| trial.round);
-    for round in done + 1..=stored.survey.rounds() {
-        let pairs = stored.survey.pairs(round);
+    let done = stored.node_check.trials.last().map_or(0, |trial| trial.round);
+    for round in done + 1..=stored.node_check.rounds() {
+        let pairs = stored.node_check.pairs(round);
         if pairs.is_empty() || stored.is_finished {
             continue;
         }
         driver.say(format!("round {round}: {}", text::count(pairs.len(), "pair")));
-        let own = stored.plan_of(plan, &pairs)?;
-        let folder = folders::write_or_resume(&round_folder(root, round), own, sweep, None)?;
+        let round_plan = stored.plan_of(plan, &pairs)?;
+        let folder = folders::write_or_resume(&round_folder(root, round), round_plan, sweep, None)?;
         let (folder, ending) = driver.run(folder)?;
         if !matches!(ending, Ending::Finished | Ending::GivenUp) {
             return Err(unfinished_run(&folder));
         }
-        stored.survey.trials.extend(trials(root, round, &pairs, &folder)?);
-        stored.is_finished = common_failure(&stored.survey).is_some();
+        stored.node_check.trials.extend(trials(root, round, &pairs, &folder)?);
+        stored.is_finished = common_failure(&stored.node_check).is_some();
         stored.write(root)?;
     }
-    if let Some(failure) = common_failure(&stored.survey) {
+    if let Some(failure) = common_failure(&stored.node_check) {
         return Err(Error::new(format!("the test failed on every pair: {failure}"))
-            .hint("that is no fault of a node; mend the test, and run it in a new folder"));
+            .hint("no node is at fault; fix the test, and run it in a new folder"));
     }
     stored.is_finished = true;
     stored.write(root)?;
-    Ok(stored.survey)
+    Ok(stored.node_check)
 }
 
 /// Why the first pair failed, if none has had a usable launch and no one node can be the cause.
-fn common_failure(survey: &NodeCheck) -> Option<&String> {
-    let in_all = |node: &usize| survey.trials.iter().all(|trial| trial.pair.contains(node));
-    let first = survey.trials.first().filter(|first| !first.pair.iter().any(in_all))?;
-    let has_none = survey.trials.iter().all(|trial| trial.costs.is_empty());
+fn common_failure(node_check: &NodeCheck) -> Option<&String> {
+    let in_all = |node: &usize| node_check.trials.iter().all(|trial| trial.pair.contains(node));
+    let first = node_check.trials.first().filter(|first| !first.pair.iter().any(in_all))?;
+    let has_none = node_check.trials.iter().all(|trial| trial.costs.is_empty());
     first.failures.first().filter(|_| has_none)
 }
 
@@ -229,7 +231,8 @@ fn trials(root: &Path, round: usize, pairs: &[Pair], folder: &RunFolder) -> Resu
     let why_not_run = |configuration: usize| {
         let mut jobs = folder.plan.jobs.iter();
         let job = jobs.find(|job| job.steps[0].configuration == configuration);
-        let node = job.and_then(|job| job.nodelist.iter().find_map(|own| lost.get_key_value(own)));
+        let node =
+            job.and_then(|job| job.nodelist.iter().find_map(|node| lost.get_key_value(node)));
         node.map_or_else(
             || "its job would not run".to_owned(),
             |(node, state)| format!("{node} is {state}"),

@@ -9,7 +9,7 @@ use crate::util::{Error, Result, files, text};
 pub const PAGE: &str = "report.html";
 
 /// Replaces only a page of ours, so that a slip such as `-o *.log` costs nothing.
-pub fn write_page(findings: &Report, file: &Path) -> Result<()> {
+pub fn write_page(report: &Report, file: &Path) -> Result<()> {
     let start = if file.is_file() { files::read_start(file, 1024)? } else { Vec::new() };
     if !start.is_empty() && !is_page(&start) || file.exists() && !file.is_file() {
         return Err(Error::new(format!(
@@ -20,7 +20,7 @@ pub fn write_page(findings: &Report, file: &Path) -> Result<()> {
     }
     let words = std::env::args_os().skip(1).map(|word| shown_argument(word.as_ref()));
     let command = format!("fabricbench {}", text::shorten(&Vec::from_iter(words).join(" "), 2000));
-    files::write(file, html_page(findings, &command)?)
+    files::write(file, html_page(report, &command)?)
 }
 
 /// Release 0.1.0 put the values of variables into a step's id, so the page quotes no step's path.

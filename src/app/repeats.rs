@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::driver::Driver;
-use super::follow::Ending;
+use super::driver::{Driver, Ending};
 use super::inputs::Source;
 use super::{datasets, folders};
-use crate::analysis::{self, JudgedTest, Verdict};
+use crate::analysis::{self, TestResult, Verdict};
 use crate::model::Job;
 use crate::store::RunFolder;
 use crate::util::{Result, text};
@@ -41,10 +40,10 @@ pub fn run(
 
 /// Of a folder whose steps have all run.
 pub fn jobs_to_add(folder: &RunFolder, threshold: Option<f64>) -> Result<Vec<Job>> {
-    let Some(budget) = folder.plan.looks.last() else { return Ok(Vec::new()) };
+    let Some(budget) = folder.plan.interim_checks.last() else { return Ok(Vec::new()) };
     let sources = [Source::of_open_folder(folder)?];
-    let sides = datasets::by_image(folder.root(), &sources);
-    let is_open = |test: &&JudgedTest| {
+    let datasets = datasets::by_image(folder.root(), &sources);
+    let is_open = |test: &&TestResult| {
         let mut ranges = test.curves.iter().flat_map(|curve| &curve.ranges);
         test.verdict() != Verdict::Regressed
             && ranges.any(|range| {
@@ -52,9 +51,9 @@ pub fn jobs_to_add(folder: &RunFolder, threshold: Option<f64>) -> Result<Vec<Job
                     || range.repeats_needed.is_some_and(|needed| needed <= HOPE * budget)
             })
     };
-    let comparisons = analysis::compare(&sides[0], &Vec::from_iter(&sides[1..]), threshold);
+    let comparisons = analysis::compare(&datasets[0], &Vec::from_iter(&datasets[1..]), threshold);
     let open = comparisons.iter().flat_map(|comparison| &comparison.tests).filter(is_open);
-    let open = open.filter_map(|test| Some(test.base.any_run().step.as_ref()?.configuration));
+    let open = open.filter_map(|test| Some(test.baseline.any_run().step.as_ref()?.configuration));
     let open = HashSet::<_>::from_iter(open);
-    folder.plan.jobs_for_next_look(|configuration| open.contains(&configuration))
+    folder.plan.jobs_for_next_check(|configuration| open.contains(&configuration))
 }

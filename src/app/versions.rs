@@ -56,16 +56,18 @@ pub fn latest_report<'a>(
     let (earlier, gated) = versions.split_at(versions.len() - latest);
     let comparisons = match gated {
         [only] => {
-            let (finished, unfinished): (Vec<_>, Vec<_>) =
-                earlier.iter().rev().partition(|side| Progress::if_unfinished([*side]).is_none());
+            let (finished, unfinished): (Vec<_>, Vec<_>) = earlier
+                .iter()
+                .rev()
+                .partition(|dataset| Progress::if_unfinished([*dataset]).is_none());
             analysis::compare_with_earlier(finished.into_iter().chain(unfinished), only, threshold)
         }
         _ => analysis::compare(&gated[0], &Vec::from_iter(&gated[1..]), threshold),
     };
-    let before = comparisons.first().filter(|_| latest == 1).map(|comparison| comparison.base);
-    let sides = before.into_iter().chain(gated).collect();
+    let before = comparisons.first().filter(|_| latest == 1).map(|comparison| comparison.baseline);
+    let datasets = before.into_iter().chain(gated).collect();
     let history = (!earlier.is_empty()).then(|| History::new(versions, threshold));
-    Report { sides, comparisons, history, gated, nodes: None }
+    Report { datasets, comparisons, history, gated, nodes: None }
 }
 
 /// What `report` takes for one moment in time: a run folder, a folder of logs, or all logs that
@@ -73,8 +75,9 @@ pub fn latest_report<'a>(
 fn moments(paths: &[PathBuf], sources: Vec<Vec<Source>>) -> Result<Vec<(PathBuf, Vec<Source>)>> {
     let (mut moments, mut named_logs, mut folders) = (Vec::new(), Vec::new(), Vec::new());
     for (path, sources) in paths.iter().zip(sources) {
-        let (own, logs): (Vec<_>, Vec<_>) = sources.into_iter().partition(|s| s.folder.is_some());
-        folders.extend(own);
+        let (of_folders, logs): (Vec<_>, Vec<_>) =
+            sources.into_iter().partition(|s| s.folder.is_some());
+        folders.extend(of_folders);
         match path.is_dir() {
             true => moments.push((path.clone(), logs)),
             false => named_logs.extend(logs),
@@ -82,7 +85,7 @@ fn moments(paths: &[PathBuf], sources: Vec<Vec<Source>>) -> Result<Vec<(PathBuf,
     }
     moments.retain(|(_, sources)| !sources.is_empty());
     if let [first, _, ..] =
-        Vec::from_iter(moments.iter().filter(|own| StepPath::is_named_as_step(&own.0)))[..]
+        Vec::from_iter(moments.iter().filter(|moment| StepPath::is_named_as_step(&moment.0)))[..]
     {
         return Err(Error::new(format!(
             "{} and others are launches of one run, and not versions",
@@ -94,7 +97,7 @@ fn moments(paths: &[PathBuf], sources: Vec<Vec<Source>>) -> Result<Vec<(PathBuf,
     moments.extend((!named_logs.is_empty()).then_some((name, named_logs)));
     let mut folders = Source::merged(folders);
     folders.sort_by_cached_key(|source| {
-        source.folder.as_ref().map(|own| (own.provenance().time, own.id.clone()))
+        source.folder.as_ref().map(|folder| (folder.provenance().time, folder.id.clone()))
     });
     folders.dedup_by(|a, b| {
         a.folder

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
+use std::time::Duration;
 
 use crate::model::{Capabilities, Cluster, Job, QueuedJob};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
@@ -18,6 +19,11 @@ pub trait Backend: ScriptWriter + Sync {
 
     /// The run's jobs that it still knows, by name, in one query.
     fn queue(&self, folder: &RunFolder) -> Result<HashMap<String, QueuedJob>>;
+
+    /// The pause between two calls of `queue` after an event. It grows while nothing happens.
+    fn queue_pause(&self) -> Duration {
+        Duration::ZERO
+    }
 
     fn cancel(&self, cluster: &Cluster, ids: &[&str]) -> Result<()>;
 

@@ -1,5 +1,5 @@
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::shared::{Terminal, ui};
 use crate::app::SweepRequest;
@@ -12,7 +12,7 @@ use crate::stack::BisectSpace;
 use crate::sweep::Repeats;
 use crate::util::{Result, interrupt, text};
 
-/// Find the pin, or the smallest set of pins, that brings a regression
+/// Find the pin, or the smallest set of pins, that causes a regression
 ///
 /// It builds and runs stacks between the two profiles. The same command picks up an interrupted
 /// search. Exits with 1 if BAD has regressed, and with 3 if that is not ruled out.
@@ -52,7 +52,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let space = BisectSpace::new(&arguments.good, &arguments.bad)?;
     let Arguments { sweep, output, cluster, repeats, .. } = arguments;
     let request = SweepRequest { sweep, output, cluster, images: Vec::new(), repeats };
-    let bisection = Bisection::new(&space, &request, arguments.threshold)?;
+    let bisection = Bisection::new(&space, &request, Path::new("."),  arguments.threshold)?;
     let cost = bisection.cost()?;
     space.changes.iter().for_each(|change| {
         ui::say(format!(
@@ -67,10 +67,10 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         _ => format!(
             "the rules allow {} between them. If one pin is the cause, it takes up to {} beside the two ends",
             text::count(cost.compatible, "stack"),
-            text::count(cost.most_tries, "build"),
+            text::count(cost.max_tries, "build"),
         ),
     };
-    let hours = cost.most_node_hours;
+    let hours = cost.max_node_hours;
     ui::say(format!(
         "{search}, and at most {hours:.1} node-hours (if every step ran into its time-out)"
     ));

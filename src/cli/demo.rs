@@ -48,7 +48,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     )?;
     let recorded = demo.recorded_slowdown()?;
     let both = Vec::from_iter(
-        recorded.iter().map(|(name, sources)| datasets::side(name.clone(), sources, None)),
+        recorded.iter().map(|(name, sources)| datasets::of_image(name.clone(), sources, None)),
     );
     let (report, page) = (comparison_report(&both, None)?, files::shown(&demo.root).join(PAGE));
     report.write(out, VerdictFormat::Table, false, false)?;

@@ -41,17 +41,17 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         (arguments.options.request(arguments.sweep), arguments.nodelist.as_deref());
     let prepared = PreparedCheck::new(&request, named, arguments.threshold)?;
     let (plan, begun) = (&prepared.plan, &prepared.stored);
-    let (count, switches) = (begun.survey.nodes.len(), begun.survey.leaves().len());
-    let names = Vec::from_iter(begun.survey.nodes.iter().map(|node| node.name.as_str()));
+    let (count, switches) = (begun.node_check.nodes.len(), begun.node_check.leaves().len());
+    let names = Vec::from_iter(begun.node_check.nodes.iter().map(|node| node.name.as_str()));
     ui::say(format!(
         "{} ({}) under {}; at most {:.1} node-hours a round (if every step ran into its time-out), for {} rounds, and {RETRIALS} more of suspects",
         text::count(count, "node"),
         backend_of(&plan.cluster)?.node_list(&plan.cluster, &names)?,
         if switches > 1 { format!("{switches} switches") } else { "no known topology".to_owned() },
         plan.max_cost()?.node_hours * (count / 2) as f64,
-        begun.survey.screenings(),
+        begun.node_check.screenings(),
     ));
-    for (node, state) in begun.survey.left_out.iter().filter(|_| named.is_some()) {
+    for (node, state) in begun.node_check.left_out.iter().filter(|_| named.is_some()) {
         ui::warn(format!("{node} is left out, as its state is {state}"));
     }
     if arguments.dry_run {

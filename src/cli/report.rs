@@ -38,8 +38,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     errors.iter().for_each(ui::error);
     let Some(timeline) = Timeline::new(&arguments.paths, sources)? else { return Ok(Exit::Error) };
     let ((versions, latest_count), latest) = (timeline.versions(), timeline.latest());
-    let findings = latest_report(&versions, latest_count, arguments.verdicts.threshold);
-    let outcome = arguments.verdicts.print(&findings, out)?;
+    let report = latest_report(&versions, latest_count, arguments.verdicts.threshold);
+    let outcome = arguments.verdicts.print(&report, out)?;
     write_tables(latest, arguments.verdicts.format, out)?;
     if versions.len() == 1 && latest.len() > 1 {
         ui::hint(
@@ -48,9 +48,9 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     }
 
     let (path, folder) = timeline.only_folder().unzip();
-    output::save_page(&findings, &page_file(&arguments, path.unwrap_or(Path::new(""))))?;
+    output::save_page(&report, &page_file(&arguments, path.unwrap_or(Path::new(""))))?;
     if let Some(folder) =
-        folder.filter(|folder| !folder.is_answered() && findings.unfinished().is_none())
+        folder.filter(|folder| !folder.is_answered() && report.unfinished().is_none())
     {
         // The folder may be someone else's.
         folder.set_answered(true).unwrap_or_else(ui::warn);
@@ -58,10 +58,10 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     Ok(if errors.is_empty() { outcome } else { Exit::Error })
 }
 
-fn page_file(arguments: &Arguments, usual_folder: &Path) -> PathBuf {
+fn page_file(arguments: &Arguments, default_folder: &Path) -> PathBuf {
     match &arguments.output {
         Some(folder) if folder.is_dir() => folder.join(PAGE),
-        named => named.clone().unwrap_or_else(|| usual_folder.join(PAGE)),
+        named => named.clone().unwrap_or_else(|| default_folder.join(PAGE)),
     }
 }
 
@@ -72,18 +72,18 @@ fn report_nodes(
     out: &mut dyn Write,
 ) -> Result<Exit> {
     if !stored.is_finished {
-        return Err(Error::new(format!("the survey in {} has not ended", root.display()))
+        return Err(Error::new(format!("the node check in {} has not ended", root.display()))
             .hint("repeat the `fabricbench nodes` that began it"));
     }
     let format = match arguments.verdicts.format {
         VerdictFormat::Junit => {
-            return Err(Error::new("a survey of nodes has no JUnit form").hint("use --format json"));
+            return Err(Error::new("a node check has no JUnit form").hint("use --format json"));
         }
         VerdictFormat::Csv => Format::Csv,
         VerdictFormat::Json => Format::Json,
         other => other.for_people().unwrap_or_default(),
     };
-    output::show_nodes(&stored.survey, None, format, &page_file(arguments, root), out)
+    output::show_nodes(&stored.node_check, None, format, &page_file(arguments, root), out)
 }
 
 fn write_tables(sources: &[Source], format: VerdictFormat, out: &mut dyn Write) -> Result<()> {

@@ -3,12 +3,11 @@ use std::io::Write;
 use super::shared::{SweepArguments, Terminal, output, ui};
 use crate::analysis::Verdict;
 use crate::app::answer::{self, Exit};
-use crate::app::follow::Ending;
 use crate::app::inputs::Source;
 use crate::app::page::PAGE;
 use crate::app::start::Start;
 use crate::app::versions::latest_report;
-use crate::app::{datasets, repeats};
+use crate::app::{Ending, datasets, repeats};
 use crate::image::BuildOptions;
 use crate::model::Run;
 use crate::report::{self, Format, Report, VerdictFormat, closing_line};
@@ -77,21 +76,20 @@ fn give_answer(
     let root = files::shown(folder.root()).to_owned();
     let sources = [Source::of_folder(root.clone(), folder)?];
     let images = datasets::by_image(&root, &sources);
-    let findings = latest_report(&images, images.len(), None);
-    let (outcome, is_finished) =
-        (answer::of_findings(&findings, false), findings.unfinished().is_none());
+    let report = latest_report(&images, images.len(), None);
+    let (outcome, is_finished) = (answer::of_report(&report, false), report.unfinished().is_none());
     let runs = &sources[0].runs;
-    print(&findings, runs, format, out)?;
+    print(&report, runs, format, out)?;
     out.flush()?;
 
     // The folder may be someone else's, and the answer is the same without these two.
-    output::save_page(&findings, &root.join(PAGE)).unwrap_or_else(ui::warn);
+    output::save_page(&report, &root.join(PAGE)).unwrap_or_else(ui::warn);
     let mut folder = sources[0].folder.iter().filter(|_| is_finished);
     folder.try_for_each(|folder| folder.set_answered(true)).unwrap_or_else(ui::warn);
 
     let failed = runs.iter().filter(|run| !run.status().is_usable() && !run.is_retried()).count();
     let path = files::shell_path(&root);
-    ui::hint(match findings.verdict() {
+    ui::hint(match report.verdict() {
         _ if !is_finished => if_unfinished.to_owned(),
         _ if failed > 0 => {
             format!("`fabricbench run {path} --retry-failed` runs the failed steps again")
@@ -101,24 +99,24 @@ fn give_answer(
         ),
         _ => format!("`fabricbench parse {path}` shows every table; the logs are in {path}/steps"),
     });
-    ui::say(format!("{} (exit code {})", closing_line(&findings, runs, failed), outcome.code()));
+    ui::say(format!("{} (exit code {})", closing_line(&report, runs, failed), outcome.code()));
     Ok(outcome)
 }
 
-fn print(findings: &Report, runs: &[Run], format: Format, out: &mut dyn Write) -> Result<()> {
+fn print(report: &Report, runs: &[Run], format: Format, out: &mut dyn Write) -> Result<()> {
     let started = Vec::from_iter(runs.iter().filter(|run| run.has_log()));
-    let has_verdict = !findings.comparisons.is_empty();
+    let has_verdict = !report.comparisons.is_empty();
     if !format.is_for_people() {
         let standing = Vec::from_iter(started.into_iter().filter(|run| run.stands()).cloned());
         report::write_runs(out, &standing, format)?;
         let mut verdict = Vec::new();
         if has_verdict {
-            findings.write(&mut verdict, VerdictFormat::Table, false, false)?;
+            report.write(&mut verdict, VerdictFormat::Table, false, false)?;
         }
         String::from_utf8_lossy(&verdict).lines().for_each(ui::say);
     } else if has_verdict {
         let is_markdown = format == Format::Markdown;
-        findings.write(
+        report.write(
             out,
             if is_markdown { VerdictFormat::Markdown } else { VerdictFormat::Table },
             false,

@@ -39,7 +39,9 @@ impl BuildContext {
     pub(super) fn for_engine(stack: &Stack) -> Result<Vec<u8>> {
         let mut context = Self::around(dockerfile::render(stack, true)?, stack)?;
         for pin in &stack.pins {
-            if let Some(download) = pin.download.as_ref().filter(|own| own.query.is_some()) {
+            if let Some(download) =
+                pin.download.as_ref().filter(|download| download.query.is_some())
+            {
                 let address = stack.mirror.secret_address(download);
                 context.add(format!("secrets/{}-url", pin.component.name), address.into_bytes());
             }
@@ -99,11 +101,11 @@ impl BuildContext {
             && starts(DOCKERFILE, SIGNATURE)
             && starts("Cargo.toml", "name = \"fabricbench\"")
         {
-            let own = self.files.keys().filter(|path| !path.starts_with("files"));
-            own.for_each(|path| written.adopt(path, "templates/image/verify.sh".as_ref()));
+            let built_in = self.files.keys().filter(|path| !path.starts_with("files"));
+            built_in.for_each(|path| written.adopt(path, "templates/image/verify.sh".as_ref()));
         }
         let mut changed =
-            self.files.iter().filter(|(path, own)| !written.holds(path, &own.contents));
+            self.files.iter().filter(|(path, file)| !written.holds(path, &file.contents));
         changed.try_for_each(|(path, _)| written.check(path))?;
         written.remove_all()?;
         let mut files = self.files.iter();

@@ -30,7 +30,7 @@ pub fn rewrite(
     let is_dropped = |path: &Path| {
         path == Path::new(".dockerenv")
             || path.parent().is_some_and(|parent| parent.starts_with("dev"))
-            || own_files.iter().any(|(own, _)| path == Path::new(own))
+            || own_files.iter().any(|(ours, _)| path == Path::new(ours))
     };
     let working_dir = relative(Path::new(config.working_dir.as_deref().unwrap_or_default()));
     let needed = working_dir

@@ -124,20 +124,20 @@ impl Cleaner {
     pub fn clean(&mut self, line: u64, bytes: &[u8], is_whole: bool, mut emit: impl FnMut(Piece)) {
         let raw = plain_text(bytes);
         let (mut rank, mut rest) = (None, &*raw);
-        let mut own = Cow::Borrowed("");
+        let mut pending = Cow::Borrowed("");
         // mpirun tags every write, so one line can hold several ranks' text.
         while let Some((before, tagged, after)) = self.next_tag(rest) {
-            append(&mut own, before);
+            append(&mut pending, before);
             if rank != Some(tagged) {
-                self.separate(&own, rank, true, |rank, content| {
+                self.separate(&pending, rank, true, |rank, content| {
                     emit(Piece { line, raw: &raw, rank, content })
                 });
-                own = Cow::Borrowed("");
+                pending = Cow::Borrowed("");
             }
             (rank, rest) = (Some(tagged), after);
         }
-        append(&mut own, rest);
-        self.separate(&own, rank, !is_whole, |rank, content| {
+        append(&mut pending, rest);
+        self.separate(&pending, rank, !is_whole, |rank, content| {
             emit(Piece { line, raw: &raw, rank, content })
         });
     }

@@ -280,14 +280,14 @@ impl<'a> Splitter<'a> {
     ) -> Option<&'static Family> {
         let family = match self.current.take() {
             Some(FamilyReader { family, reader }) => {
-                let clues = IdentityHints {
+                let identity = IdentityHints {
                     hints: self.hints,
                     suite: family.info.name,
                     shows_failure: observed.shows_failure(),
                     commands: &evidence.commands,
                     file_name: self.name.rsplit('/').next().unwrap_or_default(),
                 };
-                observed.observations = reader.finish(&mut observed.run, &clues);
+                observed.observations = reader.finish(&mut observed.run, &identity);
                 family
             }
             None => self

@@ -20,16 +20,16 @@ pub fn missing_numbers(run: &Run) -> Option<Observation> {
     run.series.iter().any(lacks_number).then(|| Observation::new(FindingKind::NotANumber, cause))
 }
 
-/// Where sizes grow by a factor, a step that is much larger than the usual one.
+/// Where sizes grow by a factor, a step that is much larger than the median one.
 fn size_before_gap(series: &Series) -> Option<Bytes> {
     let sizes: Vec<_> =
         series.rows.iter().filter_map(|row| row.size).filter(|size| size.0 >= EVEN_FROM).collect();
     let factor = |pair: &[Bytes]| pair[1].0 as f64 / pair[0].0 as f64;
     let mut factors: Vec<_> = sizes.windows(2).map(factor).collect();
     factors.sort_by(f64::total_cmp);
-    let usual =
-        *factors.get(factors.len() / 2).filter(|usual| factors.len() > 3 && **usual > 1.9)?;
-    sizes.windows(2).find(|pair| factor(pair) > usual * 1.9).map(|pair| pair[0])
+    let median =
+        *factors.get(factors.len() / 2).filter(|median| factors.len() > 3 && **median > 1.9)?;
+    sizes.windows(2).find(|pair| factor(pair) > median * 1.9).map(|pair| pair[0])
 }
 
 /// Small messages print a bandwidth of 0.00, which no ratio can be taken of.

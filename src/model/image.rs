@@ -48,7 +48,8 @@ impl Image {
 
     /// Whether both run the very same software, though the sweep names different things.
     pub fn is_twin_by_accident(&self, other: &Self) -> bool {
-        let agree = |own: &Option<String>, others: &Option<String>| own.is_some() && own == others;
+        let agree =
+            |first: &Option<String>, others: &Option<String>| first.is_some() && first == others;
         (agree(&self.digest, &other.digest) || agree(&self.fingerprint, &other.fingerprint))
             && self.runs_like(other)
             && !self.is_named_like(other)
@@ -60,7 +61,7 @@ impl Image {
 pub struct Software {
     /// By component. One that is absent is taken to be recent.
     pub versions: BTreeMap<String, Version>,
-    /// Where a suite's programs are, if not in their usual place.
+    /// Where a suite's programs are, if not in their default place.
     pub paths: BTreeMap<String, String>,
     /// Whether NVSHMEM is NVIDIA's own build, and not one made against this image's libraries.
     #[serde(skip)]

@@ -29,8 +29,8 @@ impl Bound {
     /// Below 1 for a value that fails it.
     pub fn headroom(self, value: f64) -> f64 {
         match self {
-            Self::Minimum(least) => value / least,
-            Self::Maximum(most) => most / value,
+            Self::Minimum(min) => value / min,
+            Self::Maximum(max) => max / value,
         }
     }
 }

@@ -26,7 +26,7 @@ pub struct Plan {
     pub jobs: Vec<Job>,
     /// With `repeats: auto`, the counts of repeats at which the verdict is taken.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub looks: Vec<u32>,
+    pub interim_checks: Vec<u32>,
     /// The variables that `pass_env` took from the shell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passed_env: Vec<String>,
@@ -56,7 +56,7 @@ pub struct Configuration {
     pub needs_gpus: bool,
     /// On each node, however few its ranks are.
     #[serde(default)]
-    pub least_gpus: u32,
+    pub min_gpus: u32,
     /// For a `custom` benchmark.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metrics: Option<Vec<MetricPattern>>,
@@ -146,7 +146,7 @@ impl Plan {
     pub fn is_same_as(&self, new: &Self) -> bool {
         let essence = |plan: &Self| {
             let mut plan = Self { notes: Vec::new(), ..plan.clone() };
-            if !plan.looks.is_empty() {
+            if !plan.interim_checks.is_empty() {
                 plan.jobs.truncate(new.jobs.len());
             }
             for image in &mut plan.images {
@@ -154,8 +154,13 @@ impl Plan {
                 // It moves with fabricbench, and the steps that use it have it in their commands.
                 image.software.paths.remove("workload");
             }
-            for own in &mut plan.configurations {
-                (own.id, own.shown_id, own.variant, own.axes) = Default::default();
+            for configuration in &mut plan.configurations {
+                (
+                    configuration.id,
+                    configuration.shown_id,
+                    configuration.variant,
+                    configuration.axes,
+                ) = Default::default();
             }
             serde_json::to_vec(&plan).ok()
         };

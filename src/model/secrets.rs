@@ -74,10 +74,11 @@ impl Secrets {
             let text = self.hide_in(node.prose().unwrap_or(HIDDEN));
             let plain = serde_yaml::from_str::<Yaml>(&text)
                 .ok()
-                .filter(|own| own.is_u64() || own.is_bool());
+                .filter(|parsed| parsed.is_u64() || parsed.is_bool());
             // Quotes around a number would change nothing, but nobody writes them.
-            let is_alike =
-                |own: &Yaml| serde_yaml::to_string(own).is_ok_and(|own| own.trim_end() == text);
+            let is_alike = |parsed: &Yaml| {
+                serde_yaml::to_string(parsed).is_ok_and(|parsed| parsed.trim_end() == text)
+            };
             return plain.filter(is_alike).unwrap_or(Yaml::String(text));
         };
         let entry = |(key, value): &(Node, Node)| {
@@ -98,8 +99,8 @@ impl Secrets {
     }
 }
 
-fn hidden_variables(own: &Configuration) -> impl Iterator<Item = (&str, &str)> {
-    own.variables().filter(|(name, _)| !own.shows(name))
+fn hidden_variables(configuration: &Configuration) -> impl Iterator<Item = (&str, &str)> {
+    configuration.variables().filter(|(name, _)| !configuration.shows(name))
 }
 
 fn replace_word(text: &str, word: &str, with: &str) -> String {

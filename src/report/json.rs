@@ -17,7 +17,8 @@ struct RunObject<'a> {
     test: Option<&'a str>,
     status: Status,
     rows: usize,
-    setting: &'a Option<StepInfo>,
+    #[serde(rename = "setting")]
+    step: &'a Option<StepInfo>,
     facts: &'a Facts,
     findings: &'a [Finding],
     values: Vec<ValueObject<'a>>,
@@ -63,7 +64,7 @@ fn object(run: &Run) -> RunObject<'_> {
         test: Some(run.test.as_str()).filter(|name| !name.is_empty()),
         status,
         rows: run.printed_rows,
-        setting: &run.step,
+        step: &run.step,
         facts: &run.facts,
         findings: &run.findings,
         values: values.collect(),

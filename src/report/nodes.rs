@@ -1,4 +1,4 @@
-//! A survey of nodes, in words, as a table and as JSON. The HTML page takes its words from here.
+//! A node check, in words, as a table and as JSON. The HTML page takes its words from here.
 
 use std::io::{self, Write};
 
@@ -36,7 +36,7 @@ fn effect(percent: Option<f64>) -> String {
     percent.map_or("failed".to_owned(), |percent| format!("{percent:+.0}%"))
 }
 
-/// Of one node: its state, and each of its pairs' time against the usual.
+/// Of one node: its state, and each of its pairs' time against the median.
 pub fn evidence(diagnosis: &Diagnosis, node: usize) -> String {
     let finding = &diagnosis.nodes[node];
     let pairs = finding
@@ -51,21 +51,21 @@ pub fn evidence(diagnosis: &Diagnosis, node: usize) -> String {
     let failure = failure.map(|failure| format!("; {failure}")).unwrap_or_default();
     format!(
         "{} is {}: {}{failure}",
-        diagnosis.survey.nodes[node].name,
+        diagnosis.node_check.nodes[node].name,
         finding.state.name(),
         Vec::from_iter(pairs).join(", ")
     )
 }
 
-/// Failures that no node is blamed for, since both of the pair did well with others.
+/// Failures that no node is blamed for, since both of the pair were healthy with others.
 fn unexplained_failures(diagnosis: &Diagnosis) -> Option<String> {
-    let survey = diagnosis.survey;
+    let node_check = diagnosis.node_check;
     let is_healthy = |node: &usize| diagnosis.nodes[*node].state == NodeState::Healthy;
-    let of_healthy = survey.trials.iter().filter(|trial| trial.pair.iter().all(is_healthy));
+    let of_healthy = node_check.trials.iter().filter(|trial| trial.pair.iter().all(is_healthy));
     let failed = of_healthy.filter_map(|trial| Some((trial.pair, trial.failures.first()?)));
     let failed = Vec::from_iter(failed);
     let (pair, why) = failed.first()?;
-    let [one, other] = pair.map(|node| &survey.nodes[node].name);
+    let [one, other] = pair.map(|node| &node_check.nodes[node].name);
     Some(format!(
         "launches failed in {} of otherwise healthy nodes, such as {one} with {other}: {why}",
         text::count(failed.len(), "pair")
@@ -94,10 +94,10 @@ pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
     lines.extend(diagnosis.distance_percent.map(|percent| {
         format!("pairs across switches usually take {percent:+.0}% in time, which is allowed for")
     }));
-    lines.extend(diagnosis.survey.left_out.first().map(|(node, state)| {
+    lines.extend(diagnosis.node_check.left_out.first().map(|(node, state)| {
         format!(
             "{} not tested, such as {node} ({state})",
-            text::count(diagnosis.survey.left_out.len(), "node")
+            text::count(diagnosis.node_check.left_out.len(), "node")
         )
     }));
     lines
@@ -110,7 +110,7 @@ pub fn write_nodes(
     exclude: &str,
     format: Format,
 ) -> io::Result<()> {
-    let nodes = diagnosis.survey.nodes.iter().zip(&diagnosis.nodes);
+    let nodes = diagnosis.node_check.nodes.iter().zip(&diagnosis.nodes);
     if format == Format::Json {
         let node = |(node, finding): (&ClusterNode, _)| {
             let mut object = json!(finding);
@@ -118,7 +118,7 @@ pub fn write_nodes(
             object
         };
         let nodes: Vec<Json> = nodes.map(node).collect();
-        let left_out = &diagnosis.survey.left_out;
+        let left_out = &diagnosis.node_check.left_out;
         return writeln!(
             out,
             "{}",

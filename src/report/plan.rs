@@ -13,7 +13,7 @@ pub fn describe_plan(plan: &Plan, cost: &Cost, launcher: &Capabilities) -> Strin
         "on this machine".to_owned()
     };
     let mut parts = vec![format!("{}: {} {place}", plan.name, text::count(steps, "step"))];
-    let budget = plan.looks.last().filter(|_| cost.steps > steps);
+    let budget = plan.interim_checks.last().filter(|_| cost.steps > steps);
     parts.extend(budget.map(|budget| {
         format!(
             "up to {budget} repeats where the verdict is inconclusive, which makes {} steps",

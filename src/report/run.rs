@@ -4,12 +4,12 @@ use super::verdict::{Report, words};
 use crate::model::Run;
 use crate::util::text;
 
-pub fn closing_line(findings: &Report, runs: &[Run], failed: usize) -> String {
+pub fn closing_line(report: &Report, runs: &[Run], failed: usize) -> String {
     let retried = Vec::from_iter(runs.iter().filter(|run| run.is_retried()));
     let steps = text::count(runs.len() - retried.len(), "step");
-    let is_unfinished = findings.unfinished().is_some();
+    let is_unfinished = report.unfinished().is_some();
     let verdict =
-        (is_unfinished || !findings.comparisons.is_empty()).then(|| words::headline(findings));
+        (is_unfinished || !report.comparisons.is_empty()).then(|| words::headline(report));
     let steps = match failed {
         _ if is_unfinished => None,
         0 => verdict.is_none().then(|| format!("{steps} ran")),

@@ -96,7 +96,7 @@ pub fn write_problems(out: &mut dyn Write, runs: &[&Run], format: Format) -> io:
 }
 
 fn line(source: Option<String>, repeats: &[&Run], format: Format) -> Vec<Cell> {
-    let (first, setting) = (repeats[0], repeats[0].step.as_ref());
+    let (first, step) = (repeats[0], repeats[0].step.as_ref());
     let usable: Vec<_> = repeats.iter().copied().filter(|run| run.status().is_usable()).collect();
     let median = |pick: &dyn Fn(&Run) -> Option<&Value>| {
         median(usable.iter().filter_map(|run| pick(run)).collect(), format)
@@ -117,11 +117,11 @@ fn line(source: Option<String>, repeats: &[&Run], format: Format) -> Vec<Cell> {
     row![
         source,
         first.benchmark(),
-        setting.and_then(|setting| setting.image.as_ref()),
+        step.and_then(|step| step.image.as_ref()),
         first.nodes(),
         first.ranks(),
         first.placement().filter(|_| tells_placement),
-        setting.map(|setting| &setting.variant),
+        step.map(|step| &step.variant),
         count,
         worst.name(),
         median(&|run| lowest_latency(run).map(|(_, value)| value)),

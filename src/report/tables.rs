@@ -37,19 +37,19 @@ pub fn write(out: &mut dyn Write, runs: &[Run], format: Format) -> io::Result<()
 
 /// The benchmark and where it stands in its sweep.
 pub fn run_title(run: &Run) -> String {
-    let Some(setting) = &run.step else { return run.benchmark() };
+    let Some(step) = &run.step else { return run.benchmark() };
     let layout = format!(
         "{} on {}",
-        text::count(setting.ranks as usize, "rank"),
-        text::count(setting.nodes as usize, "node")
+        text::count(step.ranks as usize, "rank"),
+        text::count(step.nodes as usize, "node")
     );
     let parts = [
         run.benchmark(),
-        setting.image.clone().unwrap_or_default(),
+        step.image.clone().unwrap_or_default(),
         layout,
-        setting.variant.to_string(),
-        format!("repeat {}", setting.repeat),
-        if setting.is_retried { "before a retry".to_owned() } else { String::new() },
+        step.variant.to_string(),
+        format!("repeat {}", step.repeat),
+        if step.is_retried { "before a retry".to_owned() } else { String::new() },
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
 }
@@ -88,7 +88,7 @@ impl Page<'_> {
             .into_iter()
             .filter(|line| !line.is_empty());
         self.notes(about.chain(describe_findings(run)))?;
-        let own_label = |series: &Series| series.labels.without(&shared);
+        let distinct_labels = |series: &Series| series.labels.without(&shared);
         if run.series.len() > 1 && run.series.iter().all(|series| series.rows.len() == 1) {
             for alike in run.series.chunk_by(|a, b| a.metrics == b.metrics) {
                 let mut sheet = Sheet::new(&["series", "size"]);
@@ -96,7 +96,7 @@ impl Page<'_> {
                     .header
                     .extend(shown_metrics(&alike[0]).map(|(_, metric)| metric_heading(metric)));
                 for series in alike {
-                    let start = row![&own_label(series), Cell::size(series.rows[0].size)];
+                    let start = row![&distinct_labels(series), Cell::size(series.rows[0].size)];
                     sheet.add(start.into_iter().chain(
                         shown_metrics(series).map(|(at, _)| cell(&series.rows[0].values[at])),
                     ));
@@ -115,7 +115,7 @@ impl Page<'_> {
                 .filter(|(series, at)| all.len() <= MAX_COLUMNS || series.metrics[*at].is_tested())
                 .collect();
             for columns in columns.chunks(MAX_COLUMNS) {
-                self.sheet(side_by_side(columns, own_label))?;
+                self.sheet(side_by_side(columns, distinct_labels))?;
             }
         }
         self.footnotes(std::slice::from_ref(run))
@@ -128,15 +128,15 @@ impl Page<'_> {
         sheet
             .header
             .extend(shown_metrics(&runs[0].series[0]).map(|(_, metric)| metric_heading(metric)));
-        for (run, setting) in runs.iter().filter_map(|run| Some((run, run.step.as_ref()?))) {
+        for (run, step) in runs.iter().filter_map(|run| Some((run, run.step.as_ref()?))) {
             let series = &run.series[0];
             let start = row![
-                setting.image.as_ref(),
-                setting.nodes,
-                setting.ranks,
-                &setting.variant,
+                step.image.as_ref(),
+                step.nodes,
+                step.ranks,
+                &step.variant,
                 &series.labels,
-                setting.repeat,
+                step.repeat,
                 run.status().name()
             ];
             sheet.add(
@@ -167,11 +167,14 @@ impl Page<'_> {
 }
 
 /// A row for each size. A size that a series has twice gets two rows.
-fn side_by_side(columns: &[(&Series, usize)], own_label: impl Fn(&Series) -> Labels) -> Sheet {
+fn side_by_side(
+    columns: &[(&Series, usize)],
+    distinct_labels: impl Fn(&Series) -> Labels,
+) -> Sheet {
     let mut sheet = Sheet::new(&["size"]);
     let mut rows: BTreeMap<_, Vec<Cell>> = BTreeMap::new();
     for (column, (series, at)) in columns.iter().enumerate() {
-        let labels = own_label(series);
+        let labels = distinct_labels(series);
         let label = labels.iter().map(|label| label.value.clone());
         sheet.header.push(
             label.chain([metric_heading(&series.metrics[*at])]).collect::<Vec<_>>().join("\n"),

@@ -82,7 +82,7 @@ impl BisectSpace {
         let locked =
             || self.ends.iter().flat_map(|end| &end.pins).filter_map(|pin| pin.download.as_ref());
         for download in stack.pins.iter_mut().filter_map(|pin| pin.download.as_mut()) {
-            let known = locked().find(|own| own.url() == download.url());
+            let known = locked().find(|locked| locked.url() == download.url());
             if let Some(known) = known.filter(|_| download.checksum_from == Authority::Catalogue) {
                 (download.sha256, download.checksum_from) =
                     (known.sha256.clone(), known.checksum_from);

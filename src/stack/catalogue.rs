@@ -73,7 +73,7 @@ impl Component {
     }
 
     /// What the name of this source release ends in.
-    pub fn usual_suffix(&self, version: &Version) -> Option<&str> {
+    pub fn default_suffix(&self, version: &Version) -> Option<&str> {
         self.suffixes
             .iter()
             .find(|entry| entry.versions.contains(version))
@@ -219,7 +219,7 @@ impl Releases {
         let file = location.rsplit('/').next().unwrap_or(location);
         let fits = |entry: &&Checksum| {
             (entry.file == file || entry.file == location)
-                && entry.arch.is_none_or(|own| own == arch)
+                && entry.arch.is_none_or(|listed| listed == arch)
         };
         self.checksums.iter().find(fits).map(|entry| parse_sha256(&entry.sha256)).transpose()
     }

@@ -43,8 +43,9 @@ fn given_of_pin(pin: &Pin) -> serde_json::Value {
     let version = pin.version.as_ref().filter(|_| pin.origin != Origin::Bundled);
     let download = pin.download.as_ref();
     let checksum = download.filter(|download| download.checksum_from != Authority::Catalogue);
-    // A query may name another file or only renew a token. The profile's own checksum settles which.
-    let url = download.filter(|own| own.has_own_url && own.checksum_from != Authority::Profile);
+    // A query may name another file or only renew a token. The profile's own checksum decides which.
+    let url = download
+        .filter(|download| download.has_own_url && download.checksum_from != Authority::Profile);
     json!([
         pin.component.name,
         version,

@@ -128,7 +128,7 @@ fn pin(
     let version = version.ok_or_else(lacks_version)?;
     let cuda =
         stack.pin("cuda").and_then(|pin| pin.version.as_ref()).unwrap_or(&version).leading(1);
-    let usual = releases.location(name, origin, &version).map(|location| {
+    let default = releases.location(name, origin, &version).map(|location| {
         location
             .replace("{version}", &version.to_string())
             .replace("{number}", &version.with_suffix(None).to_string())
@@ -138,7 +138,7 @@ fn pin(
     });
     let unknown =
         || Error::new(format!("no download is known for {name} {version}")).hint("give it a `url`");
-    let url = spec.url.clone().or(usual).ok_or_else(unknown)?;
+    let url = spec.url.clone().or(default).ok_or_else(unknown)?;
     let (location, query) = split_query(&url);
     let download = Download {
         location: location.to_owned(),
@@ -195,7 +195,7 @@ fn complete(
         stack.warnings.push(format!("{name} {version} is taken as {whole}"));
     }
     let suffix =
-        version.suffix().or(component.usual_suffix(&whole)).filter(|_| origin == Origin::Source);
+        version.suffix().or(component.default_suffix(&whole)).filter(|_| origin == Origin::Source);
     Ok(whole.with_suffix(suffix))
 }
 
@@ -232,7 +232,7 @@ fn check_cuda_base(stack: &mut Stack) {
         .split('-')
         .next()
         .and_then(|number| number.parse::<Version>().ok())
-        .is_some_and(|own| own.leading(2) != pinned.leading(2))
+        .is_some_and(|tagged| tagged.leading(2) != pinned.leading(2))
     {
         stack.conflicts.push(
             Error::new(format!("the base image {base} doesn't hold cuda {pinned}"))

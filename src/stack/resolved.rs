@@ -41,7 +41,7 @@ pub struct Stack {
 #[derive(Clone, Debug)]
 pub struct Pin {
     pub component: &'static Component,
-    /// None only for what the base image or the EFA installer brings, in a version that we don't know.
+    /// None only for what the base image or the EFA installer includes, in a version that we don't know.
     pub version: Option<Version>,
     pub origin: Origin,
     pub download: Option<Download>,

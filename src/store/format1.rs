@@ -34,14 +34,27 @@ pub fn to_format2(json: &[u8]) -> serde_json::Result<Json> {
             cluster.insert("time_limit_seconds".to_owned(), Json::Null);
         }
     }
+    if let Some(plan) = document.get_mut("plan").and_then(Json::as_object_mut) {
+        rename_key(plan, "looks", "interim_checks");
+    }
     let configurations = document.pointer_mut("/plan/configurations").and_then(Json::as_array_mut);
     for configuration in configurations.into_iter().flatten() {
         let pairs = Vec::<String>::deserialize(&configuration["env"])?;
         let env = BTreeMap::from_iter(pairs.iter().filter_map(|pair| pair.split_once('=')));
         let variant = parse_variant(<&str>::deserialize(&configuration["variant"])?, &env);
         (configuration["env"], configuration["variant"]) = (json!(env), json!(variant));
+        configuration
+            .as_object_mut()
+            .into_iter()
+            .for_each(|keys| rename_key(keys, "least_gpus", "min_gpus"));
     }
     Ok(document)
+}
+
+fn rename_key(object: &mut serde_json::Map<String, Json>, old: &str, new: &str) {
+    if let Some(value) = object.remove(old) {
+        object.insert(new.to_owned(), value);
+    }
 }
 
 /// A value may hold spaces and `=`. Only the step's variables tell where theirs end, and a command

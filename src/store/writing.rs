@@ -50,7 +50,9 @@ impl RunFolder {
     /// plan it removes the files that we wrote, and no other. `sweep` is None to keep the folder's own.
     pub fn write(&self, sweep: Option<&[u8]>, scripts: &dyn ScriptWriter) -> Result<()> {
         let mut written = Written::open(self.root());
-        if let Some(earlier) = Self::open(self.root()).ok().filter(|own| own.is_of_first_release) {
+        if let Some(earlier) =
+            Self::open(self.root()).ok().filter(|stored| stored.is_of_first_release)
+        {
             let extension = format1::script_extension(&earlier.plan);
             let paths = earlier.plan.jobs.iter().map(|job| script_within(job, extension));
             paths

@@ -35,7 +35,7 @@ pub struct Benchmark {
     pub _source: String,
 }
 
-/// How many ranks a test takes, and how many a sweep gives it unless told otherwise.
+/// How many ranks a test takes, and how many a sweep gives it by default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ranks {
@@ -111,7 +111,7 @@ pub struct Invocation {
     /// Where options decide it, and not the kind of its ranks.
     pub needs_gpus: Option<bool>,
     /// On each node, where one rank uses several.
-    pub least_gpus: u32,
+    pub min_gpus: u32,
     /// Other suites whose libraries it uses, and so whose environment it needs.
     pub libraries: &'static [&'static str],
 }

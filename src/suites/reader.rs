@@ -63,7 +63,7 @@ pub trait Reader {
     }
 
     /// Fills in the test, series and facts of `run`, and returns what else it saw, such as a missing end.
-    fn finish(self: Box<Self>, run: &mut Run, clues: &IdentityHints) -> Vec<Observation>;
+    fn finish(self: Box<Self>, run: &mut Run, identity: &IdentityHints) -> Vec<Observation>;
 }
 
 /// What may tell which benchmark a log is from, when its tables don't.

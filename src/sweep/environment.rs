@@ -66,7 +66,7 @@ impl Environment {
             image.software.versions.get(name).is_some_and(|version| range.contains(version))
         };
         let applies = |rule: &&EnvRule| {
-            rule.suite.as_deref().is_none_or(|own| suites.contains(&own))
+            rule.suite.as_deref().is_none_or(|suite| suites.contains(&suite))
                 && rule.when.iter().all(holds)
                 && rule.versions.iter().all(has_version)
         };

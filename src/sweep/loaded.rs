@@ -17,7 +17,7 @@ pub struct Sweep {
     pub(super) baseline: Option<String>,
     pub(super) entries: Vec<BenchmarkEntry>,
     /// With `repeats: auto`, the counts of repeats at which the verdict is taken.
-    pub(super) looks: Vec<u32>,
+    pub(super) interim_checks: Vec<u32>,
     pub(super) passed: PassedEnv,
     pub(super) environment: Environment,
     /// The file as the user saved it.
@@ -26,7 +26,7 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    pub fn fewest_repeats(&self) -> u32 {
+    pub fn min_repeats(&self) -> u32 {
         self.entries.iter().map(|entry| entry.repeats).min().unwrap_or(0)
     }
 }

@@ -53,7 +53,7 @@ impl FileKind {
     pub fn open_from(self, typed: &str, document: &Node) -> Result<Node> {
         let path = super::files::resolve(typed, document.folder());
         match document.file() {
-            Some(own) if own != path || typed.contains(['/', '.']) => {
+            Some(file) if file != path || typed.contains(['/', '.']) => {
                 self.open(typed, document.folder())
             }
             _ => self.open_built_in(typed, document.folder()),

@@ -3,7 +3,7 @@
 use super::error::{Error, Result};
 
 /// More names than this are no help in a hint.
-const MOST_LISTED: usize = 24;
+const MAX_LISTED: usize = 24;
 
 /// Case, and the choice between `-`, `_` and a space, never tell two names apart.
 pub fn same(a: &str, b: &str) -> bool {
@@ -48,7 +48,7 @@ pub fn unknown(kind: &str, typed: &str, known: &[&str]) -> Error {
     match closest(typed, known) {
         Some(name) => error.hint(format!("did you mean `{name}`?")),
         None if known.is_empty() => error.hint("remove it"),
-        None if known.len() <= MOST_LISTED => {
+        None if known.len() <= MAX_LISTED => {
             error.hint(format!("choose from: {}", known.join(", ")))
         }
         None => error.hint("`fabricbench list` shows what is built in"),

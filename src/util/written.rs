@@ -32,7 +32,8 @@ impl Written {
     /// For a folder from a release that kept no record: takes a file for ours, unless it has changed
     /// since that release wrote its `last` file there.
     pub fn adopt(&mut self, path: &Path, last: &Path) {
-        let modified = |path| self.folder.join(path).metadata().and_then(|own| own.modified()).ok();
+        let modified =
+            |path| self.folder.join(path).metadata().and_then(|metadata| metadata.modified()).ok();
         if modified(path) <= modified(last) {
             self.entries.extend(self.entry_of(path));
         }
@@ -48,7 +49,7 @@ impl Written {
 
     /// Whether the file is there with just these contents, whoever wrote it.
     pub fn holds(&self, path: &Path, contents: &[u8]) -> bool {
-        std::fs::read(self.folder.join(path)).is_ok_and(|own| own == contents)
+        std::fs::read(self.folder.join(path)).is_ok_and(|stored| stored == contents)
     }
 
     /// Refuses a path at which there is a file that is not ours.

@@ -1,6 +1,6 @@
 //! This host's memory and cores, and a rank's share of them.
 
-use crate::Result;
+use crate::error::Result;
 use crate::world::World;
 
 pub fn name() -> String {

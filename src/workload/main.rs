@@ -3,12 +3,14 @@
 //! Nothing here imports the CLI, so that a change to the CLI leaves its image layer alone.
 
 mod direction;
+mod error;
 mod fft;
 #[cfg(feature = "cuda")]
 mod gpu;
 mod gray_scott;
 mod host;
 mod info;
+mod job;
 mod llm;
 mod log;
 mod noise;
@@ -22,12 +24,11 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::error::Result;
+use crate::job::Job;
 use crate::log::Log;
 use crate::spec::common::GlobalOptions;
 use crate::world::World;
-
-/// An error is a message that names its remedy.
-type Result<T = ()> = std::result::Result<T, String>;
 
 /// Application-level benchmarks for fabricbench. Start one process per rank, with srun or mpirun.
 #[derive(Parser)]
@@ -51,23 +52,6 @@ enum Command {
     Info,
 }
 
-/// What every workload is given.
-struct Job<'a> {
-    world: &'a World,
-    log: Log,
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
-    may_share_gpu: bool,
-}
-
-impl Job<'_> {
-    #[cfg(not(feature = "cuda"))]
-    fn lacks_cuda<T>(&self) -> Result<T> {
-        let message = "this build has no GPU support; compile it with `--features mpi,cuda`, \
-                       or use an image that has CUDA";
-        self.world.agree(Err(message.to_owned()))
-    }
-}
-
 fn main() -> ExitCode {
     let Arguments { command, global: GlobalOptions { share_gpu } } = Arguments::parse();
     if share_gpu {
@@ -79,10 +63,10 @@ fn main() -> ExitCode {
     }
     match command {
         Command::Info => print(&info::describe()),
-        Command::Fft(own) => on_all_ranks("fft", share_gpu, |job| fft::run(&own, job)),
-        Command::Llm(own) => on_all_ranks("llm", share_gpu, |job| llm::run(&own, job)),
-        Command::GrayScott(own) => {
-            on_all_ranks("gray-scott", share_gpu, |job| gray_scott::run(&own, job))
+        Command::Fft(options) => on_all_ranks("fft", share_gpu, |job| fft::run(&options, job)),
+        Command::Llm(options) => on_all_ranks("llm", share_gpu, |job| llm::run(&options, job)),
+        Command::GrayScott(options) => {
+            on_all_ranks("gray-scott", share_gpu, |job| gray_scott::run(&options, job))
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::Result;
+use crate::error::Result;
 use crate::world::World;
 
 /// The label of a stretch that doesn't count.
@@ -63,8 +63,8 @@ pub fn with_label<'a>(laps: &'a [Lap], label: &'a str) -> impl Iterator<Item = f
 }
 
 /// Each rank's median, averaged. The parts of a time add up this way, which the slowest ranks' don't.
-pub fn on_average_rank(world: &World, own: impl Iterator<Item = f64>) -> f64 {
-    world.sum(Times::of(own.collect()).median) / world.size() as f64
+pub fn on_average_rank(world: &World, local: impl Iterator<Item = f64>) -> f64 {
+    world.sum(Times::of(local.collect()).median) / world.size() as f64
 }
 
 /// Of some times, each taken on its slowest rank.
@@ -73,14 +73,14 @@ pub struct Times {
     pub median: f64,
     pub mean: f64,
     pub deviation: f64,
-    pub least: f64,
-    pub most: f64,
+    pub min: f64,
+    pub max: f64,
 }
 
 impl Times {
     /// Every rank gives as many, and at least one.
-    pub fn on_slowest_rank(world: &World, own: impl IntoIterator<Item = f64>) -> Self {
-        Self::of(world.maxima(&Vec::from_iter(own)))
+    pub fn on_slowest_rank(world: &World, local: impl IntoIterator<Item = f64>) -> Self {
+        Self::of(world.maxima(&Vec::from_iter(local)))
     }
 
     pub fn of(mut times: Vec<f64>) -> Self {
@@ -92,8 +92,8 @@ impl Times {
             median: (times[(count - 1) / 2] + times[count / 2]) / 2.0,
             mean,
             deviation: (squares / count as f64).sqrt(),
-            least: times[0],
-            most: times[count - 1],
+            min: times[0],
+            max: times[count - 1],
         }
     }
 }

@@ -3,8 +3,8 @@
 use crate::made_up::{self, Launches};
 use crate::support::{Sandbox, assert_holds, in_project};
 
-/// Five launches a side, of which the new ones take `factor` times as long from 64 MiB.
-pub fn sides(factor: f64) -> Sandbox {
+/// Five launches of each, of which the new ones take `factor` times as long from 64 MiB.
+pub fn old_and_new(factor: f64) -> Sandbox {
     let sandbox = Sandbox::new();
     Launches::default().write(&sandbox, "old");
     Launches { seed: 2, slowdown: factor, ..Launches::default() }.write(&sandbox, "new");
@@ -17,7 +17,7 @@ fn recorded(name: &str) -> String {
 
 #[test]
 fn the_first_lines_answer_the_question() {
-    let sandbox = sides(1.25);
+    let sandbox = old_and_new(1.25);
     let ended = sandbox.run("compare old new").exits(1);
     let lines: Vec<_> = ended.stdout.lines().collect();
     assert_eq!(lines[0], "1 regression: new against old");
@@ -27,7 +27,7 @@ fn the_first_lines_answer_the_question() {
 
 #[test]
 fn a_change_must_pass_the_threshold() {
-    let sandbox = sides(1.03);
+    let sandbox = old_and_new(1.03);
     sandbox.run("compare old new --strict").exits(0).prints(&["1 unchanged, within 5%"]);
     sandbox.run("compare old new --threshold 1%").exits(1);
     sandbox.run("compare old new --threshold 0.05").exits(2).says(&["write 5 for 5%"]);
@@ -42,7 +42,7 @@ fn noise_that_could_hide_a_change_is_inconclusive_with_the_repeats_needed() {
     sandbox
         .run("compare old new")
         .exits(3)
-        .prints(&["Inconclusive: new against old", "repeats would settle"]);
+        .prints(&["Inconclusive: new against old", "repeats would resolve"]);
     let records = sandbox.run("compare old new --strict --format csv").exits(1).csv();
     assert!(records.iter().all(|record| record["verdict"] == "inconclusive"), "{records:?}");
     assert!(records[0]["repeats_needed"].parse::<u32>().unwrap() > 5);
@@ -50,14 +50,17 @@ fn noise_that_could_hide_a_change_is_inconclusive_with_the_repeats_needed() {
 
 #[test]
 fn one_log_a_side_flags_only_large_changes_and_says_so() {
-    sides(1.25).run("compare old/1.log new/1.log").exits(3).prints(&["noise was not measured"]);
-    sides(2.0).run("compare old/1.log new/1.log").exits(1).prints(&["busbw -50%"]);
-    sides(1.25).run("compare old new/1.log").exits(3).prints(&["its noise was not measured"]);
+    old_and_new(1.25)
+        .run("compare old/1.log new/1.log")
+        .exits(3)
+        .prints(&["noise was not measured"]);
+    old_and_new(2.0).run("compare old/1.log new/1.log").exits(1).prints(&["busbw -50%"]);
+    old_and_new(1.25).run("compare old new/1.log").exits(3).prints(&["its noise was not measured"]);
 }
 
 #[test]
 fn copies_of_one_log_are_not_repeats() {
-    let sandbox = sides(1.25);
+    let sandbox = old_and_new(1.25);
     sandbox
         .sh("for side in old new; do for n in 2 3 4 5; do cp $side/1.log $side/$n.log; done; done");
     sandbox
@@ -67,17 +70,17 @@ fn copies_of_one_log_are_not_repeats() {
 }
 
 #[test]
-fn logs_that_a_shell_has_listed_are_two_sides() {
-    let sandbox = sides(1.25);
+fn logs_that_a_shell_has_listed_are_two_datasets() {
+    let sandbox = old_and_new(1.25);
     let listed =
         |pattern: &str| sandbox.run(&format!("compare {}", sandbox.sh(&format!("echo {pattern}"))));
     assert_eq!(listed("old/* new/*").exits(1).stdout, sandbox.run("compare old new").stdout);
-    listed("old/*").exits(2).says(&["which of 5 paths", "a folder of its own"]);
+    listed("old/*").exits(2).says(&["which of 5 paths", "in one folder"]);
 }
 
 #[test]
 fn a_test_that_now_fails_or_is_missing_has_regressed() {
-    let sandbox = sides(1.0);
+    let sandbox = old_and_new(1.0);
     let gather = Launches { test: "all_gather", ..Launches::default() };
     gather.write(&sandbox, "old/gather");
     sandbox
@@ -94,7 +97,7 @@ fn a_test_that_now_fails_or_is_missing_has_regressed() {
 
 #[test]
 fn an_invalid_run_is_no_data_point() {
-    let sandbox = sides(1.0);
+    let sandbox = old_and_new(1.0);
     let wrong = Launches { slowdown: 9.0, ..Launches::default() }.log(0);
     sandbox.write("old/wrong.log", wrong.replace("0 OK", "4 FAILED"));
     let verdicts = sandbox.run("compare old new --format json").exits(0).json();
@@ -104,31 +107,31 @@ fn an_invalid_run_is_no_data_point() {
 }
 
 #[test]
-fn unlike_sides_get_a_warning_and_their_pins_are_shown() {
-    let sandbox = sides(1.0);
+fn unlike_datasets_get_a_warning_and_their_pins_are_shown() {
+    let sandbox = old_and_new(1.0);
     sandbox.sh("sed -i 's/H100/H200/; s/nccl-library=22707/nccl-library=22809/' new/*");
     sandbox.run("compare old new").exits(0).prints(&[
-        "the sides differ in GPU",
+        "the candidate differ in GPU",
         "2.27.7",
         "2.28.9",
     ]);
 }
 
 #[test]
-fn sides_with_nothing_in_common_are_no_verdict() {
-    let sandbox = sides(1.0);
+fn datasets_with_nothing_in_common_are_no_verdict() {
+    let sandbox = old_and_new(1.0);
     Launches { nodes: 4, ..Launches::default() }.write(&sandbox, "four");
     sandbox
         .run("compare old four")
         .exits(2)
         .says(&["nothing to compare", "4 nodes: 1 KiB to 1 GiB"]);
-    sandbox.run("compare old").exits(2).says(&["only one side"]);
+    sandbox.run("compare old").exits(2).says(&["has nothing to be compared with"]);
     sandbox.run("compare old nowhere").exits(2).says(&["nowhere"]);
 }
 
 #[test]
 fn every_format_carries_the_same_verdict() {
-    let sandbox = sides(1.25);
+    let sandbox = old_and_new(1.25);
     let print = |format: &str| sandbox.run(&format!("compare old new --format {format}")).exits(1);
     let records = print("csv").csv();
     let worse: Vec<_> = records.iter().filter(|record| record["verdict"] == "regressed").collect();
@@ -157,7 +160,7 @@ fn every_format_carries_the_same_verdict() {
 
 #[test]
 fn names_stay_text_in_every_format() {
-    let sandbox = sides(1.25);
+    let sandbox = old_and_new(1.25);
     let name = "=<b>&\"x\"";
     std::fs::rename(sandbox.path("new"), sandbox.path(name)).unwrap();
     let print =
@@ -211,7 +214,7 @@ fn a_run_folder_of_format_1_is_compared_and_reported() {
 
 #[test]
 fn logs_that_stop_early_do_not_pass_for_the_sizes_that_they_lack() {
-    let sandbox = sides(1.0);
+    let sandbox = old_and_new(1.0);
     sandbox.sh("sed -i '/^2097152 /,$d' new/*");
     sandbox.run("compare old new --strict").exits(1).prints(&["its logs stop at 1 MiB"]);
     sandbox.write("f.yaml", "[{test: all_reduce, size: 1M..1G, minimum: 1}]");
@@ -223,7 +226,7 @@ fn logs_that_stop_early_do_not_pass_for_the_sizes_that_they_lack() {
 #[test]
 fn some_launches_that_crash_are_slow_or_are_wrong_are_not_lost_among_the_rest() {
     let spoil = |launches: u32, log: &dyn Fn(u32) -> String| {
-        let sandbox = sides(1.0);
+        let sandbox = old_and_new(1.0);
         (1..=launches).for_each(|at| _ = sandbox.write(&format!("new/{at}.log"), log(at)));
         sandbox.run("compare old new")
     };
@@ -238,7 +241,7 @@ fn some_launches_that_crash_are_slow_or_are_wrong_are_not_lost_among_the_rest() 
 
 #[test]
 fn a_loss_that_two_launches_cannot_prove_is_still_the_headline() {
-    let sandbox = sides(1.12);
+    let sandbox = old_and_new(1.12);
     sandbox.sh("rm {old,new}/[345].log");
     sandbox.run("compare old new").exits(3).prints(&["A possible regression, not confirmed"]);
 }

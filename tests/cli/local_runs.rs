@@ -173,3 +173,27 @@ fn a_run_folder_of_the_first_format_opens_whole() {
     assert_eq!(runs[0]["facts"]["versions"]["driver"], "580.95.05");
     assert!(runs[0]["findings"][0]["cause"].as_str().unwrap().contains("n2 rx_drops +7"));
 }
+
+#[test]
+fn a_run_resumes_although_a_note_in_its_plan_is_worded_otherwise() {
+    let sandbox = sweep("echo $N >>launches; echo = 2", "env: {N: [1, 2]}");
+    sandbox.run("run s.yaml -o run").exits(0);
+    sandbox.sh("rm -r run/steps/*N-2* run/answered");
+    let mut stored: serde_json::Value = serde_json::from_str(&sandbox.read("run/plan.json")).unwrap();
+    stored["plan"]["notes"] = serde_json::json!(["as an earlier release put it"]);
+    sandbox.write("run/plan.json", stored.to_string());
+    sandbox.run("run s.yaml -o run").exits(0).says(&["resuming run: 1 of 2 steps"]);
+    assert_eq!(sandbox.read("run/launches"), "1\n2\n2\n");
+}
+
+#[test]
+fn doctor_reads_the_file_after_cluster_as_a_cluster_file_or_a_sweep() {
+    let sandbox = sweep("", "");
+    sandbox.write("c.yaml", "launcher: local");
+    for arguments in ["--cluster c.yaml", "--cluster s.yaml", "s.yaml --cluster"] {
+        let checks = sandbox.run(&format!("doctor {arguments} --format csv")).csv();
+        let has = |name: &str| checks.iter().any(|check| check["check"] == name);
+        assert!(has("mpirun") && has("probe job") && !has("Slurm"), "{checks:?}");
+    }
+}
+

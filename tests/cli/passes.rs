@@ -1,6 +1,6 @@
 //! Exit code 0 is earned: every step ran, and a loss was ruled out.
 
-use crate::compare::sides;
+use crate::compare::old_and_new;
 use crate::local_runs::sweep;
 use crate::made_up::{self, Launches};
 use crate::support::{Ended, Sandbox, assert_holds, in_project};
@@ -93,7 +93,7 @@ fn the_cost_covers_every_repeat_that_may_be_added() {
 
 #[test]
 fn an_uncertain_gain_holds_no_pass_back() {
-    let sandbox = sides(1.0);
+    let sandbox = old_and_new(1.0);
     Launches { seed: 2, slowdown: 0.9, drift: 0.12, slow_from: 0, ..Launches::default() }
         .write(&sandbox, "new");
     sandbox.run("compare old new --strict").exits(0).prints(&["1 unchanged, with no loss over 5%"]);
@@ -103,7 +103,7 @@ fn an_uncertain_gain_holds_no_pass_back() {
 #[test]
 fn a_gain_hides_no_crash_in_its_own_test_or_another() {
     for crashing in ["new", "new/gather"] {
-        let sandbox = sides(0.5);
+        let sandbox = old_and_new(0.5);
         for (side, seed) in [("old", 3), ("new", 4)] {
             Launches { test: "all_gather", seed, ..Launches::default() }
                 .write(&sandbox, &format!("{side}/gather"));
@@ -122,7 +122,7 @@ fn a_gain_hides_no_crash_in_its_own_test_or_another() {
 
 #[test]
 fn a_failed_launch_of_the_candidate_is_no_pass_even_if_the_baseline_failed_too() {
-    let sandbox = sides(1.0);
+    let sandbox = old_and_new(1.0);
     sandbox.write("old/1.log", CRASH).write("old/2.log", CRASH).run("compare old new").exits(0);
     sandbox.write("new/1.log", CRASH).run("compare old new").exits(3).prints(&["failed in 1 of 5"]);
 }
@@ -151,7 +151,7 @@ fn what_the_candidate_lacks_is_not_ruled_out() {
         ("sed -i '/^2097152 /,$d' old/*", "the baseline's logs stop at 1 MiB"),
     ];
     for (edit, remark) in cases {
-        let sandbox = sides(1.0);
+        let sandbox = old_and_new(1.0);
         sandbox.sh(edit);
         sandbox.run("compare old new").exits(3).prints(&[remark]);
     }
@@ -159,14 +159,14 @@ fn what_the_candidate_lacks_is_not_ruled_out() {
 
 #[test]
 fn a_log_without_a_usable_value_is_no_pass() {
-    let sandbox = sides(1.0);
+    let sandbox = old_and_new(1.0);
     sandbox.sh("sed '/^1024 /,$d' old/1.log >cut.log");
     sandbox.run("parse cut.log --format csv").exits(2).says(&["cut.log has no usable value"]);
 }
 
 #[test]
 fn a_test_whose_figures_measure_nothing_neither_holds_a_pass_back_nor_earns_one() {
-    let sandbox = sides(1.0);
+    let sandbox = old_and_new(1.0);
     let log = std::fs::read_to_string(in_project("samples/h200/shmem_g_latency.2pe.log")).unwrap();
     sandbox.write("old/g.log", &log).write("new/g.log", &log);
     sandbox.run("compare old new").exits(0).prints(&["known to measure nothing"]);
@@ -314,7 +314,7 @@ fn wrong_values_stay_in_the_verdict_after_a_retry() {
 
 #[test]
 fn an_inconclusive_floor_is_no_pass() {
-    let sandbox = sides(1.0);
+    let sandbox = old_and_new(1.0);
     sandbox.write("new/1.log", CRASH).write("f.yaml", "[{test: all_reduce, minimum: 1}]");
     sandbox.run("compare f.yaml new").exits(3).prints(&["Inconclusive"]);
     sandbox.write("new/1.log", Launches::default().log(1).replace("0 OK", "4 FAILED"));
@@ -383,7 +383,7 @@ fn a_night_of_fewer_tests_hides_no_regression_in_the_others() {
 
 #[test]
 fn a_copy_of_the_baselines_logs_earns_no_pass() {
-    let sandbox = sides(1.0);
+    let sandbox = old_and_new(1.0);
     sandbox.run("compare old new").exits(0);
     sandbox.sh("cp old/1.log new/1.log; cp -r old copy");
     for command in ["compare old new", "compare old copy", "report old copy"] {

@@ -327,3 +327,12 @@ fn the_examples_in_the_docs_are_accepted() {
         }
     }
 }
+
+#[test]
+fn a_catalogues_component_without_an_origin_is_refused() {
+    let mut sandbox = Sandbox::new();
+    sandbox.set_env("FABRICBENCH_CATALOGUE", "mine");
+    sandbox.write("mine/components.yaml", "- {name: ucx, title: UCX, origins: {}, source: a test}");
+    sandbox.run("render cpu").exits(2).says(&["ucx", "origins: { source: [] }"]);
+}
+

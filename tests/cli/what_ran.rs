@@ -1,6 +1,6 @@
 //! What ran is what was asked for, and is compared only with its like.
 
-use crate::compare::sides;
+use crate::compare::old_and_new;
 use crate::local_runs::sweep;
 use crate::made_up::{self, Launches};
 use crate::support::{Sandbox, assert_holds, in_project};
@@ -101,7 +101,7 @@ fn different_numbers_of_ranks_are_never_compared() {
             "16 ranks",
         ]);
     }
-    let sandbox = sides(1.0);
+    let sandbox = old_and_new(1.0);
     for (side, nodes) in [("old", 4), ("new", 8)] {
         Launches { nodes, ..Launches::default() }.write(&sandbox, &format!("{side}/more"));
     }

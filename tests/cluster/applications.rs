@@ -21,7 +21,7 @@ fn numbers(records: &[Record], metric: &str) -> Vec<f64> {
 
 #[test]
 fn llm_runs_in_each_mode_and_precision() {
-    let options = "device: cpu, sequence: 32, hidden: 64, layers: 2, bucket: 9000, iterations: 2, precision: [float32, bf16]";
+    let options = "device: cpu, sequence: 32, hidden: 64, layers: 2, bucket: 9000, iterations: 2, precision: [float32, bfloat16]";
     let (records, page) = run(
         &Slurm::start(2),
         &format!("{{run: llm/*, nodes: 2, ranks_per_node: 2, args: {{{options}}}}}"),

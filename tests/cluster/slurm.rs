@@ -180,3 +180,28 @@ fn the_golden_job_scripts_pass_shellcheck() {
         "apptainer.sh\nlocal.sh\npyxis.sh\n"
     );
 }
+
+#[test]
+fn a_partition_among_the_sbatch_flags_is_the_one_that_nodes_and_doctor_use() {
+    let slurm = Slurm::start(4);
+    slurm.sh("scontrol update partition=main nodes=n[1-2]; scontrol create partition=gpu nodes=n[3-4]");
+    slurm.write(
+        "s.yaml",
+        "cluster: {sbatch_flags: ['-p gpu']}\nbenchmarks: [{run: custom, command: 'true', nodes: 2}]",
+    );
+    let checks = slurm.run("doctor s.yaml --cluster --nodes 2 --format csv").csv();
+    let found = |name: &str| &checks.iter().find(|check| check["check"] == name).unwrap()["found"];
+    assert!(found("partition").starts_with("gpu") && found("probe job") == "n3, n4", "{checks:?}");
+    slurm.run("nodes s.yaml -o out").exits(0).prints(&["among 2"]);
+    assert!(slurm.jobs("%P %N").iter().all(|job| job == "gpu n[3-4]"));
+}
+
+#[test]
+fn verbose_shows_each_call_to_slurm() {
+    let slurm = Slurm::start(1);
+    slurm.write("s.yaml", "benchmarks: [{run: custom, command: 'true'}]");
+    let ended = slurm.run("run s.yaml -o run -v").exits(0).says(&["+ squeue ", "+ sbatch --parsable "]);
+    let quiet = slurm.run("run s.yaml -o quiet").exits(0);
+    assert!(!quiet.stderr.contains("+ s") && !ended.stdout.contains("+ s"), "{quiet:?}");
+}
+

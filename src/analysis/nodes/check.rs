@@ -25,7 +25,7 @@ pub struct ClusterNode {
     pub switches: Vec<String>,
 }
 
-/// Places among the survey's nodes.
+/// Places among the node check's nodes.
 pub type Pair = [usize; 2];
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -51,8 +51,8 @@ impl NodeCheck {
 
     /// How many levels of switches lie between the two; 0 under one switch, and without a topology.
     pub(super) fn distance(&self, pair: Pair) -> usize {
-        let [own, others] = pair.map(|node| &self.nodes[node].switches);
-        own.iter().take_while(|switch| !others.contains(switch)).count()
+        let [first, others] = pair.map(|node| &self.nodes[node].switches);
+        first.iter().take_while(|switch| !others.contains(switch)).count()
     }
 
     pub(super) fn leaf(&self, node: usize) -> Option<&str> {

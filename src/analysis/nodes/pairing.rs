@@ -42,19 +42,19 @@ impl NodeCheck {
         free.iter_mut().for_each(|nodes| nodes.sort_by_key(|node| !has_met.contains(node)));
         let urgency =
             |nodes: &Vec<usize>| nodes.last().map(|node| (!has_met.contains(node), nodes.len()));
-        while let Some(own) =
+        while let Some(home) =
             (0..free.len()).filter(|at| !free[*at].is_empty()).max_by_key(|at| urgency(&free[*at]))
         {
-            let node = free[own].pop().expect("it is not empty");
+            let node = free[home].pop().expect("it is not empty");
             let stranger =
                 |leaf: usize| free[leaf].iter().rposition(|other| !met.contains(&[node, *other]));
             let choices = (0..free.len()).filter_map(|leaf| Some((leaf, stranger(leaf)?)));
             let best = choices.min_by_key(|(leaf, _)| {
-                (*leaf == own, links[own][*leaf], std::cmp::Reverse(free[*leaf].len()))
+                (*leaf == home, links[home][*leaf], std::cmp::Reverse(free[*leaf].len()))
             });
             if let Some((leaf, at)) = best {
-                links[own][leaf] += 1;
-                links[leaf][own] += 1;
+                links[home][leaf] += 1;
+                links[leaf][home] += 1;
                 pairs.push([node, free[leaf].remove(at)]);
             }
         }
@@ -78,13 +78,13 @@ impl NodeCheck {
         };
         let (scores, met, doubt) = (Scores::of(&screened), self.met(), self.limit() / 2.0);
         let (mut suspects, mut cleared): (Vec<_>, Vec<_>) =
-            (0..self.nodes.len()).partition(|node| scores.least_excess(*node) > doubt);
+            (0..self.nodes.len()).partition(|node| scores.min_excess(*node) > doubt);
         for leaf in self.leaves() {
             let far = leaf
                 .iter()
                 .flat_map(|node| &scores.of_node[*node])
                 .filter(|(_, other)| self.leaf(*other) != self.leaf(leaf[0]))
-                .filter(|(_, other)| scores.least_excess(*other) <= doubt);
+                .filter(|(_, other)| scores.min_excess(*other) <= doubt);
             let far = Vec::from_iter(far.map(|(trial, _)| scores.excess[*trial]));
             if far.len() > 1
                 && 2 * far.iter().filter(|excess| **excess > doubt).count() > far.len()

@@ -8,18 +8,18 @@ use crate::model::{Labels, Run};
 
 /// Turns a median absolute deviation into a standard one.
 const MAD_TO_DEVIATION: f64 = 1.4826;
-/// Of this many pairs, most can have a slow node, so those far behind the fastest are not what is usual.
+/// Of this many pairs, most can have a slow node, so those far behind the fastest are left out of the median.
 const FEW_PAIRS: usize = 12;
 /// How many standard errors a slowdown must be.
 pub const SURE: f64 = 3.0;
 
-/// Each usable run's median, over all of its judged values, of the logarithm of its time against that
+/// Each usable run's median, over all of its tested values, of the logarithm of its time against that
 /// of the `typical` runs. NaN if it has no such value.
 pub fn costs(runs: &[&Run], typical: &[&Run]) -> Vec<f64> {
     fn cells(run: &Run) -> impl Iterator<Item = ((&Labels, &str, Option<u64>), f64)> {
-        let judged =
+        let tested =
             run.values().filter(|(.., metric, value)| metric.is_tested() && value.defect.is_none());
-        judged.filter_map(|(series, size, metric, value)| {
+        tested.filter_map(|(series, size, metric, value)| {
             let sign = if metric.is_higher_better()? { -1.0 } else { 1.0 };
             Some((
                 (&series.labels, &*metric.name, size.map(|size| size.0)),
@@ -32,17 +32,18 @@ pub fn costs(runs: &[&Run], typical: &[&Run]) -> Vec<f64> {
         .iter()
         .flat_map(|run| cells(run))
         .for_each(|(cell, cost)| all.entry(cell).or_default().push(cost));
-    let usual: HashMap<_, _> = all.into_iter().map(|(cell, costs)| (cell, median(costs))).collect();
+    let medians: HashMap<_, _> =
+        all.into_iter().map(|(cell, costs)| (cell, median(costs))).collect();
     runs.iter()
-        .map(|run| median(cells(run).filter_map(|(cell, cost)| Some(cost - usual.get(&cell)?))))
+        .map(|run| median(cells(run).filter_map(|(cell, cost)| Some(cost - medians.get(&cell)?))))
         .collect()
 }
 
 pub struct Scores {
-    /// For each trial, against the usual pair of its distance. Infinite if most of its launches failed.
+    /// For each trial, against the median pair of its distance. Infinite if most of its launches failed.
     pub excess: Vec<f64>,
-    /// The usual cost at each distance.
-    pub usual: BTreeMap<usize, f64>,
+    /// The median cost at each distance.
+    pub medians: BTreeMap<usize, f64>,
     /// The standard deviation of a healthy pair's excess.
     pub noise: f64,
     /// For each node, its trials with the partner in each.
@@ -60,17 +61,17 @@ impl Trial {
 }
 
 impl Scores {
-    pub fn of(survey: &NodeCheck) -> Self {
-        // Later rounds are of suspects, and say nothing of what is usual.
+    pub fn of(node_check: &NodeCheck) -> Self {
+        // Later rounds are of suspects, and say nothing of a healthy pair.
         let screening = || {
-            survey
+            node_check
                 .trials
                 .iter()
-                .filter(|trial| trial.round <= survey.screenings() && trial.cost().is_finite())
+                .filter(|trial| trial.round <= node_check.screenings() && trial.cost().is_finite())
         };
         let mut by_distance: BTreeMap<_, Vec<f64>> = BTreeMap::new();
         screening().for_each(|trial| {
-            by_distance.entry(survey.distance(trial.pair)).or_default().push(trial.cost())
+            by_distance.entry(node_check.distance(trial.pair)).or_default().push(trial.cost())
         });
         // Between launches of one pair, since faults can be half of a small cluster's pairs.
         let steps =
@@ -80,34 +81,36 @@ impl Scores {
         let lower_median = |(distance, mut costs): (usize, Vec<f64>)| {
             costs.sort_by(f64::total_cmp);
             if costs.len() <= FEW_PAIRS {
-                let slowest = costs[0] + survey.limit() + SURE * noise;
+                let slowest = costs[0] + node_check.limit() + SURE * noise;
                 costs.retain(|cost| *cost <= slowest);
             }
             (distance, costs[(costs.len() - 1) / 2])
         };
-        let mut usual: BTreeMap<_, _> = by_distance.into_iter().map(lower_median).collect();
+        let mut medians: BTreeMap<_, _> = by_distance.into_iter().map(lower_median).collect();
         // Nearer pairs are never slower than farther ones, unless they are few and faulty.
-        let mut least = f64::INFINITY;
-        for cost in usual.values_mut().rev() {
-            least = least.min(*cost);
-            *cost = least;
+        let mut min = f64::INFINITY;
+        for cost in medians.values_mut().rev() {
+            min = min.min(*cost);
+            *cost = min;
         }
         let excess_of = |trial: &Trial| {
             // A pair that is farther apart than any so far must not be cleared for that.
-            let nearest =
-                usual.range(survey.distance(trial.pair)..).next().or(usual.last_key_value());
-            trial.cost() - nearest.map_or(0.0, |(_, usual)| *usual)
+            let nearest = medians
+                .range(node_check.distance(trial.pair)..)
+                .next()
+                .or(medians.last_key_value());
+            trial.cost() - nearest.map_or(0.0, |(_, medians)| *medians)
         };
-        let mut of_node = vec![Vec::new(); survey.nodes.len()];
-        for (at, Trial { pair: [a, b], .. }) in survey.trials.iter().enumerate() {
+        let mut of_node = vec![Vec::new(); node_check.nodes.len()];
+        for (at, Trial { pair: [a, b], .. }) in node_check.trials.iter().enumerate() {
             of_node[*a].push((at, *b));
             of_node[*b].push((at, *a));
         }
-        Self { excess: survey.trials.iter().map(excess_of).collect(), noise, usual, of_node }
+        Self { excess: node_check.trials.iter().map(excess_of).collect(), noise, medians, of_node }
     }
 
     /// Its best trial's, since one good pair clears a node.
-    pub fn least_excess(&self, node: usize) -> f64 {
+    pub fn min_excess(&self, node: usize) -> f64 {
         self.of_node[node]
             .iter()
             .map(|(trial, _)| self.excess[*trial])

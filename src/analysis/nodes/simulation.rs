@@ -1,4 +1,4 @@
-//! Surveys of made-up clusters, in which each launch has the noise of a real one.
+//! Node checks of made-up clusters, in which each launch has the noise of a real one.
 
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -20,7 +20,7 @@ fn noise_of(runs: &[Run]) -> Vec<f64> {
 }
 
 /// `slowdown` gives the factor on a pair's time; an infinite one fails it.
-fn survey(
+fn node_check(
     random: &mut TestRng,
     noise: &[f64],
     [count, per_switch]: [usize; 2],
@@ -33,24 +33,25 @@ fn survey(
             .map_or(Vec::new(), |leaf| vec![format!("s{leaf}"), "top".to_owned()]),
     };
     let nodes = (0..count).map(node).collect();
-    let mut survey = NodeCheck {
+    let mut node_check = NodeCheck {
         threshold_percent: DEFAULT_NODE_THRESHOLD,
         nodes,
         left_out: Vec::new(),
         trials: Vec::new(),
     };
-    for round in 1..=survey.rounds() {
-        let pairs = survey.pairs(round);
+    for round in 1..=node_check.rounds() {
+        let pairs = node_check.pairs(round);
         assert_eq!(
             std::collections::HashSet::<_>::from_iter(pairs.concat()).len(),
             2 * pairs.len()
         );
         for pair in pairs {
-            let cost = (slowdown(pair) * if survey.distance(pair) > 0 { FAR } else { 1.0 }).ln();
+            let cost =
+                (slowdown(pair) * if node_check.distance(pair) > 0 { FAR } else { 1.0 }).ln();
             let costs =
                 (0..REPEATS).map(|_| cost + noise[random.next_u32() as usize % noise.len()]);
             let costs = Vec::from_iter(costs.filter(|cost| cost.is_finite()));
-            survey.trials.push(Trial {
+            node_check.trials.push(Trial {
                 round,
                 pair,
                 failures: vec!["it hung".to_owned(); REPEATS - costs.len()],
@@ -58,7 +59,7 @@ fn survey(
             });
         }
     }
-    survey
+    node_check
 }
 
 fn with_slow(slow: &[usize], factor: f64) -> impl Fn(Pair) -> f64 {
@@ -75,8 +76,8 @@ fn calibration_five_slow_nodes_of_1024_are_named_and_no_other() {
             let mut slow = Vec::from_iter((0..5).map(|_| random.next_u32() as usize % 1024));
             slow.sort();
             slow.dedup();
-            let survey = survey(random, &noise, [1024, 32], with_slow(&slow, 1.2));
-            Diagnosis::of(&survey).named(NodeState::Switch..)
+            let node_check = node_check(random, &noise, [1024, 32], with_slow(&slow, 1.2));
+            Diagnosis::of(&node_check).named(NodeState::Switch..)
                 == Vec::from_iter(slow.iter().map(usize::to_string))
         };
         assert!(
@@ -88,13 +89,13 @@ fn calibration_five_slow_nodes_of_1024_are_named_and_no_other() {
 
 /// Each node's state by its first letter, and each switch that is at fault.
 fn diagnose(cluster: [usize; 2], slowdown: impl Fn(Pair) -> f64) -> String {
-    let survey = survey(
+    let node_check = node_check(
         &mut TestRng::deterministic_rng(RngAlgorithm::ChaCha),
         &noise_of(&PUT_BW),
         cluster,
         slowdown,
     );
-    let diagnosis = Diagnosis::of(&survey);
+    let diagnosis = Diagnosis::of(&node_check);
     let states = diagnosis.nodes.iter().map(|node| ['.', '?', 'w', 's', 'f'][node.state as usize]);
     let faults = diagnosis
         .switches
@@ -154,7 +155,7 @@ fn calibration_no_node_of_a_small_healthy_cluster_is_named() {
     let noise = noise_of(&ALLTOALL);
     let names_one = |random: &mut TestRng| {
         let cluster = [3 + random.next_u32() as usize % 14, 2 * (random.next_u32() as usize % 3)];
-        Diagnosis::of(&survey(random, &noise, cluster, |_| 1.0)).has_faults()
+        Diagnosis::of(&node_check(random, &noise, cluster, |_| 1.0)).has_faults()
     };
     assert!(rate_of_share(1, "a name among 3 to 16 healthy nodes: alltoall", names_one) <= 2.0);
 }

@@ -3,7 +3,6 @@
 //! A script's standard input is its locked `.pid` file, so the lock is held for exactly as long as
 //! the script lives, whatever becomes of the process that started it.
 
-use crate::util::WithContext;
 use std::collections::HashMap;
 use std::fs::TryLockError;
 use std::io::Write;
@@ -17,7 +16,7 @@ use super::interface::{Backend, Check, Topology, inherited_variables};
 use super::script::{ScriptTemplate, apptainer_words, shell_words};
 use crate::model::{Bootstrap, Capabilities, Cluster, Container, Job, JobState, QueuedJob};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
-use crate::util::{Error, Result};
+use crate::util::{Error, Result, WithContext};
 
 static TEMPLATE: ScriptTemplate = ScriptTemplate::new(include_str!("script.sh.tera"));
 const EXTENSION: &str = "sh";

@@ -66,9 +66,9 @@ impl SlurmCommand {
         let is_kept = |name: &str| match name.split_once('_') {
             Some(("SLURM", key)) if key.starts_with("PMIX_") => key != "PMIX_MAPPING_SERV",
             Some(("SLURM", _)) => KEPT_VARIABLES.contains(&name),
-            Some(("SBATCH", key)) => {
-                USER_DEFAULTS.iter().any(|own| own.eq_ignore_ascii_case(key) && !is_set(own))
-            }
+            Some(("SBATCH", key)) => USER_DEFAULTS
+                .iter()
+                .any(|option| option.eq_ignore_ascii_case(key) && !is_set(option)),
             Some(("SQUEUE" | "SCANCEL" | "SINFO" | "SRUN" | "SLURMD" | "PMI", _)) => false,
             Some(("PMIX", key)) => key.starts_with("MCA_"),
             _ => true,

@@ -7,6 +7,7 @@ mod script;
 mod submit;
 mod topology;
 
+use std::time::Duration;
 use std::collections::{BTreeMap, HashMap};
 
 use super::interface::{Backend, Check, Topology};
@@ -50,6 +51,10 @@ impl Backend for Slurm {
 
     fn queue(&self, folder: &RunFolder) -> Result<HashMap<String, QueuedJob>> {
         queue::list_jobs(folder)
+    }
+
+    fn queue_pause(&self) -> Duration {
+        Duration::from_secs(1)
     }
 
     fn cancel(&self, cluster: &Cluster, ids: &[&str]) -> Result<()> {

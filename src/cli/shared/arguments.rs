@@ -114,6 +114,6 @@ impl VerdictArguments {
         if matches!(self.format, VerdictFormat::Csv | VerdictFormat::Junit) {
             report.warnings().into_iter().for_each(ui::warn);
         }
-        Ok(answer::of_findings(report, self.strict))
+        Ok(answer::of_report(report, self.strict))
     }
 }

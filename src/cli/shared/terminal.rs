@@ -6,8 +6,8 @@ use indicatif::{HumanDuration, ProgressBar};
 
 use super::build_progress::build_image;
 use super::{output, ui};
-use crate::app::follow::{Ending, Event, Follower, JobProgress};
-use crate::app::{Driver, folders};
+use crate::app::follow::{Event, Follower, JobProgress};
+use crate::app::{Driver, Ending, folders};
 use crate::backend::backend_of;
 use crate::image::BuildOptions;
 use crate::model::JobState;

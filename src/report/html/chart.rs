@@ -24,11 +24,11 @@ pub struct Chart {
     pub lines: Vec<ChartLine>,
     /// The names of the places on an axis of `Names`.
     pub names: Vec<String>,
-    /// Stretches of the axis to shade.
+    /// Segments of the axis to shade.
     pub marks: Vec<(f64, f64, Verdict)>,
     /// A level to draw across the chart, and its name.
     pub rule: Option<(f64, String)>,
-    /// From zero and in even steps, where the usual scale is logarithmic.
+    /// From zero and in even steps, where the default scale is logarithmic.
     pub is_linear: bool,
 }
 
@@ -83,9 +83,8 @@ impl Chart {
 
 impl ChartLine {
     pub fn new(name: String, style: usize, points: impl Iterator<Item = (f64, Spread)>) -> Self {
-        let point = |(place, Spread { median, least, most })| {
-            (place, median as f32, least as f32, most as f32)
-        };
+        let point =
+            |(place, Spread { median, min, max })| (place, median as f32, min as f32, max as f32);
         Self { name, style, points: points.map(point).collect() }
     }
 }

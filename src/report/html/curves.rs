@@ -1,11 +1,11 @@
-//! A card for each series of each test, with a line for each side.
+//! A card for each series of each test, with a line for each dataset.
 
 use std::collections::HashSet;
 
 use rayon::prelude::*;
 
 use super::chart::{Card, Chart, ChartAxis};
-use crate::analysis::{Case, Curve, JudgedCurve};
+use crate::analysis::{Case, Curve, CurveResult};
 use crate::report::verdict::{Report, words};
 
 pub fn card_id(comparison: usize, test: usize, curve: usize) -> String {
@@ -13,32 +13,39 @@ pub fn card_id(comparison: usize, test: usize, curve: usize) -> String {
 }
 
 /// Those that were compared, worst first, and then all others.
-pub fn cards(findings: &Report) -> Vec<Card> {
+pub fn cards(report: &Report) -> Vec<Card> {
     let (mut cards, mut shown) = (Vec::new(), HashSet::new());
-    for (number, comparison) in findings.comparisons.iter().enumerate() {
-        let style =
-            findings.sides.iter().position(|side| std::ptr::eq(*side, comparison.new)).unwrap_or(1);
+    for (number, comparison) in report.comparisons.iter().enumerate() {
+        let style = report
+            .datasets
+            .iter()
+            .position(|dataset| std::ptr::eq(*dataset, comparison.candidate))
+            .unwrap_or(1);
         cards.par_extend(comparison.tests.par_iter().enumerate().flat_map_iter(|(place, test)| {
-            let judged = test
-                .new
+            let tested = test
+                .candidate
                 .into_iter()
-                .flat_map(|new| test.curves.iter().map(move |curve| (new, curve)));
-            judged.enumerate().map(move |(at, (new, judged))| {
-                let cases =
-                    [(&*comparison.base.name, 0, test.base), (&comparison.new.name, style, new)];
+                .flat_map(|candidate| test.curves.iter().map(move |curve| (candidate, curve)));
+            tested.enumerate().map(move |(at, (candidate, tested))| {
+                let cases = [
+                    (&*comparison.baseline.name, 0, test.baseline),
+                    (&comparison.candidate.name, style, candidate),
+                ];
                 let id = Some(card_id(number, place, at));
-                with_verdict(Card { id, ..card(&cases, judged.base) }, judged)
+                with_verdict(Card { id, ..card(&cases, tested.baseline) }, tested)
             })
         }));
-        let judged = comparison.tests.iter().flat_map(|test| &test.curves);
-        shown.extend(judged.flat_map(|curve| [curve.base, curve.new].map(std::ptr::from_ref)));
+        let tested = comparison.tests.iter().flat_map(|test| &test.curves);
+        shown.extend(
+            tested.flat_map(|curve| [curve.baseline, curve.candidate].map(std::ptr::from_ref)),
+        );
     }
-    for (style, side) in findings.sides.iter().enumerate() {
-        for case in &side.cases {
+    for (style, dataset) in report.datasets.iter().enumerate() {
+        for case in &dataset.cases {
             let is_left =
                 |curve: &&Curve| curve.is_tested() && !shown.contains(&std::ptr::from_ref(*curve));
             let left = case.curves.iter().filter(is_left);
-            cards.extend(left.map(|curve| card(&[(&side.name, style, case)], curve)));
+            cards.extend(left.map(|curve| card(&[(&dataset.name, style, case)], curve)));
         }
     }
     cards
@@ -68,8 +75,8 @@ fn card(cases: &[(&str, usize, &Case)], first: &Curve) -> Card {
     }
 }
 
-fn with_verdict(mut card: Card, judged: &JudgedCurve) -> Card {
-    let changes = judged.ranges.iter().filter(|range| range.verdict.is_change());
+fn with_verdict(mut card: Card, tested: &CurveResult) -> Card {
+    let changes = tested.ranges.iter().filter(|range| range.verdict.is_change());
     let marks = changes
         .filter_map(|range| Some((range.first?.0 as f64, range.last?.0 as f64, range.verdict)));
     for chart in card.charts.iter_mut().filter(|chart| matches!(chart.axis, ChartAxis::Bytes)) {
@@ -78,11 +85,11 @@ fn with_verdict(mut card: Card, judged: &JudgedCurve) -> Card {
     let note = |range| {
         let needed = Some(words::repeats_needed(range)).filter(|needed| !needed.is_empty());
         let advice = needed.map(|needed| format!("; needs {needed} repeats")).unwrap_or_default();
-        format!("{}: {}{advice}", range.verdict.name(), words::change(judged.metric, range))
+        format!("{}: {}{advice}", range.verdict.name(), words::change(tested.metric, range))
     };
     Card {
-        verdict: Some(judged.verdict()),
-        notes: judged.ranges.iter().map(note).collect(),
+        verdict: Some(tested.verdict()),
+        notes: tested.ranges.iter().map(note).collect(),
         ..card
     }
 }

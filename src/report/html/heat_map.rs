@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::curves::card_id;
-use crate::analysis::{JudgedCurve, Verdict};
+use crate::analysis::{CurveResult, Verdict};
 use crate::report::verdict::{Report, words};
 
 #[derive(Serialize)]
@@ -27,11 +27,11 @@ pub struct HeatRow {
     cells: BTreeMap<i32, (Option<u64>, f32, usize)>,
 }
 
-pub fn of(findings: &Report) -> HeatMap {
+pub fn of(report: &Report) -> HeatMap {
     let mut rows = Vec::new();
-    for (number, comparison) in findings.comparisons.iter().enumerate() {
-        let side = if findings.comparisons.len() > 1 {
-            format!("{}: ", comparison.new.name)
+    for (number, comparison) in report.comparisons.iter().enumerate() {
+        let dataset = if report.comparisons.len() > 1 {
+            format!("{}: ", comparison.candidate.name)
         } else {
             String::new()
         };
@@ -39,8 +39,8 @@ pub fn of(findings: &Report) -> HeatMap {
             rows.extend(test.curves.iter().enumerate().map(|(at, curve)| {
                 HeatRow {
                     card: card_id(number, place, at),
-                    title: format!("{side}{}", test.base.title),
-                    subtitle: words::own_series(test, curve),
+                    title: format!("{dataset}{}", test.baseline.title),
+                    subtitle: words::distinct_series(test, curve),
                     verdict: curve.verdict(),
                     ranges: Vec::from_iter(
                         curve
@@ -57,7 +57,7 @@ pub fn of(findings: &Report) -> HeatMap {
 }
 
 /// Where several sizes share a column, it shows the one most in need of attention.
-fn cells(curve: &JudgedCurve) -> BTreeMap<i32, (Option<u64>, f32, usize)> {
+fn cells(curve: &CurveResult) -> BTreeMap<i32, (Option<u64>, f32, usize)> {
     let mut cells = BTreeMap::new();
     let weight = |(_, change, range): (_, f32, usize)| (curve.ranges[range].verdict, change.abs());
     for (number, range) in curve.ranges.iter().enumerate() {

@@ -10,12 +10,12 @@ use crate::util::text;
 /// Their bus bandwidth is what each node sends, so the node's line rate bounds it.
 const RING_COLLECTIVES: [&str; 3] = ["nccl/all_reduce", "nccl/all_gather", "nccl/reduce_scatter"];
 
-pub fn cards(sides: &[&Dataset]) -> Vec<Card> {
+pub fn cards(datasets: &[&Dataset]) -> Vec<Card> {
     let mut cards = Vec::new();
-    for side in sides {
+    for dataset in datasets {
         let mut families: IndexMap<_, Vec<(&Case, &Curve)>> = IndexMap::new();
-        for case in side.cases.iter().filter(|case| case.subject.placement.is_some()) {
-            for curve in case.judged_curves() {
+        for case in dataset.cases.iter().filter(|case| case.subject.placement.is_some()) {
+            for curve in case.tested_curves() {
                 let shown = case.rate(&curve.series).unwrap_or(curve);
                 // A workload's rate is that of its computing; the section on scaling has those.
                 if !shown.metric.unit.is_of_problem()
@@ -27,25 +27,27 @@ pub fn cards(sides: &[&Dataset]) -> Vec<Card> {
                 }
             }
         }
-        cards.extend(families.values().filter_map(|family| card(side, family)));
+        cards.extend(families.values().filter_map(|family| card(dataset, family)));
     }
     cards
 }
 
-fn card(side: &Dataset, family: &[(&Case, &Curve)]) -> Option<Card> {
+fn card(dataset: &Dataset, family: &[(&Case, &Curve)]) -> Option<Card> {
     let is_local =
         |(case, _): &(&Case, &Curve)| case.subject.placement == Some(Placement::IntraNode);
     let bounds = family.iter().filter(|(_, curve)| curve.metric.unit == Unit::GigabytesPerSecond);
-    let bounds = bounds.filter_map(|(case, _)| line_rate(side.instance()?, case));
+    let bounds = bounds.filter_map(|(case, _)| line_rate(dataset.instance()?, case));
     let rule = bounds.max_by(|a, b| a.0.total_cmp(&b.0));
     if family.iter().all(is_local) || rule.is_none() && !family.iter().any(is_local) {
         return None;
     }
-    let lines =
-        family.iter().enumerate().map(|(style, (case, curve))| (link(side, case), style, *curve));
+    let lines = family
+        .iter()
+        .enumerate()
+        .map(|(style, (case, curve))| (link(dataset, case), style, *curve));
     let (case, curve) = family[0];
     Some(Card {
-        title: format!("{}: {}", side.name, case.subject.benchmark),
+        title: format!("{}: {}", dataset.name, case.subject.benchmark),
         subtitle: format!("{} {}", case.variant, curve.series),
         charts: vec![Chart { rule, ..Chart::of_curves(&Vec::from_iter(lines))? }],
         ..Card::default()
@@ -53,15 +55,17 @@ fn card(side: &Dataset, family: &[(&Case, &Curve)]) -> Option<Card> {
 }
 
 /// A link is named only where the instance type tells that it is there.
-fn link(side: &Dataset, case: &Case) -> String {
+fn link(dataset: &Dataset, case: &Case) -> String {
     let subject = &case.subject;
-    let has_nvlink = side.instance().is_some_and(|instance| !instance.lacks_nvlink);
+    let has_nvlink = dataset.instance().is_some_and(|instance| !instance.lacks_nvlink);
     let has_efa =
-        side.instance().is_some() || case.any_run().facts.transport.as_deref() == Some("efa");
+        dataset.instance().is_some() || case.any_run().facts.transport.as_deref() == Some("efa");
     let link = match subject.placement {
         Some(Placement::IntraNode) if has_nvlink => "NVLink",
         Some(Placement::IntraNode) => "within a node",
-        _ if side.instance().is_some_and(|instance| instance.nvlink_spans_nodes) => "NVLink or EFA",
+        _ if dataset.instance().is_some_and(|instance| instance.nvlink_spans_nodes) => {
+            "NVLink or EFA"
+        }
         Some(Placement::NetworkOnly) if has_efa => "EFA only",
         Some(Placement::NetworkOnly) => "network only",
         _ if has_efa => "EFA",

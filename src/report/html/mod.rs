@@ -25,7 +25,7 @@ use crate::util::{Result, text};
 const TEMPLATE: &str = "report/page.html";
 const MARKER: &str = "<meta name=\"generator\" content=\"fabricbench";
 /// Of the runs that failed in the same way.
-const MOST_SOURCES: usize = 5;
+const MAX_SOURCES: usize = 5;
 
 /// Whether a file that starts with these bytes is a report.
 pub fn is_page(start: &[u8]) -> bool {
@@ -33,47 +33,47 @@ pub fn is_page(start: &[u8]) -> bool {
 }
 
 /// `command` is what was typed to get this report.
-pub fn html_page(findings: &Report, command: &str) -> Result<String> {
+pub fn html_page(report: &Report, command: &str) -> Result<String> {
     let sections = [
-        ("trends", findings.history.as_ref().map(trends::cards).unwrap_or_default()),
-        ("curves", curves::cards(findings)),
-        ("links", links::cards(&findings.sides)),
-        ("scaling", scaling::cards(&findings.sides)),
+        ("trends", report.history.as_ref().map(trends::cards).unwrap_or_default()),
+        ("curves", curves::cards(report)),
+        ("links", links::cards(&report.datasets)),
+        ("scaling", scaling::cards(&report.datasets)),
     ];
-    let heat = heat_map::of(findings);
+    let heat = heat_map::of(report);
     let counts = sections.iter().map(|(name, cards)| (*name, cards.len()));
     let counts: IndexMap<_, _> = counts.chain([("heat", heat.rows.len())]).collect();
     let figures =
         serde_json::to_string(&Figures { heat, sections: sections.into_iter().collect() });
-    let comparisons = findings.worst_first().into_iter().map(|comparison| {
+    let comparisons = report.worst_first().into_iter().map(|comparison| {
         json!({
             "summary": words::summary(comparison),
-            "base": comparison.base.name,
-            "new": comparison.new.name,
+            "base": comparison.baseline.name,
+            "new": comparison.candidate.name,
             "differences": comparison.differences,
         })
     });
-    let history = findings.history.as_ref().map(|history| {
+    let history = report.history.as_ref().map(|history| {
         let versions = (1..).zip(history.versions).zip(&history.differences);
-        let versions = versions.map(|((number, side), differences)| {
-            json!({"number": number, "side": describe(side), "differences": differences})
+        let versions = versions.map(|((number, dataset), differences)| {
+            json!({"number": number, "dataset": describe(dataset), "differences": differences})
         });
-        json!({"steps": words::steps(history), "versions": Vec::from_iter(versions)})
+        json!({"steps": words::change_points(history), "versions": Vec::from_iter(versions)})
     });
     let values = json!({
         "version": env!("CARGO_PKG_VERSION"),
-        "unfinished": findings.unfinished().map(words::unfinished),
-        "no_verdict": words::no_verdict(findings),
+        "unfinished": report.unfinished().map(words::unfinished),
+        "no_verdict": words::no_verdict(report),
         "comparisons": Vec::from_iter(comparisons),
-        "sides": Vec::from_iter(findings.sides.iter().map(|side| describe(side))),
-        "warnings": findings.warnings(),
+        "datasets": Vec::from_iter(report.datasets.iter().map(|dataset| describe(dataset))),
+        "warnings": report.warnings(),
         "history": history,
-        "nodes": findings.nodes.map(nodes::map),
+        "nodes": report.nodes.map(nodes::map),
         "counts": counts,
-        "failures": failures(&findings.sides),
+        "failures": failures(&report.datasets),
         "command": command,
-        "sweeps": reproduce::sweeps(&findings.sides),
-        "steps": reproduce::steps(findings),
+        "sweeps": reproduce::sweeps(&report.datasets),
+        "steps": reproduce::steps(report),
         "style": template::file("report/page.css"),
         "script": template::file("report/page.js"),
         // No text in it can then end its element.
@@ -88,22 +88,24 @@ struct Figures {
     sections: IndexMap<&'static str, Vec<chart::Card>>,
 }
 
-fn describe(side: &Dataset) -> serde_json::Value {
-    let gpu = side.usable_runs().find_map(|run| run.facts.gpu.clone());
-    let pins = side.origin.iter().flat_map(|origin| &origin.image.software.versions);
+fn describe(dataset: &Dataset) -> serde_json::Value {
+    let gpu = dataset.usable_runs().find_map(|run| run.facts.gpu.clone());
+    let pins = dataset.origin.iter().flat_map(|origin| &origin.image.software.versions);
     let mut versions: IndexMap<_, _> =
         pins.map(|(name, version)| (name, version.to_string())).collect();
-    for (name, version) in side.usable_runs().take(1).flat_map(|run| &run.facts.versions) {
+    for (name, version) in dataset.usable_runs().take(1).flat_map(|run| &run.facts.versions) {
         versions.entry(name).or_insert_with(|| version.clone());
     }
     let facts = [
-        side.origin.map(|origin| origin.provenance.time.strftime("%Y-%m-%d %H:%M UTC").to_string()),
-        Some(text::count(side.usable_runs().count(), "usable run")),
-        side.instance().map(|instance| instance.name.clone()).or(gpu),
+        dataset
+            .origin
+            .map(|origin| origin.provenance.time.strftime("%Y-%m-%d %H:%M UTC").to_string()),
+        Some(text::count(dataset.usable_runs().count(), "usable run")),
+        dataset.instance().map(|instance| instance.name.clone()).or(gpu),
     ];
     let versions = versions.iter().map(|(name, version)| format!("{name} {version}"));
     json!({
-        "name": side.name,
+        "name": dataset.name,
         "facts": Vec::from_iter(facts.into_iter().flatten()).join(", "),
         "versions": Vec::from_iter(versions).join(", "),
     })
@@ -119,20 +121,20 @@ struct Failure<'a> {
     end_of_log: Option<String>,
 }
 
-fn failures<'a>(sides: &[&'a Dataset]) -> Vec<Failure<'a>> {
+fn failures<'a>(datasets: &[&'a Dataset]) -> Vec<Failure<'a>> {
     let mut failures = Vec::new();
-    for (side, case) in
-        sides.iter().flat_map(|side| side.cases.iter().map(move |case| (side, case)))
+    for (dataset, case) in
+        datasets.iter().flat_map(|dataset| dataset.cases.iter().map(move |case| (dataset, case)))
     {
         let mut alike: IndexMap<_, Vec<&Run>> = IndexMap::new();
         case.failed.iter().for_each(|run| alike.entry(run.cause()).or_default().push(run));
         let all = text::count(case.failed.len() + case.usable.len(), "run");
         failures.extend(alike.into_values().map(|runs| Failure {
-            title: format!("{}: {}", side.name, case.title),
+            title: format!("{}: {}", dataset.name, case.title),
             status: runs[0].status().name(),
             tally: format!("{} of {all}", runs.len()),
             findings: &runs[0].findings,
-            sources: runs.iter().take(MOST_SOURCES).map(|run| run.source.as_str()).collect(),
+            sources: runs.iter().take(MAX_SOURCES).map(|run| run.source.as_str()).collect(),
             // Another's log may be anything, such as JSON with its environment.
             end_of_log: runs[0].step.as_ref().and_then(|step| step.end_of_log.clone()),
         }));

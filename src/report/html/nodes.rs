@@ -6,7 +6,7 @@ use crate::analysis::nodes::{Diagnosis, NodeState};
 use crate::report::nodes::{answer, evidence, lines};
 
 pub fn map(diagnosis: &Diagnosis) -> Json {
-    let survey = diagnosis.survey;
+    let node_check = diagnosis.node_check;
     let tile = |node: &usize| {
         let state = diagnosis.nodes[*node].state;
         let tone = match state {
@@ -14,13 +14,13 @@ pub fn map(diagnosis: &Diagnosis) -> Json {
             NodeState::Inconclusive => "inconclusive",
             _ => "regressed",
         };
-        json!({"name": survey.nodes[*node].name, "state": state, "tone": tone, "evidence": evidence(diagnosis, *node)})
+        json!({"name": node_check.nodes[*node].name, "state": state, "tone": tone, "evidence": evidence(diagnosis, *node)})
     };
-    let group = |leaf: &Vec<usize>| json!({"switch": survey.nodes[leaf[0]].switches.first(), "tiles": Vec::from_iter(leaf.iter().map(tile))});
+    let group = |leaf: &Vec<usize>| json!({"switch": node_check.nodes[leaf[0]].switches.first(), "tiles": Vec::from_iter(leaf.iter().map(tile))});
     json!({
         "answer": answer(diagnosis),
         "lines": lines(diagnosis),
         "exclude": diagnosis.named(NodeState::Switch..).join(","),
-        "groups": Vec::from_iter(survey.leaves().iter().map(group)),
+        "groups": Vec::from_iter(node_check.leaves().iter().map(group)),
     })
 }

@@ -9,13 +9,13 @@ use crate::report::verdict::Report;
 use crate::util::text;
 use crate::util::variables::HIDDEN;
 
-const MOST_COMMANDS: usize = 200;
+const MAX_COMMANDS: usize = 200;
 
 /// For each run folder: how to build its images and run it again, and its sweep.
-pub fn sweeps(sides: &[&Dataset]) -> Vec<serde_json::Value> {
-    let folders = sides
+pub fn sweeps(datasets: &[&Dataset]) -> Vec<serde_json::Value> {
+    let folders = datasets
         .iter()
-        .filter_map(|side| side.origin)
+        .filter_map(|dataset| dataset.origin)
         .map(|origin| (&origin.provenance.execution, origin));
     let describe = |origin: ImageRun| {
         let builds = origin.plan.images.iter().filter_map(|image| {
@@ -38,19 +38,21 @@ pub fn sweeps(sides: &[&Dataset]) -> Vec<serde_json::Value> {
 }
 
 /// What each rank ran, for the worst tests first.
-pub fn steps(findings: &Report) -> String {
-    let judged = findings.comparisons.iter().flat_map(|comparison| {
+pub fn steps(report: &Report) -> String {
+    let tested = report.comparisons.iter().flat_map(|comparison| {
         comparison.tests.iter().flat_map(|test| {
-            [(comparison.base, test.base)]
+            [(comparison.baseline, test.baseline)]
                 .into_iter()
-                .chain(test.new.map(|new| (comparison.new, new)))
+                .chain(test.candidate.map(|candidate| (comparison.candidate, candidate)))
         })
     });
-    let all =
-        findings.sides.iter().flat_map(|side| side.cases.iter().map(move |case| (*side, case)));
-    let command = |(side, case): (&Dataset, &Case)| {
-        let step = side.configuration(case)?;
-        let origin = side.origin?;
+    let all = report
+        .datasets
+        .iter()
+        .flat_map(|dataset| dataset.cases.iter().map(move |case| (*dataset, case)));
+    let command = |(dataset, case): (&Dataset, &Case)| {
+        let step = dataset.configuration(case)?;
+        let origin = dataset.origin?;
         let passed = origin.plan.passed_secrets().map(|name| (name, HIDDEN));
         let env = step.variables().chain(passed).map(|(name, value)| {
             format!("{name}={}", if step.shows(name) { value } else { HIDDEN })
@@ -58,10 +60,10 @@ pub fn steps(findings: &Report) -> String {
         let command = step.command.iter().map(|word| origin.secrets.hide_in(word));
         let words = env.chain(command).map(|word| text::shell_word(&word));
         let ranks = text::count(step.layout.ranks_per_node as usize, "rank");
-        let about = format!("{}: {}; {ranks} a node", side.name, case.title);
+        let about = format!("{}: {}; {ranks} a node", dataset.name, case.title);
         Some(format!("# {}\nenv {}\n", text::printable(&about), Vec::from_iter(words).join(" ")))
     };
     let mut seen = std::collections::HashSet::new();
-    let commands = judged.chain(all).filter_map(command).filter(|line| seen.insert(line.clone()));
-    commands.take(MOST_COMMANDS).collect()
+    let commands = tested.chain(all).filter_map(command).filter(|line| seen.insert(line.clone()));
+    commands.take(MAX_COMMANDS).collect()
 }

@@ -1,4 +1,4 @@
-//! Strong and weak scaling, with a workload's engines and the sides in one chart.
+//! Strong and weak scaling, with a workload's engines and the datasets in one chart.
 
 use indexmap::IndexMap;
 
@@ -6,8 +6,8 @@ use super::chart::{Card, Chart, ChartAxis, ChartLine};
 use crate::analysis::scaling::{self, Scaling, ScalingKind, ScalingPoint};
 use crate::analysis::{Dataset, Spread};
 
-pub fn cards(sides: &[&Dataset]) -> Vec<Card> {
-    let all = scaling::all_of(sides);
+pub fn cards(datasets: &[&Dataset]) -> Vec<Card> {
+    let all = scaling::all_of(datasets);
     let mut families: IndexMap<_, Vec<&Scaling>> = IndexMap::new();
     for line in &all {
         let is_engine = line.metric.unit.is_of_problem();
@@ -15,38 +15,38 @@ pub fn cards(sides: &[&Dataset]) -> Vec<Card> {
         let key = (line.kind, suite.unwrap_or(line.benchmark), &line.label, &line.metric.name);
         families.entry(key).or_default().push(line);
     }
-    families.iter().map(|((_, name, ..), family)| card(name, family, sides)).collect()
+    families.iter().map(|((_, name, ..), family)| card(name, family, datasets)).collect()
 }
 
-fn card(name: &str, family: &[&Scaling], sides: &[&Dataset]) -> Card {
+fn card(name: &str, family: &[&Scaling], datasets: &[&Dataset]) -> Card {
     let benchmarks = indexmap::IndexSet::<_>::from_iter(family.iter().map(|line| &line.name));
     let lines = |value: fn(&ScalingPoint) -> Spread| {
         let line = |line: &&Scaling| {
             let points = line.points.iter().map(|point| (f64::from(point.ranks), value(point)));
-            let side = &sides[line.side].name;
+            let dataset = &datasets[line.dataset].name;
             let (name, style) = match benchmarks.get_index_of(&line.name) {
                 Some(at) if benchmarks.len() > 1 => {
-                    (format!("{}, {side}", line.name), at * sides.len() + line.side)
+                    (format!("{}, {dataset}", line.name), at * datasets.len() + line.dataset)
                 }
-                _ => (side.clone(), line.side),
+                _ => (dataset.clone(), line.dataset),
             };
             ChartLine::new(name, style, points)
         };
         family.iter().map(line).collect()
     };
     let efficiency = |point: &ScalingPoint| {
-        let [median, least, most] = [point.rate.median, point.rate.least, point.rate.most]
+        let [median, min, max] = [point.rate.median, point.rate.min, point.rate.max]
             .map(|rate| rate / point.rate.median * point.efficiency);
-        Spread { median, least, most }
+        Spread { median, min, max }
     };
     let first = family[0];
     let kind = if first.kind == ScalingKind::Strong { "strong" } else { "weak" };
     let note = |line: &&Scaling| {
-        let (least, most) = (line.points[0], line.points[line.points.len() - 1]);
-        let (side, percent) = (&sides[line.side].name, most.efficiency);
+        let (min, max) = (line.points[0], line.points[line.points.len() - 1]);
+        let (dataset, percent) = (&datasets[line.dataset].name, max.efficiency);
         format!(
-            "{}, {side}: {percent:.0}% efficient from {} to {} ranks",
-            line.name, least.ranks, most.ranks
+            "{}, {dataset}: {percent:.0}% efficient from {} to {} ranks",
+            line.name, min.ranks, max.ranks
         )
     };
     Card {

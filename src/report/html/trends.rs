@@ -8,28 +8,31 @@ use crate::model::Bytes;
 use crate::report::cell::Cell;
 use crate::report::verdict::words;
 
-const MOST_SIZES: usize = 2;
+const MAX_SIZES: usize = 2;
 
 pub fn cards(history: &History) -> Vec<Card> {
     history.trends.iter().map(|trend| card(history, trend)).collect()
 }
 
 fn card(history: &History, trend: &Trend) -> Card {
-    let ranges =
-        || trend.steps.iter().flat_map(|step| step.ranges.iter().map(move |range| (step, range)));
+    let ranges = || {
+        trend.change_points.iter().flat_map(|change_point| {
+            change_point.ranges.iter().map(move |range| (change_point, range))
+        })
+    };
     let all = &trend.entries[trend.entries.len() - 1].curve.sizes;
     let middle = |first: Option<Bytes>, last| {
         let inside: Vec<_> = all.iter().filter(|size| (first..=last).contains(size)).collect();
         inside.get(inside.len() / 2).map_or(first, |size| **size)
     };
-    let of_steps = ranges().map(|(_, range)| middle(range.first, range.last));
-    let mut sizes: IndexSet<_> = of_steps.chain([all[0], all[all.len() - 1]]).collect();
-    sizes.truncate(MOST_SIZES);
+    let of_change_points = ranges().map(|(_, range)| middle(range.first, range.last));
+    let mut sizes: IndexSet<_> = of_change_points.chain([all[0], all[all.len() - 1]]).collect();
+    sizes.truncate(MAX_SIZES);
     sizes.sort();
     let chart = |size: Option<Bytes>| {
         // Small sizes print a rate of zero, and are better known by their time.
-        let is_told = trend.told_in.position(size).is_some() && size != all[0];
-        let like = if is_told { trend.told_in } else { trend.entries[0].curve };
+        let is_reported = trend.reported_as.position(size).is_some() && size != all[0];
+        let like = if is_reported { trend.reported_as } else { trend.entries[0].curve };
         let point = |entry: &TrendEntry| {
             let curve = entry.case.curves.iter().find(|curve| curve.is_like(like))?;
             Some((entry.version as f64, curve.spread(curve.position(size)?)))
@@ -42,10 +45,12 @@ fn card(history: &History, trend: &Trend) -> Card {
         Chart {
             names: (1..)
                 .zip(history.versions)
-                .map(|(at, side)| format!("{at}. {}", side.name))
+                .map(|(at, dataset)| format!("{at}. {}", dataset.name))
                 .collect(),
             marks: here
-                .map(|(step, range)| (step.version as f64, step.version as f64, range.verdict))
+                .map(|(change_point, range)| {
+                    (change_point.version as f64, change_point.version as f64, range.verdict)
+                })
                 .collect(),
             is_linear: true,
             ..Chart::new(
@@ -55,9 +60,13 @@ fn card(history: &History, trend: &Trend) -> Card {
             )
         }
     };
-    let note = |(step, range): (&ChangePoint, _)| {
-        let change = words::change(&trend.told_in.metric.name, range);
-        format!("{} at {}: {change}", range.verdict.name(), history.versions[step.version].name)
+    let note = |(change_point, range): (&ChangePoint, _)| {
+        let change = words::change(&trend.reported_as.metric.name, range);
+        format!(
+            "{} at {}: {change}",
+            range.verdict.name(),
+            history.versions[change_point.version].name
+        )
     };
     Card {
         title: trend.title.to_owned(),

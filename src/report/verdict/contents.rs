@@ -9,17 +9,17 @@ use crate::analysis::{Comparison, Dataset, Progress, Verdict};
 #[derive(Default)]
 pub struct Report<'a> {
     /// Those whose curves are shown. If there are comparisons, the first is their base.
-    pub sides: Vec<&'a Dataset<'a>>,
+    pub datasets: Vec<&'a Dataset<'a>>,
     pub comparisons: Vec<Comparison<'a>>,
     pub history: Option<History<'a>>,
-    /// The sides of which any failed run fails the report.
+    /// The datasets of which any failed run fails the report.
     pub gated: &'a [Dataset<'a>],
     pub nodes: Option<&'a Diagnosis<'a>>,
 }
 
 impl Report<'_> {
     pub fn unfinished(&self) -> Option<Progress> {
-        Progress::if_unfinished(self.sides.iter().copied())
+        Progress::if_unfinished(self.datasets.iter().copied())
     }
 
     /// None where there is nothing to compare.
@@ -36,7 +36,7 @@ impl Report<'_> {
 
     pub fn warnings(&self) -> IndexSet<&str> {
         let of_comparisons = self.comparisons.iter().flat_map(|comparison| &comparison.warnings);
-        let of_sides = self.sides.iter().flat_map(|side| &side.warnings);
+        let of_sides = self.datasets.iter().flat_map(|dataset| &dataset.warnings);
         of_comparisons.chain(of_sides).map(String::as_str).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::analysis::{Comparison, JudgedCurve, JudgedRange};
+use crate::analysis::{Comparison, CurveResult, RangeResult};
 use crate::report::cell::{Cell, row};
 use crate::report::format::Format;
 use crate::report::sheet::Sheet;
@@ -14,18 +14,21 @@ pub fn write(out: &mut dyn Write, comparisons: &[Comparison]) -> io::Result<()> 
     let mut sheet = Sheet::new(&Vec::from_iter(HEADER.split(',')));
     for comparison in comparisons {
         for test in &comparison.tests {
-            let subject = &test.base.subject;
+            let subject = &test.baseline.subject;
             let start = row![
-                &comparison.base.name,
-                &comparison.new.name,
+                &comparison.baseline.name,
+                &comparison.candidate.name,
                 &subject.benchmark,
                 subject.nodes,
                 subject.ranks,
                 subject.placement,
-                &test.base.variant
+                &test.baseline.variant
             ];
             for (verdict, remark) in &test.remarks {
-                let runs = [test.base.usable.len(), test.new.map_or(0, |new| new.usable.len())];
+                let runs = [
+                    test.baseline.usable.len(),
+                    test.candidate.map_or(0, |candidate| candidate.usable.len()),
+                ];
                 let end = row![runs[0], runs[1], Cell::Empty, remark];
                 let no_range = vec![Cell::Empty; sheet.header.len() - start.len() - 1 - end.len()];
                 sheet.add([start.clone(), row![verdict.name()], no_range, end].concat());
@@ -40,12 +43,12 @@ pub fn write(out: &mut dyn Write, comparisons: &[Comparison]) -> io::Result<()> 
     sheet.write(out, Format::Csv)
 }
 
-fn range_cells(curve: &JudgedCurve, range: &JudgedRange) -> Vec<Cell> {
+fn range_cells(curve: &CurveResult, range: &RangeResult) -> Vec<Cell> {
     let [low, high] =
         [0, 1].map(|end| Cell::rounded(range.interval.map(|interval| interval[end]), 2));
     row![
         range.verdict.name(),
-        &curve.base.series,
+        &curve.baseline.series,
         curve.metric,
         range.first,
         range.last,
@@ -53,8 +56,8 @@ fn range_cells(curve: &JudgedCurve, range: &JudgedRange) -> Vec<Cell> {
         low,
         high,
         range.basis.name(),
-        curve.base.launches.len(),
-        curve.new.launches.len(),
+        curve.baseline.launches.len(),
+        curve.candidate.launches.len(),
         range.repeats_needed,
         Cell::Empty
     ]

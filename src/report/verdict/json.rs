@@ -7,20 +7,20 @@ use serde_json::{Value as Json, json};
 use super::contents::Report;
 use crate::analysis::trend::{ChangePoint, History, Trend};
 use crate::analysis::{
-    Case, Comparison, Curve, Dataset, JudgedCurve, JudgedRange, JudgedTest, USUAL_THRESHOLD,
+    Case, Comparison, Curve, CurveResult, DEFAULT_THRESHOLD, Dataset, RangeResult, TestResult,
 };
 
 /// Keys may be added within a format; none is removed or changes its meaning.
 pub const VERDICT_FORMAT: u32 = 1;
 
-pub fn write(out: &mut dyn Write, findings: &Report) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let document = json!({
         "format": VERDICT_FORMAT,
-        "verdict": findings.verdict(),
-        "pending_steps": findings.unfinished().map_or(0, |progress| progress.pending_steps),
-        "warnings": findings.warnings(),
-        "comparisons": Vec::from_iter(findings.comparisons.iter().map(comparison)),
-        "history": findings.history.as_ref().map(history),
+        "verdict": report.verdict(),
+        "pending_steps": report.unfinished().map_or(0, |progress| progress.pending_steps),
+        "warnings": report.warnings(),
+        "comparisons": Vec::from_iter(report.comparisons.iter().map(comparison)),
+        "history": report.history.as_ref().map(history),
     });
     serde_json::to_writer(&mut *out, &document)?;
     writeln!(out)
@@ -28,9 +28,9 @@ pub fn write(out: &mut dyn Write, findings: &Report) -> io::Result<()> {
 
 fn comparison(comparison: &Comparison) -> Json {
     json!({
-        "base": comparison.base.name,
-        "new": comparison.new.name,
-        "threshold_percent": comparison.threshold_percent().unwrap_or(USUAL_THRESHOLD),
+        "base": comparison.baseline.name,
+        "new": comparison.candidate.name,
+        "threshold_percent": comparison.threshold_percent().unwrap_or(DEFAULT_THRESHOLD),
         "verdict": comparison.verdict(),
         "differences": comparison.differences,
         "tests": Vec::from_iter(comparison.tests.iter().map(test)),
@@ -48,38 +48,38 @@ pub fn about(case: &Case, mut more: Json) -> Json {
     more
 }
 
-fn test(test: &JudgedTest) -> Json {
+fn test(test: &TestResult) -> Json {
     let remarks =
         test.remarks.iter().map(|(verdict, note)| json!({"verdict": verdict, "note": note}));
     let more = json!({
         "verdict": test.verdict(),
         "threshold_percent": test.threshold_percent,
-        "base_failures": test.base.failed.len(),
-        "new_failures": test.new.map(|new| new.failed.len()),
+        "base_failures": test.baseline.failed.len(),
+        "new_failures": test.candidate.map(|candidate| candidate.failed.len()),
         "remarks": Vec::from_iter(remarks),
         "curves": Vec::from_iter(test.curves.iter().map(curve)),
     });
-    about(test.base, more)
+    about(test.baseline, more)
 }
 
-fn curve(curve: &JudgedCurve) -> Json {
+fn curve(curve: &CurveResult) -> Json {
     let point = |(size, change): &(_, f64)| {
-        let median = |side: &Curve| side.position(*size).map(|at| side.spread(at).median);
+        let median = |dataset: &Curve| dataset.position(*size).map(|at| dataset.spread(at).median);
         json!({
             "size_bytes": size,
-            "base": median(curve.base),
-            "new": median(curve.new),
+            "base": median(curve.baseline),
+            "new": median(curve.candidate),
             "change_percent": rounded(*change),
         })
     };
     json!({
-        "series": curve.base.series,
+        "series": curve.baseline.series,
         "metric": curve.metric,
         "verdict": curve.verdict(),
-        "base_runs": curve.base.launches.len(),
-        "new_runs": curve.new.launches.len(),
+        "base_runs": curve.baseline.launches.len(),
+        "new_runs": curve.candidate.launches.len(),
         "ranges": Vec::from_iter(curve.ranges.iter().map(range)),
-        "measured": {"metric": curve.base.metric.name, "unit": curve.base.metric.unit},
+        "measured": {"metric": curve.baseline.metric.name, "unit": curve.baseline.metric.unit},
         "points": Vec::from_iter(curve.points.iter().map(point)),
     })
 }
@@ -88,7 +88,7 @@ fn rounded(percent: f64) -> f64 {
     (percent * 100.0).round() / 100.0
 }
 
-fn range(range: &JudgedRange) -> Json {
+fn range(range: &RangeResult) -> Json {
     json!({
         "first_size_bytes": range.first,
         "last_size_bytes": range.last,
@@ -101,25 +101,27 @@ fn range(range: &JudgedRange) -> Json {
 }
 
 fn history(history: &History) -> Json {
-    let version = |(side, differences): (&Dataset, _)| {
-        let time = side.origin.map(|origin| format!("{:.0}", origin.provenance.time));
-        json!({"name": side.name, "time": time, "differences": differences})
+    let version = |(dataset, differences): (&Dataset, _)| {
+        let time = dataset.origin.map(|origin| format!("{:.0}", origin.provenance.time));
+        json!({"name": dataset.name, "time": time, "differences": differences})
     };
-    let step = |trend: &Trend, step: &ChangePoint| {
+    let change_point = |trend: &Trend, change_point: &ChangePoint| {
         let more = json!({
             "series": trend.series,
-            "metric": trend.told_in.metric.name,
-            "version": history.versions[step.version].name,
-            "after": history.versions[step.after].name,
-            "differences": step.differences,
-            "ranges": Vec::from_iter(step.ranges.iter().map(range)),
+            "metric": trend.reported_as.metric.name,
+            "version": history.versions[change_point.version].name,
+            "after": history.versions[change_point.after].name,
+            "differences": change_point.differences,
+            "ranges": Vec::from_iter(change_point.ranges.iter().map(range)),
         });
         about(trend.entries[0].case, more)
     };
-    let steps =
-        history.trends.iter().flat_map(|trend| trend.steps.iter().map(|each| step(trend, each)));
+    let change_points = history
+        .trends
+        .iter()
+        .flat_map(|trend| trend.change_points.iter().map(|each| change_point(trend, each)));
     json!({
         "versions": Vec::from_iter(history.versions.iter().zip(&history.differences).map(version)),
-        "steps": Vec::from_iter(steps),
+        "steps": Vec::from_iter(change_points),
     })
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::contents::Report;
 use super::words;
-use crate::analysis::{Case, Comparison, Dataset, JudgedTest, Progress, Verdict, tally};
+use crate::analysis::{Case, Comparison, Dataset, Progress, TestResult, Verdict, tally};
 use crate::util::text::printable;
 
 pub struct TestSuite {
@@ -17,7 +17,7 @@ impl TestSuite {
         let case = TestCase {
             class: "fabricbench".to_owned(),
             name: "every step ran".to_owned(),
-            ending: TestResult::Failed,
+            ending: JunitStatus::Failed,
             message: words::unfinished(progress),
             details: Vec::new(),
         };
@@ -28,45 +28,45 @@ impl TestSuite {
 pub struct TestCase {
     pub class: String,
     pub name: String,
-    pub ending: TestResult,
+    pub ending: JunitStatus,
     pub message: String,
     pub details: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum TestResult {
+pub enum JunitStatus {
     Passed,
     Skipped,
     Failed,
 }
 
-impl TestResult {
+impl JunitStatus {
     pub fn inconclusive(is_strict: bool) -> Self {
         if is_strict { Self::Failed } else { Self::Skipped }
     }
 }
 
-pub fn write_findings(out: &mut dyn Write, findings: &Report, is_strict: bool) -> io::Result<()> {
+pub fn write_report(out: &mut dyn Write, report: &Report, is_strict: bool) -> io::Result<()> {
     let suite = |comparison: &Comparison| TestSuite {
-        name: format!("{} against {}", comparison.new.name, comparison.base.name),
+        name: format!("{} against {}", comparison.candidate.name, comparison.baseline.name),
         cases: comparison.tests.iter().map(|test| test_case(test, is_strict)).collect(),
     };
-    let of_runs = |side: &Dataset| TestSuite {
-        name: format!("runs of {}", side.name),
-        cases: side.cases.iter().map(runs_case).collect(),
+    let of_runs = |dataset: &Dataset| TestSuite {
+        name: format!("runs of {}", dataset.name),
+        cases: dataset.cases.iter().map(runs_case).collect(),
     };
-    let suites = findings.comparisons.iter().map(suite).chain(findings.gated.iter().map(of_runs));
+    let suites = report.comparisons.iter().map(suite).chain(report.gated.iter().map(of_runs));
     write(
         out,
-        &Vec::from_iter(findings.unfinished().map(TestSuite::unfinished).into_iter().chain(suites)),
+        &Vec::from_iter(report.unfinished().map(TestSuite::unfinished).into_iter().chain(suites)),
     )
 }
 
 fn runs_case(case: &Case) -> TestCase {
     let (ending, message) = match &case.usable[..] {
-        _ if case.failed.iter().any(|run| run.stands()) => (TestResult::Failed, tally(case)),
-        [] => (TestResult::Skipped, "it has yet to run".to_owned()),
-        _ => (TestResult::Passed, String::new()),
+        _ if case.failed.iter().any(|run| run.stands()) => (JunitStatus::Failed, tally(case)),
+        [] => (JunitStatus::Skipped, "it has yet to run".to_owned()),
+        _ => (JunitStatus::Passed, String::new()),
     };
     let details = case.failed.iter().map(|run| run.source.clone()).collect();
     TestCase {
@@ -78,12 +78,12 @@ fn runs_case(case: &Case) -> TestCase {
     }
 }
 
-fn test_case(test: &JudgedTest, is_strict: bool) -> TestCase {
+fn test_case(test: &TestResult, is_strict: bool) -> TestCase {
     let verdict = test.verdict();
     let ending = match verdict {
-        Verdict::Regressed => TestResult::Failed,
-        Verdict::Inconclusive => TestResult::inconclusive(is_strict),
-        Verdict::Improved | Verdict::Unchanged => TestResult::Passed,
+        Verdict::Regressed => JunitStatus::Failed,
+        Verdict::Inconclusive => JunitStatus::inconclusive(is_strict),
+        Verdict::Improved | Verdict::Unchanged => JunitStatus::Passed,
     };
     let mut details: Vec<_> = test
         .remarks
@@ -93,12 +93,12 @@ fn test_case(test: &JudgedTest, is_strict: bool) -> TestCase {
     for curve in &test.curves {
         details.extend(curve.ranges.iter().map(|range| {
             let change = words::change(curve.metric, range);
-            format!("{}: {change} {}", range.verdict.name(), curve.base.series)
+            format!("{}: {change} {}", range.verdict.name(), curve.baseline.series)
         }));
     }
     TestCase {
-        class: test.base.subject.benchmark.clone(),
-        name: test.base.title.clone(),
+        class: test.baseline.subject.benchmark.clone(),
+        name: test.baseline.title.clone(),
         ending,
         message: format!("{}: {}", verdict.name(), words::verdict_line(test, verdict)),
         details,
@@ -121,11 +121,13 @@ pub fn write(out: &mut dyn Write, suites: &[TestSuite]) -> io::Result<()> {
                 [&case.class, &case.name, &case.message].map(|text| escaped(text));
             let details = Vec::from_iter(case.details.iter().map(|line| escaped(line))).join("\n");
             let body = match case.ending {
-                TestResult::Failed => format!("<failure message=\"{message}\">{details}</failure>"),
-                TestResult::Skipped => {
+                JunitStatus::Failed => {
+                    format!("<failure message=\"{message}\">{details}</failure>")
+                }
+                JunitStatus::Skipped => {
                     format!("<skipped message=\"{message}\"/><system-out>{details}</system-out>")
                 }
-                TestResult::Passed => format!("<system-out>{details}</system-out>"),
+                JunitStatus::Passed => format!("<system-out>{details}</system-out>"),
             };
             writeln!(out, "    <testcase classname=\"{class}\" name=\"{name}\">{body}</testcase>")?;
         }
@@ -135,7 +137,7 @@ pub fn write(out: &mut dyn Write, suites: &[TestSuite]) -> io::Result<()> {
 }
 
 fn counts(cases: &[&TestCase]) -> String {
-    let [failures, skipped] = [TestResult::Failed, TestResult::Skipped]
+    let [failures, skipped] = [JunitStatus::Failed, JunitStatus::Skipped]
         .map(|ending| cases.iter().filter(|case| case.ending == ending).count());
     format!("tests=\"{}\" failures=\"{failures}\" errors=\"0\" skipped=\"{skipped}\"", cases.len())
 }

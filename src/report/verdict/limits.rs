@@ -1,11 +1,11 @@
-//! Checks against floors, in every format.
+//! Checks against limits, in every format.
 
 use std::io::{self, Write};
 
 use serde_json::json;
 
 use super::json::VERDICT_FORMAT;
-use super::junit::{self, TestCase, TestResult, TestSuite};
+use super::junit::{self, JunitStatus, TestCase, TestSuite};
 use super::words;
 use crate::analysis::Progress;
 use crate::analysis::limits::{LimitCheck, LimitOutcome};
@@ -47,10 +47,10 @@ pub fn write_limits(
         (_, Some(format)) => for_people(Page { out, format }, checks, unfinished),
         (VerdictFormat::Junit, _) => {
             let cases = checks.iter().map(|check| test_case(check, is_strict)).collect();
-            let floors = TestSuite { name: "floors".to_owned(), cases };
+            let limits = TestSuite { name: "floors".to_owned(), cases };
             junit::write(
                 out,
-                &Vec::from_iter(unfinished.map(TestSuite::unfinished).into_iter().chain([floors])),
+                &Vec::from_iter(unfinished.map(TestSuite::unfinished).into_iter().chain([limits])),
             )
         }
         (VerdictFormat::Json, _) => {
@@ -81,14 +81,14 @@ pub fn write_limits(
 
 fn cells(check: &LimitCheck) -> Vec<Cell> {
     let (subject, reading) = (check.case.map(|case| &case.subject), check.reading.as_ref());
-    let (minimum, maximum) = match check.floor.bound {
-        Bound::Minimum(least) => (Some(least), None),
-        Bound::Maximum(most) => (None, Some(most)),
+    let (minimum, maximum) = match check.limit.bound {
+        Bound::Minimum(min) => (Some(min), None),
+        Bound::Maximum(max) => (None, Some(max)),
     };
     row![
-        check.side,
-        &check.floor.benchmark,
-        subject.map_or(check.floor.nodes, |subject| subject.nodes),
+        check.dataset,
+        &check.limit.benchmark,
+        subject.map_or(check.limit.nodes, |subject| subject.nodes),
         subject.and_then(|subject| subject.ranks),
         subject.and_then(|subject| subject.placement),
         check.case.map(|case| &case.variant),
@@ -109,20 +109,20 @@ fn optional(part: Option<String>) -> String {
     part.unwrap_or_default()
 }
 
-/// The test, as it ran or else as the floor names it.
+/// The test, as it ran or else as the limit names it.
 fn title(check: &LimitCheck) -> String {
-    let nodes = check.floor.nodes.map(|nodes| format!(", {}", text::count(nodes as usize, "node")));
+    let nodes = check.limit.nodes.map(|nodes| format!(", {}", text::count(nodes as usize, "node")));
     check
         .case
-        .map_or_else(|| check.floor.benchmark.clone() + &optional(nodes), |case| case.title.clone())
+        .map_or_else(|| check.limit.benchmark.clone() + &optional(nodes), |case| case.title.clone())
 }
 
 fn describe_bound(check: &LimitCheck) -> String {
-    let unit = check.floor.unit.or(check.reading.as_ref().map(|reading| reading.metric.unit));
+    let unit = check.limit.unit.or(check.reading.as_ref().map(|reading| reading.metric.unit));
     let unit = optional(unit.map(|unit| format!(" {}", unit.symbol())));
-    match check.floor.bound {
-        Bound::Minimum(least) => format!("at least {least}{unit}"),
-        Bound::Maximum(most) => format!("at most {most}{unit}"),
+    match check.limit.bound {
+        Bound::Minimum(min) => format!("at least {min}{unit}"),
+        Bound::Maximum(max) => format!("at most {max}{unit}"),
     }
 }
 
@@ -149,18 +149,18 @@ fn for_people(
     page.heading(&match (count(LimitOutcome::Fail), count(LimitOutcome::Inconclusive)) {
         (0, 0) => format!("{} of {all} passed", checks.len()),
         (0, doubtful) => format!("Inconclusive: {doubtful} of {all} neither passed nor failed"),
-        (missed, _) => format!("{missed} of {all} failed"),
+        (failed, _) => format!("{failed} of {all} failed"),
     })?;
-    let has_sides = checks.iter().any(|check| check.side != checks[0].side);
+    let has_several_images = checks.iter().any(|check| check.dataset != checks[0].dataset);
     let mut sheet =
         Sheet::new(&["outcome", "image", "test", "size", "limit", "median", "series", "note"]);
     for check in checks {
         let reading = check.reading.as_ref();
         let size =
-            reading.map_or(check.floor.sizes.map(|sizes| sizes.first), |reading| reading.size);
+            reading.map_or(check.limit.sizes.map(|sizes| sizes.first), |reading| reading.size);
         sheet.add(row![
             check.outcome.name(),
-            has_sides.then_some(check.side),
+            has_several_images.then_some(check.dataset),
             title(check),
             Cell::size(size),
             describe_bound(check),
@@ -174,14 +174,14 @@ fn for_people(
 
 fn test_case(check: &LimitCheck, is_strict: bool) -> TestCase {
     let message = format!("{}: {} {}", check.outcome.name(), measured(check), check.note);
-    let sizes = optional(check.floor.sizes.map(|sizes| format!(", {sizes}")));
+    let sizes = optional(check.limit.sizes.map(|sizes| format!(", {sizes}")));
     TestCase {
-        class: check.floor.benchmark.clone(),
-        name: format!("{}: {}{sizes}, {}", check.side, title(check), describe_bound(check)),
+        class: check.limit.benchmark.clone(),
+        name: format!("{}: {}{sizes}, {}", check.dataset, title(check), describe_bound(check)),
         ending: match check.outcome {
-            LimitOutcome::Pass => TestResult::Passed,
-            LimitOutcome::Inconclusive => TestResult::inconclusive(is_strict),
-            LimitOutcome::Fail => TestResult::Failed,
+            LimitOutcome::Pass => JunitStatus::Passed,
+            LimitOutcome::Inconclusive => JunitStatus::inconclusive(is_strict),
+            LimitOutcome::Fail => JunitStatus::Failed,
         },
         details: vec![message.clone()],
         message,

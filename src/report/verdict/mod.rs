@@ -28,7 +28,7 @@ impl Report<'_> {
             VerdictFormat::Markdown => text::write(out, self, Format::Markdown, has_detail),
             VerdictFormat::Csv => csv::write(out, &self.comparisons),
             VerdictFormat::Json => json::write(out, self),
-            VerdictFormat::Junit => junit::write_findings(out, self, is_strict),
+            VerdictFormat::Junit => junit::write_report(out, self, is_strict),
         }
     }
 }

@@ -13,33 +13,30 @@ use crate::report::sheet::Sheet;
 use crate::util::text;
 
 /// Lines of one group, without `--detail`.
-const MOST_CHANGES: usize = 20;
-const MOST_INCONCLUSIVE: usize = 5;
+const MAX_CHANGES: usize = 20;
+const MAX_INCONCLUSIVE: usize = 5;
 
 pub fn write(
     out: &mut dyn Write,
-    findings: &Report,
+    report: &Report,
     format: Format,
     has_detail: bool,
 ) -> io::Result<()> {
     let mut page = Page { out, format };
-    let unfinished = findings.unfinished();
+    let unfinished = report.unfinished();
     match unfinished {
         Some(progress) => page.heading(&words::unfinished(progress))?,
-        None if findings.comparisons.is_empty() => page.heading(words::no_verdict(findings))?,
+        None if report.comparisons.is_empty() => page.heading(words::no_verdict(report))?,
         None => {}
     }
-    for (at, comparison) in findings.worst_first().into_iter().enumerate() {
+    for (at, comparison) in report.worst_first().into_iter().enumerate() {
         if at > 0 || unfinished.is_some() {
             page.gap()?;
         }
         write_comparison(&mut page, comparison, has_detail)?;
     }
-    findings
-        .history
-        .iter()
-        .try_for_each(|history| write_history(&mut page, history, has_detail))?;
-    let warnings = findings.warnings();
+    report.history.iter().try_for_each(|history| write_history(&mut page, history, has_detail))?;
+    let warnings = report.warnings();
     if !warnings.is_empty() {
         page.gap()?;
     }
@@ -48,17 +45,15 @@ pub fn write(
 
 fn write_comparison(page: &mut Page, comparison: &Comparison, has_detail: bool) -> io::Result<()> {
     let summary = words::summary(comparison);
-    page.heading(&format!("{}: {}", summary.answer, summary.sides))?;
+    page.heading(&format!("{}: {}", summary.answer, summary.versus))?;
     for group in &summary.groups {
         if group.verdict != Verdict::Regressed {
             page.paragraph(&group.heading)?;
         }
         match group.verdict {
             Verdict::Unchanged => {}
-            Verdict::Inconclusive => {
-                write_lines(page, &group.lines, MOST_INCONCLUSIVE, has_detail)?
-            }
-            _ => write_lines(page, &group.lines, MOST_CHANGES, has_detail)?,
+            Verdict::Inconclusive => write_lines(page, &group.lines, MAX_INCONCLUSIVE, has_detail)?,
+            _ => write_lines(page, &group.lines, MAX_CHANGES, has_detail)?,
         }
     }
     summary.caveat.iter().try_for_each(|caveat| page.paragraph(caveat))?;
@@ -67,7 +62,7 @@ fn write_comparison(page: &mut Page, comparison: &Comparison, has_detail: bool) 
         comparison
             .differences
             .iter()
-            .for_each(|each| sheet.add(row![&each.name, &each.base, &each.new]));
+            .for_each(|each| sheet.add(row![&each.name, &each.baseline, &each.candidate]));
         page.gap()?;
         page.sheet(sheet)?;
     }
@@ -78,8 +73,8 @@ fn write_comparison(page: &mut Page, comparison: &Comparison, has_detail: bool) 
     Ok(())
 }
 
-fn write_lines(page: &mut Page, lines: &[String], most: usize, has_detail: bool) -> io::Result<()> {
-    let shown = if has_detail { lines.len() } else { lines.len().min(most) };
+fn write_lines(page: &mut Page, lines: &[String], max: usize, has_detail: bool) -> io::Result<()> {
+    let shown = if has_detail { lines.len() } else { lines.len().min(max) };
     let rest =
         (shown < lines.len()).then(|| format!("and {} more; see --detail", lines.len() - shown));
     page.notes(lines[..shown].iter().cloned().chain(rest))
@@ -97,13 +92,14 @@ fn every_range(comparison: &Comparison) -> Sheet {
         "repeats\nneeded",
     ]);
     for test in &comparison.tests {
-        let title = test.base.title.as_str();
+        let title = test.baseline.title.as_str();
         for (verdict, remark) in &test.remarks {
             sheet.add(row![title, "", "", "", "", text::shorten(remark, 60), verdict.name(), ""]);
         }
         for curve in &test.curves {
-            let runs = format!("{}, {}", curve.base.launches.len(), curve.new.launches.len());
-            let series = words::own_series(test, curve);
+            let runs =
+                format!("{}, {}", curve.baseline.launches.len(), curve.candidate.launches.len());
+            let series = words::distinct_series(test, curve);
             for range in &curve.ranges {
                 let [sizes, effect, needed] =
                     [words::sizes, words::effect, words::repeats_needed].map(|cell| cell(range));
@@ -124,11 +120,11 @@ fn every_range(comparison: &Comparison) -> Sheet {
 }
 
 fn write_history(page: &mut Page, history: &History, has_detail: bool) -> io::Result<()> {
-    let steps = words::steps(history);
-    let found = if steps.is_empty() {
+    let change_points = words::change_points(history);
+    let found = if change_points.is_empty() {
         "no change point found".to_owned()
     } else {
-        text::count(steps.len(), "change point")
+        text::count(change_points.len(), "change point")
     };
     page.gap()?;
     page.heading(&format!(
@@ -136,9 +132,9 @@ fn write_history(page: &mut Page, history: &History, has_detail: bool) -> io::Re
         history.versions.len(),
         text::count(history.trends.len(), "curve")
     ))?;
-    for group in steps {
+    for group in change_points {
         page.paragraph(&group.heading)?;
-        write_lines(page, &group.lines, MOST_CHANGES, has_detail)?;
+        write_lines(page, &group.lines, MAX_CHANGES, has_detail)?;
     }
     Ok(())
 }

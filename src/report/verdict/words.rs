@@ -5,14 +5,14 @@ use serde::Serialize;
 use super::contents::Report;
 use crate::analysis::trend::{ChangePoint, History, Trend};
 use crate::analysis::{
-    Basis, Comparison, Dataset, Difference, JudgedCurve, JudgedRange, JudgedTest, LARGE_PERCENT,
-    MOST_REPEATS, Progress, Verdict,
+    Basis, Comparison, CurveResult, Dataset, Difference, LARGE_PERCENT, MAX_ADVISED_REPEATS,
+    Progress, RangeResult, TestResult, Verdict,
 };
 use crate::report::cell::Cell;
 use crate::util::text;
 
 /// Of one curve, in its test's line.
-const MOST_RANGES: usize = 3;
+const MAX_RANGES: usize = 3;
 /// A size that changed this many times as much as its range is named.
 const PEAK: f64 = 1.25;
 
@@ -21,7 +21,7 @@ const PEAK: f64 = 1.25;
 pub struct Summary {
     pub verdict: Verdict,
     pub answer: String,
-    pub sides: String,
+    pub versus: String,
     pub groups: Vec<Group>,
     pub caveat: Option<String>,
 }
@@ -61,25 +61,26 @@ pub fn summary(comparison: &Comparison) -> Summary {
         Verdict::Improved | Verdict::Unchanged => "No regression".to_owned(),
     };
     let curves = comparison.tests.iter().flat_map(|test| &test.curves);
-    let has_lone_launch =
-        curves.flat_map(|curve| [curve.base, curve.new]).any(|side| side.launches.len() == 1);
+    let has_lone_launch = curves
+        .flat_map(|curve| [curve.baseline, curve.candidate])
+        .any(|dataset| dataset.launches.len() == 1);
     let caveat = (unmeasured > 0 || has_lone_launch).then(|| {
         let why = match unmeasured {
-            0 => "Where a side has one run, its noise was not measured",
-            _ if unmeasured == ranges().count() => "With one run a side, noise was not measured",
-            _ => "Where there is one run a side, noise was not measured",
+            0 => "Where the baseline or the candidate has one run, its noise was not measured",
+            _ if unmeasured == ranges().count() => "With one run of each, noise was not measured",
+            _ => "Where there is one run of each, noise was not measured",
         };
         format!(
             "{why}: only large changes are flagged ({LARGE_PERCENT}% in time, at three sizes in a row)"
         )
     });
-    let sides = format!("{} against {}", comparison.new.name, comparison.base.name);
-    Summary { verdict: comparison.verdict(), answer, sides, groups, caveat }
+    let versus = format!("{} against {}", comparison.candidate.name, comparison.baseline.name);
+    Summary { verdict: comparison.verdict(), answer, versus, groups, caveat }
 }
 
 /// What is known of tests that are called unchanged: a gain may still be open.
-fn bound(tests: &[&JudgedTest]) -> String {
-    let is_within = |test: &&JudgedTest| {
+fn bound(tests: &[&TestResult]) -> String {
+    let is_within = |test: &&TestResult| {
         let intervals =
             test.curves.iter().flat_map(|curve| &curve.ranges).filter_map(|range| range.interval);
         intervals.flatten().all(|end| end.abs() <= test.threshold_percent)
@@ -87,7 +88,7 @@ fn bound(tests: &[&JudgedTest]) -> String {
     let thresholds =
         Vec::from_iter(tests.iter().map(|test| format!("{}%", test.threshold_percent)));
     let threshold = match thresholds.first() {
-        Some(first) if thresholds.iter().all(|own| own == first) => first,
+        Some(first) if thresholds.iter().all(|threshold| threshold == first) => first,
         _ => "their thresholds",
     };
     match tests.iter().all(is_within) {
@@ -101,53 +102,53 @@ pub fn unfinished(Progress { pending_steps, steps }: Progress) -> String {
 }
 
 /// The answer in one line.
-pub fn headline(findings: &Report) -> String {
-    match (findings.unfinished(), findings.worst_first().first()) {
+pub fn headline(report: &Report) -> String {
+    match (report.unfinished(), report.worst_first().first()) {
         (Some(progress), _) => unfinished(progress),
         (None, Some(worst)) => {
-            let Summary { answer, sides, .. } = summary(worst);
-            format!("{answer}: {sides}")
+            let Summary { answer, versus, .. } = summary(worst);
+            format!("{answer}: {versus}")
         }
-        (None, None) => no_verdict(findings).to_owned(),
+        (None, None) => no_verdict(report).to_owned(),
     }
 }
 
-/// The repeats that would settle all that can be settled, or else most of it.
-fn advice<'a>(tests: impl Iterator<Item = &'a JudgedTest<'a>>) -> String {
+/// The repeats that would resolve all that can be resolved, or else most of it.
+fn advice<'a>(tests: impl Iterator<Item = &'a TestResult<'a>>) -> String {
     let ranges = tests.flat_map(|test| &test.curves).flat_map(|curve| &curve.ranges);
     let open = ranges.filter(|range| range.verdict == Verdict::Inconclusive);
     let mut needs: Vec<_> = open.map(|range| range.repeats_needed.unwrap_or(u32::MAX)).collect();
     needs.sort();
-    let (Some(middle), Some(most)) = (needs.get(needs.len() / 2), needs.last()) else {
+    let (Some(middle), Some(max)) = (needs.get(needs.len() / 2), needs.last()) else {
         return String::new();
     };
-    match (*middle, *most) {
+    match (*middle, *max) {
         (u32::MAX, _) => {
-            format!("; it would take over {MOST_REPEATS} repeats, or a larger threshold")
+            format!("; it would take over {MAX_ADVISED_REPEATS} repeats, or a larger threshold")
         }
-        (middle, most) if most <= 2 * middle => format!("; about {most} repeats would settle it"),
-        (middle, _) => format!("; about {middle} repeats would settle most of it"),
+        (middle, max) if max <= 2 * middle => format!("; about {max} repeats would resolve it"),
+        (middle, _) => format!("; about {middle} repeats would resolve most of it"),
     }
 }
 
 /// `nccl/all_reduce, 8 nodes, 64 MiB-1 GiB, busbw -12% [-14, -10]`, of the worst curve.
-pub fn verdict_line(test: &JudgedTest, verdict: Verdict) -> String {
-    let title = &test.base.title;
+pub fn verdict_line(test: &TestResult, verdict: Verdict) -> String {
+    let title = &test.baseline.title;
     if let Some((_, remark)) = test.remarks.iter().find(|remark| remark.0 == verdict) {
         return format!("{title}: {remark}");
     }
-    let has_it = |curve: &&JudgedCurve| curve.ranges.iter().any(|range| range.verdict == verdict);
+    let has_it = |curve: &&CurveResult| curve.ranges.iter().any(|range| range.verdict == verdict);
     let curves: Vec<_> = test.curves.iter().filter(has_it).collect();
     let Some(curve) = curves.first() else { return title.clone() };
     let mut ranges: Vec<_> = curve.ranges.iter().filter(|range| range.verdict == verdict).collect();
     ranges.sort_by(|a, b| {
         b.is_suspect.cmp(&a.is_suspect).then(b.change.abs().total_cmp(&a.change.abs()))
     });
-    let shown = if verdict.is_change() { MOST_RANGES } else { 1 };
+    let shown = if verdict.is_change() { MAX_RANGES } else { 1 };
     let parts: Vec<_> =
         ranges.iter().take(shown).map(|range| change(curve.metric, range)).collect();
     let asides = [
-        Some(own_series(test, curve)).filter(|series| !series.is_empty()),
+        Some(distinct_series(test, curve)).filter(|series| !series.is_empty()),
         peak(curve, ranges[0]),
         (ranges.len() > shown).then(|| text::count(ranges.len() - shown, "more range")),
         (curves.len() > 1).then(|| text::count(curves.len() - 1, "more curve")),
@@ -158,31 +159,31 @@ pub fn verdict_line(test: &JudgedTest, verdict: Verdict) -> String {
 }
 
 /// A range's effect is its median size's, which can be far from its worst.
-fn peak(curve: &JudgedCurve, range: &JudgedRange) -> Option<String> {
+fn peak(curve: &CurveResult, range: &RangeResult) -> Option<String> {
     let times = |(_, change): &&(_, f64)| (change / 100.0).ln_1p() / (range.change / 100.0).ln_1p();
     let points = curve.points[range.places.clone()].iter();
     let (size, change) =
         points.filter(|point| times(point) > PEAK).max_by(|a, b| times(a).total_cmp(&times(b)))?;
-    let is_told =
+    let is_reported =
         range.verdict.is_change() && range.basis != Basis::Relative && range.places.len() > 1;
-    is_told.then(|| format!("{change:+.0}% at {}", Cell::size(*size).to_string()))
+    is_reported.then(|| format!("{change:+.0}% at {}", Cell::size(*size).to_string()))
 }
 
 /// The words of a curve's series that its test's other curves don't all have.
-pub fn own_series(test: &JudgedTest, curve: &JudgedCurve) -> String {
-    let series = &curve.base.series;
+pub fn distinct_series(test: &TestResult, curve: &CurveResult) -> String {
+    let series = &curve.baseline.series;
     series
-        .without(&series.shared_with(test.curves.iter().map(|other| &other.base.series)))
+        .without(&series.shared_with(test.curves.iter().map(|other| &other.baseline.series)))
         .to_string()
 }
 
 /// `64 MiB-1 GiB, busbw -12% [-14, -10]`
-pub fn change(metric: &str, range: &JudgedRange) -> String {
+pub fn change(metric: &str, range: &RangeResult) -> String {
     let sizes = Some(sizes(range)).filter(|sizes| !sizes.is_empty()).map(|sizes| sizes + ", ");
     format!("{}{metric} {}", sizes.unwrap_or_default(), effect(range))
 }
 
-pub fn sizes(range: &JudgedRange) -> String {
+pub fn sizes(range: &RangeResult) -> String {
     match range.first == range.last {
         true => Cell::size(range.first).to_string(),
         false => format!(
@@ -193,7 +194,7 @@ pub fn sizes(range: &JudgedRange) -> String {
     }
 }
 
-pub fn effect(range: &JudgedRange) -> String {
+pub fn effect(range: &RangeResult) -> String {
     let decimals = usize::from(range.change.abs() < 9.95);
     let interval =
         range.interval.map(|[low, high]| format!(" [{low:+.decimals$}, {high:+.decimals$}]"));
@@ -201,56 +202,66 @@ pub fn effect(range: &JudgedRange) -> String {
     format!("{:+.decimals$}%{}{against}", range.change, interval.unwrap_or_default())
 }
 
-pub fn repeats_needed(range: &JudgedRange) -> String {
+pub fn repeats_needed(range: &RangeResult) -> String {
     match range.repeats_needed {
         Some(repeats) => repeats.to_string(),
-        None if range.verdict == Verdict::Inconclusive => format!("over {MOST_REPEATS}"),
+        None if range.verdict == Verdict::Inconclusive => format!("over {MAX_ADVISED_REPEATS}"),
         None => String::new(),
     }
 }
 
 /// The versions at which anything took a step, each with what changed there and a line a test.
-pub fn steps(history: &History) -> Vec<Group> {
-    let at_version = |(version, side): (usize, &Dataset)| {
-        let of_trend = |trend| Some((trend, step_of(trend, version)?));
+pub fn change_points(history: &History) -> Vec<Group> {
+    let at_version = |(version, dataset): (usize, &Dataset)| {
+        let of_trend = |trend| Some((trend, change_point_of(trend, version)?));
         let found: Vec<_> = history.trends.iter().filter_map(of_trend).collect();
-        let ranges = found.iter().flat_map(|(_, step)| &step.ranges);
+        let ranges = found.iter().flat_map(|(_, change_point)| &change_point.ranges);
         let verdict = ranges.map(|range| range.verdict).max()?;
         let changes: Vec<_> = history.differences[version].iter().map(transition).collect();
         let cause =
             if changes.is_empty() { "no known pin changed".to_owned() } else { changes.join(", ") };
-        let lines = found.iter().map(|(trend, step)| step_line(history, trend, step)).collect();
-        Some(Group { verdict, heading: format!("Change point at {}: {cause}", side.name), lines })
+        let lines = found
+            .iter()
+            .map(|(trend, change_point)| change_point_line(history, trend, change_point))
+            .collect();
+        Some(Group {
+            verdict,
+            heading: format!("Change point at {}: {cause}", dataset.name),
+            lines,
+        })
     };
     history.versions.iter().enumerate().filter_map(at_version).collect()
 }
 
 fn transition(difference: &Difference) -> String {
-    format!("{} {} to {}", difference.name, difference.base, difference.new)
+    format!("{} {} to {}", difference.name, difference.baseline, difference.candidate)
 }
 
-fn step_of<'a>(trend: &'a Trend, version: usize) -> Option<&'a ChangePoint> {
-    trend.steps.iter().find(|step| step.version == version)
+fn change_point_of<'a>(trend: &'a Trend, version: usize) -> Option<&'a ChangePoint> {
+    trend.change_points.iter().find(|change_point| change_point.version == version)
 }
 
-fn step_line(history: &History, trend: &Trend, step: &ChangePoint) -> String {
-    let told =
-        |range| format!("{} ({})", change(&trend.told_in.metric.name, range), range.verdict.name());
-    let ranges: Vec<_> = step.ranges.iter().take(MOST_RANGES).map(told).collect();
-    let gap = (step.after + 1 < step.version)
-        .then(|| format!("; last measured at {}", history.versions[step.after].name));
-    let own =
-        step.differences.iter().filter(|own| !history.differences[step.version].contains(own));
-    let own = String::from_iter(own.map(|own| format!("; {}", transition(own))));
+fn change_point_line(history: &History, trend: &Trend, change_point: &ChangePoint) -> String {
+    let reported = |range| {
+        format!("{} ({})", change(&trend.reported_as.metric.name, range), range.verdict.name())
+    };
+    let ranges: Vec<_> = change_point.ranges.iter().take(MAX_RANGES).map(reported).collect();
+    let gap = (change_point.after + 1 < change_point.version)
+        .then(|| format!("; last measured at {}", history.versions[change_point.after].name));
+    let extra = change_point
+        .differences
+        .iter()
+        .filter(|extra| !history.differences[change_point.version].contains(extra));
+    let extra = String::from_iter(extra.map(|extra| format!("; {}", transition(extra))));
     let parts = [trend.title, &trend.series.to_string(), &ranges.join("; ")];
     Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(", ")
         + &gap.unwrap_or_default()
-        + &own
+        + &extra
 }
 
 /// The answer of a report that has no comparison.
-pub fn no_verdict(findings: &Report) -> &'static str {
-    match findings.sides.len() > 1 || findings.history.is_some() {
+pub fn no_verdict(report: &Report) -> &'static str {
+    match report.datasets.len() > 1 || report.history.is_some() {
         true => "No verdict: the versions have no usable curve in common",
         false => "No verdict: there is only one version",
     }

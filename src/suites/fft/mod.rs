@@ -99,7 +99,7 @@ fn jax(request: &Request) -> Result<Invocation> {
             .hint("give such a size")
         })?;
     let (script, option) =
-        (request.path(&JAX), |name, usual| request.option(name).unwrap_or(usual));
+        (request.path(&JAX), |name, default| request.option(name).unwrap_or(default));
     let dist = option("dist", "x").to_uppercase();
     let words = [
         "python3",

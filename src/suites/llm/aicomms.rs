@@ -1,7 +1,7 @@
 //! Reads a rank's log of Argonne's AICommsBench.
 //!
 //! Its warm-up never runs, so its first iteration is cold and spoils each mean and maximum. The least
-//! time is the one that is judged.
+//! time is the one that is tested.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -68,16 +68,16 @@ fn operation(label: &str) -> Option<usize> {
 
 impl RunReader {
     fn read_times(&mut self, label: &str, figures: &str) -> LineMatch {
-        let Some([most, least, mean]) = three_figures(figures, "ms") else {
+        let Some([max, min, mean]) = three_figures(figures, "ms") else {
             return LineMatch::PartialRow;
         };
         self.rows += 1;
         // The modes that are not in use print zeros.
-        if let Some(at) = operation(label).filter(|_| !self.is_in_totals && most.number() > 0.0) {
+        if let Some(at) = operation(label).filter(|_| !self.is_in_totals && max.number() > 0.0) {
             let times = [
-                (Metric::tested("min_time", Unit::Microseconds), least),
+                (Metric::tested("min_time", Unit::Microseconds), min),
                 (Metric::detail("mean_time", Unit::Microseconds), mean),
-                (Metric::detail("max_time", Unit::Microseconds), most),
+                (Metric::detail("max_time", Unit::Microseconds), max),
             ];
             self.cells.insert(at, times.map(|(metric, time)| (metric, time.scaled(1e3))).to_vec());
         }
@@ -121,8 +121,8 @@ impl Reader for RunReader {
             let cells = operation(label)
                 .and_then(|at| self.cells.get_mut(&at))
                 .filter(|cells| cells.len() == 3);
-            if let Some((cells, [most, ..])) = cells.zip(three_figures(figures, "")) {
-                cells.insert(1, (Metric::derived("tflops", Unit::TeraflopsPerSecond), Some(most)));
+            if let Some((cells, [max, ..])) = cells.zip(three_figures(figures, "")) {
+                cells.insert(1, (Metric::derived("tflops", Unit::TeraflopsPerSecond), Some(max)));
             }
         } else if let Some((name, value)) = text.split_once(" = ").filter(|_| !line.is_cut) {
             self.read_fact(name, value);

@@ -110,10 +110,10 @@ impl Reader for RunReader {
         self.has_footer
     }
 
-    fn finish(mut self: Box<Self>, run: &mut Run, clues: &IdentityHints) -> Vec<Observation> {
-        run.test = self.test.take().unwrap_or_else(|| self.identify(clues));
+    fn finish(mut self: Box<Self>, run: &mut Run, identity: &IdentityHints) -> Vec<Observation> {
+        run.test = self.test.take().unwrap_or_else(|| self.identify(identity));
         self.observe_shape();
-        self.count_ranks(run, clues);
+        self.count_ranks(run, identity);
         let is_interleaved = self.disorder.is_some();
         run.printed_rows = self.rows;
         run.series = self.tables.into_iter().flat_map(|table| table.places).collect();
@@ -285,10 +285,10 @@ impl RunReader {
     }
 
     /// People who share a log often leave out most of its `Rank` lines, and with them most hosts.
-    fn count_ranks(&self, run: &mut Run, clues: &IdentityHints) {
+    fn count_ranks(&self, run: &mut Run, identity: &IdentityHints) {
         let count = |count: usize| u32::try_from(count).ok().filter(|count| *count > 0);
         let highest = self.ranks.last().map(|rank| rank.saturating_add(1));
-        let from_rows = self.traits.ranks(&run.test).filter(|_| !clues.is_our_step());
+        let from_rows = self.traits.ranks(&run.test).filter(|_| !identity.is_our_step());
         let facts = &mut run.facts;
         facts.ranks = self.facts.ranks.or(highest.max(from_rows));
         if self.facts.ranks.is_some() || facts.ranks == count(self.ranks.len()) {
@@ -298,12 +298,12 @@ impl RunReader {
         }
     }
 
-    fn identify(&mut self, clues: &IdentityHints) -> String {
+    fn identify(&mut self, identity: &IdentityHints) -> String {
         let candidates = self.traits.candidates();
         let resolved =
-            if let [only] = candidates[..] { Some(only) } else { clues.resolve(&candidates) };
+            if let [only] = candidates[..] { Some(only) } else { identity.resolve(&candidates) };
         // hypercube prints the rows of an all_gather.
-        let named = clues.named().filter(|name| *name == "hypercube");
+        let named = identity.named().filter(|name| *name == "hypercube");
         if resolved.is_none() && self.rows > 0 {
             let cause = format!(
                 "the log doesn't name its collective; it could be {}",

@@ -30,13 +30,13 @@ pub fn mark_defects(seen: &Transcript, program: &str, run: &mut Run) {
                 Some("warp") => threads.div_ceil(32),
                 _ => 1,
             };
-            let least = Bytes(
+            let min = Bytes(
                 seen.number("number of ctas")
                     .unwrap_or(32)
                     .saturating_mul(sharers)
                     .saturating_mul(8),
             );
-            run.mark("no data moves below 8 bytes for each CTA", |_, size, _| size < Some(least));
+            run.mark("no data moves below 8 bytes for each CTA", |_, size, _| size < Some(min));
         }
         "shmem_g_bw" if seen.is_older_than("3.5") && seen.option("datatype") == Some("int") => {
             run.mark("with type int, this release moves four times the stated size", |_, _, _| {

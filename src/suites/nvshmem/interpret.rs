@@ -12,11 +12,11 @@ const SIZE_OPTIONS: [&str; 3] = ["min_size", "max_size", "step_factor"];
 pub fn interpret(
     seen: Transcript,
     candidates: &[&Benchmark],
-    clues: &IdentityHints,
+    identity: &IdentityHints,
     run: &mut Run,
 ) -> Vec<Observation> {
     let mut observations = Vec::new();
-    let test = identify(&seen, candidates, clues, &mut observations);
+    let test = identify(&seen, candidates, identity, &mut observations);
     let title = seen.tables.first().map(|table| table.title.as_str());
     // Tests that print the same table are checked alike, but neither may get the other's figures.
     let name = test.map(Benchmark::test).or(title).filter(|_| observations.is_empty());
@@ -26,15 +26,15 @@ pub fn interpret(
     let arguments = seen.options.iter().filter(|(name, _)| !SIZE_OPTIONS.contains(&name.as_str()));
     run.facts.arguments.extend(arguments.map(|(name, value)| (name.clone(), value.clone())));
     let missing = missing_part(&seen, test);
-    let is_cut = missing.is_some() && !clues.shows_failure;
+    let is_cut = missing.is_some() && !identity.shows_failure;
     observations.extend(independent_copies(&seen));
     observations.extend(missing.map(Observation::cut_short).or_else(|| no_rows(run)));
     observations.extend(test.and_then(size_is_threads));
     // A log that lacks some PEs' lines can't tell how many there were, and any cut log may.
     let pes = seen.local_ranks.len() as u32;
     let is_whole = run.printed_rows > 0 && !is_cut && seen.banners <= pes as usize;
-    let least = if test.is_some_and(|test| test.ranks == Ranks::Pair) { 2 } else { 1 };
-    if is_whole && pes >= least && seen.local_ranks.keys().copied().eq(0..pes) {
+    let min = if test.is_some_and(|test| test.ranks == Ranks::Pair) { 2 } else { 1 };
+    if is_whole && pes >= min && seen.local_ranks.keys().copied().eq(0..pes) {
         observations
             .extend((pes == 1 && run.test != "host/init/malloc").then(Observation::single_rank));
         run.facts.ranks = Some(pes);
@@ -49,7 +49,7 @@ pub fn interpret(
 fn identify<'b>(
     seen: &Transcript,
     candidates: &[&'b Benchmark],
-    clues: &IdentityHints,
+    identity: &IdentityHints,
     observations: &mut Vec<Observation>,
 ) -> Option<&'b Benchmark> {
     let has_title = seen.tables.iter().any(|table| !table.title.is_empty());
@@ -68,13 +68,13 @@ fn identify<'b>(
     };
     let fitting: Vec<_> = candidates.iter().copied().filter(rows_fit).collect();
     let names: Vec<_> = fitting.iter().map(|test| test.test()).collect();
-    let named = candidates.iter().find(|test| Some(test.test()) == clues.named()).copied();
-    if let Some(name) = named.map(Benchmark::test).or_else(|| clues.resolve(&names)) {
+    let named = candidates.iter().find(|test| Some(test.test()) == identity.named()).copied();
+    if let Some(name) = named.map(Benchmark::test).or_else(|| identity.resolve(&names)) {
         return candidates.iter().copied().find(|test| test.test() == name);
     }
-    let is_told_by_columns =
+    let is_known_by_columns =
         fitting.first().is_some_and(|test| test.program() == "shmem_atomic_latency");
-    if first.is_some() && (!has_title || fitting.len() > 1 && !is_told_by_columns) {
+    if first.is_some() && (!has_title || fitting.len() > 1 && !is_known_by_columns) {
         let cause = match has_title {
             true => format!("{} print the same table, so the test is unknown", names.join(" and ")),
             false => "the table's title is missing, so the test is unknown".to_owned(),
@@ -107,7 +107,7 @@ fn size_is_threads(test: &Benchmark) -> Option<Observation> {
         .then(|| Observation::new(FindingKind::SizeIsThreads, cause))
 }
 
-/// No perftest prints a footer, so a whole log is told by its tables and their last size.
+/// No perftest prints a footer, so a whole log is recognised by its tables and their last size.
 fn missing_part(seen: &Transcript, test: Option<&Benchmark>) -> Option<String> {
     let Some(last) = seen.tables.last() else {
         return Some("the log ends before any result".to_owned());

@@ -361,7 +361,7 @@ impl Reader for RunReader {
         }))
     }
 
-    fn finish(mut self: Box<Self>, run: &mut Run, clues: &IdentityHints) -> Vec<Observation> {
+    fn finish(mut self: Box<Self>, run: &mut Run, identity: &IdentityHints) -> Vec<Observation> {
         self.seen.absorb(std::mem::take(&mut self.late));
         if let Some(version) = &self.seen.version {
             run.facts.versions.entry("nvshmem".to_owned()).or_insert_with(|| version.to_string());
@@ -382,7 +382,7 @@ impl Reader for RunReader {
         let printed_version =
             run.facts.versions.get("nvshmem").and_then(|version| version.parse().ok());
         self.seen.version = printed_version.or(self.known_version.take());
-        interpret::interpret(self.seen, &candidates, clues, run)
+        interpret::interpret(self.seen, &candidates, identity, run)
     }
 }
 

@@ -51,6 +51,6 @@ impl Transcript {
         self.version
             .as_ref()
             .zip(version.parse().ok())
-            .is_some_and(|(own, other)| own.compare(&other).is_lt())
+            .is_some_and(|(printed, other)| printed.compare(&other).is_lt())
     }
 }

@@ -12,7 +12,7 @@ use crate::util::Result;
 const PROGRAMS: ProgramPath = ProgramPath { key: NAME, default: "/opt/realm/bin" };
 const NAME: &str = "realm";
 /// In MiB, as memspeed has it.
-const USUAL_BUFFER: u32 = 64;
+const DEFAULT_BUFFER: u32 = 64;
 
 fn option_specs() -> Vec<OptionSpec> {
     vec![
@@ -45,16 +45,16 @@ impl Suite for Realm {
     }
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
-        let least_gpus = request.number("gpus").unwrap_or(0);
-        let has_gpus = least_gpus > 0;
-        // It passes over, without a word at this log level, a memory that can't hold two buffers.
-        let room = (4 * request.number("buffer").unwrap_or(USUAL_BUFFER)).to_string();
+        let min_gpus = request.number("gpus").unwrap_or(0);
+        let has_gpus = min_gpus > 0;
+        // It skips, without a word at this log level, a memory that can't hold two buffers.
+        let room = (4 * request.number("buffer").unwrap_or(DEFAULT_BUFFER)).to_string();
         let program = format!("{}/{}", request.path(&PROGRAMS), benchmark.test());
         let mut command =
             [&program, "-level", "app=2", "-ll:csize", &room].map(String::from).to_vec();
         command.extend(has_gpus.then(|| ["-ll:fsize".to_owned(), room]).into_iter().flatten());
         command.extend(options::flags(&option_specs(), request.options));
-        Ok(Invocation { command, needs_gpus: Some(has_gpus), least_gpus, ..Invocation::default() })
+        Ok(Invocation { command, needs_gpus: Some(has_gpus), min_gpus, ..Invocation::default() })
     }
 
     fn reader(&self, _: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {

@@ -11,7 +11,7 @@ use crate::util::Result;
 
 const PROGRAMS: ProgramPath = ProgramPath { key: NAME, default: "/opt/ucx/bin" };
 const NAME: &str = "ucx";
-const USUAL_SIZES: [u64; 2] = [8, 4 << 20];
+const DEFAULT_SIZES: [u64; 2] = [8, 4 << 20];
 /// By default, each size sends about this much, within these counts of messages.
 const BYTES_OF_A_SIZE: u64 = 1 << 30;
 const ITERATIONS: [u64; 2] = [20, 20_000];
@@ -47,7 +47,7 @@ impl Suite for Ucx {
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
         let number = |name| request.number(name).map(u64::from);
         let [first, last] =
-            request.sizes.map_or(USUAL_SIZES, |sizes| [sizes.first.0, sizes.last.0]);
+            request.sizes.map_or(DEFAULT_SIZES, |sizes| [sizes.first.0, sizes.last.0]);
         let sizes = std::iter::successors(Some(first), |size| {
             size.checked_mul(number("step").unwrap_or(2))
         });

@@ -55,7 +55,7 @@ impl RunReader {
         match name {
             "Test" => {
                 self.test =
-                    self.benchmarks.iter().find(titled).map_or("", |own| own.test()).to_owned()
+                    self.benchmarks.iter().find(titled).map_or("", |test| test.test()).to_owned()
             }
             "Send memory" => self.memory = Some(shorten(value, 40)),
             _ => self.size = value.parse().ok().map(Bytes),
@@ -104,7 +104,7 @@ impl RunReader {
             self.lanes.0 |= lane.starts_with("tcp/");
             self.lanes.1 |= !["tcp/", "cuda_copy/", "gdr_copy/", "self/"]
                 .iter()
-                .any(|own| lane.starts_with(own));
+                .any(|local| lane.starts_with(local));
         }
     }
 
@@ -180,7 +180,7 @@ impl Reader for RunReader {
         LineMatch::Taken
     }
 
-    fn finish(mut self: Box<Self>, run: &mut Run, clues: &IdentityHints) -> Vec<Observation> {
+    fn finish(mut self: Box<Self>, run: &mut Run, identity: &IdentityHints) -> Vec<Observation> {
         let mut observations = Vec::new();
         let lacks_sizes = self.planned_sizes.is_some_and(|sizes| self.finished.len() < sizes);
         if self.has_stages && self.latest.is_some() || lacks_sizes {
@@ -190,9 +190,9 @@ impl Reader for RunReader {
         run.printed_rows = self.rows;
         run.series.extend(Some(self.series()).filter(|series| !series.rows.is_empty()));
         run.facts.versions.extend(self.version.take().map(|version| ("ucx".to_owned(), version)));
-        let tests: Vec<_> = self.benchmarks.iter().map(|own| own.test()).collect();
+        let tests: Vec<_> = self.benchmarks.iter().map(|test| test.test()).collect();
         run.test = if self.test.is_empty() {
-            clues.resolve(&tests).unwrap_or_default().to_owned()
+            identity.resolve(&tests).unwrap_or_default().to_owned()
         } else {
             self.test
         };

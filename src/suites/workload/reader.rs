@@ -8,7 +8,7 @@ use crate::suites::reader::{IdentityHints, Line, LineMatch, Reader};
 use crate::util::Result;
 use crate::util::text::shorten;
 
-const MOST_FACTS: usize = 64;
+const MAX_FACTS: usize = 64;
 /// The figures of `result:` lines that are parts of the time, and those that only CSV and JSON show.
 const STAGES: [&str; 3] = ["compute_time", "all_to_all_time", "reduce_time"];
 const DETAILS: [&str; 3] = ["min_time", "max_time", "alone_time"];
@@ -59,7 +59,7 @@ impl Banner {
             "library" | "setting" => {
                 let all =
                     if name == "library" { &mut facts.versions } else { &mut facts.arguments };
-                let (name, value) = value.split_once(' ').filter(|_| all.len() < MOST_FACTS)?;
+                let (name, value) = value.split_once(' ').filter(|_| all.len() < MAX_FACTS)?;
                 all.insert(shorten(name, 40), shorten(value, 40));
             }
             _ => return None,
@@ -139,7 +139,7 @@ fn parse_result(text: &str) -> Option<Series> {
         ))
     };
     let (metrics, values) =
-        fields.take(MOST_FACTS).enumerate().map(cell).collect::<Option<(Vec<_>, Vec<_>)>>()?;
+        fields.take(MAX_FACTS).enumerate().map(cell).collect::<Option<(Vec<_>, Vec<_>)>>()?;
     (!metrics.is_empty()).then_some(Series {
         labels,
         metrics,

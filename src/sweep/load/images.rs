@@ -131,7 +131,7 @@ fn load(typed: &str, folder: &Path, warnings: &mut Vec<String>) -> Result<Image>
             image.software = sqsh.manifest.map(software_in).unwrap_or_default();
         }
         Err(error) => warnings
-            .push(format!("{error}; the plan assumes recent versions in their usual places")),
+            .push(format!("{error}; the plan assumes recent versions in their default places")),
     }
     Ok(image)
 }
@@ -208,7 +208,7 @@ fn software_in(manifest: Manifest) -> Software {
 fn installed_workload() -> String {
     let beside_us = std::env::current_exe()
         .ok()
-        .map(|own| own.with_file_name(WORKLOAD_PROGRAM))
+        .map(|binary| binary.with_file_name(WORKLOAD_PROGRAM))
         .filter(|path| path.is_file());
     beside_us.map_or_else(|| WORKLOAD_PROGRAM.to_owned(), |path| path.display().to_string())
 }

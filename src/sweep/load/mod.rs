@@ -60,7 +60,7 @@ pub fn load_sweep(
         }
         None => image_names.first().copied(),
     };
-    let (repeats, looks) = schedule_repeats(&file, overrides.repeats, images.len())?;
+    let (repeats, interim_checks) = schedule_repeats(&file, overrides.repeats, images.len())?;
     let defaults = EntryDefaults {
         repeats,
         forced_repeats: overrides.repeats.map(|_| repeats),
@@ -86,7 +86,7 @@ pub fn load_sweep(
         cluster,
         launcher,
         images,
-        looks,
+        interim_checks,
         warnings,
     })
 }

@@ -4,7 +4,7 @@ use crate::sweep::file::{Repeats, SweepFile};
 use crate::util::{Error, Result};
 
 /// Fewer can't show a change at a single size.
-const FIRST_LOOK: u32 = 5;
+const FIRST_CHECK: u32 = 5;
 const DEFAULT_BUDGET: u32 = 20;
 
 /// The repeats to plan; and with `auto`, the counts at which the verdict is taken. These double,
@@ -33,6 +33,6 @@ pub fn schedule_repeats(
     }
     let budget = file.max_repeats.as_ref().map_or(DEFAULT_BUDGET, |budget| budget.value.0);
     let next = |count: &u32| (*count < budget).then(|| budget.min(2 * count));
-    let first = FIRST_LOOK.min(budget);
+    let first = FIRST_CHECK.min(budget);
     Ok((first, std::iter::successors(Some(first), next).collect()))
 }

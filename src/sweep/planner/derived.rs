@@ -17,14 +17,17 @@ impl Plan {
         repeats
     }
 
-    /// Jobs that take the tests of these configurations, on every image, to their next look.
-    pub fn jobs_for_next_look(&self, is_open: impl Fn(usize) -> bool) -> Result<Vec<Job>> {
+    /// Jobs that take the tests of these configurations, on every image, to their next interim check.
+    pub fn jobs_for_next_check(&self, is_open: impl Fn(usize) -> bool) -> Result<Vec<Job>> {
         let (repeats, mut groups, mut end) = (self.repeats(), Vec::new(), 0);
         for images in self.configurations.chunk_by(|a, b| a.is_same_test(b) && a.image < b.image) {
             let configurations = end..end + images.len();
             let so_far = repeats[end];
             end = configurations.end;
-            let next = self.looks.iter().find(|look| **look > so_far && !images[0].has_own_repeats);
+            let next = self
+                .interim_checks
+                .iter()
+                .find(|check| **check > so_far && !images[0].has_own_repeats);
             if let Some(next) = next.filter(|_| configurations.clone().any(&is_open)) {
                 groups.push(ImageGroup { configurations, repeats: so_far..*next });
             }
@@ -39,8 +42,8 @@ impl Plan {
     /// With every repeat that `repeats: auto` may add.
     pub fn max_cost(&self) -> Result<Cost> {
         let mut plan = Cow::Borrowed(self);
-        for _ in self.looks.iter().skip(1) {
-            let jobs = plan.jobs_for_next_look(|_| true)?;
+        for _ in self.interim_checks.iter().skip(1) {
+            let jobs = plan.jobs_for_next_check(|_| true)?;
             plan.to_mut().jobs.extend(jobs);
         }
         let node_hours = |job: &Job| f64::from(job.nodes) * job.time_limit_minutes as f64 / 60.0;
@@ -55,10 +58,12 @@ impl Plan {
         plan.cluster.max_jobs.get_or_insert((pairs.len() * self.jobs.len()) as u32);
         for (number, pair) in pairs.iter().enumerate() {
             let (first, names) = (plan.configurations.len(), pair.join(","));
-            plan.configurations.extend(self.configurations.iter().map(|own| Configuration {
-                id: format!("{}.{}", own.id, &files::sha256(&names)[..8]),
-                variant: own.variant.clone().with("pair", &names),
-                ..own.clone()
+            plan.configurations.extend(self.configurations.iter().map(|configuration| {
+                Configuration {
+                    id: format!("{}.{}", configuration.id, &files::sha256(&names)[..8]),
+                    variant: configuration.variant.clone().with("pair", &names),
+                    ..configuration.clone()
+                }
             }));
             for mut job in self.jobs.iter().cloned() {
                 job.name = format!("pair-{}-{}", number + 1, job.name);
@@ -68,9 +73,9 @@ impl Plan {
             }
         }
         // A pair is as slow as its slowest path.
-        for own in &mut plan.configurations {
-            if let Some(family) = suites::family_named(own.suite_and_test().0)? {
-                family.suite.time_slowest_rank(&mut own.command);
+        for configuration in &mut plan.configurations {
+            if let Some(family) = suites::family_named(configuration.suite_and_test().0)? {
+                family.suite.time_slowest_rank(&mut configuration.command);
             }
         }
         Ok(plan)

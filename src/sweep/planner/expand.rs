@@ -110,7 +110,7 @@ fn check_size(sweep: &Sweep) -> Result<()> {
             entry.ranks_per_node.len(),
             entry.sizes.len(),
         ];
-        let budget = sweep.looks.last().filter(|_| !entry.has_own_repeats);
+        let budget = sweep.interim_checks.last().filter(|_| !entry.has_own_repeats);
         axes.chain(others).fold(u64::from(*budget.unwrap_or(&entry.repeats)), |product, count| {
             product.saturating_mul(count.max(1) as u64)
         })
@@ -357,8 +357,8 @@ impl Expander<'_> {
             return Err(Error::new(format!("a program can't be called `{program}`"))
                 .hint("set variables under `env`, and keep `=` out of its path"));
         }
-        if let Some(gpus) = cluster.gpus_per_node.filter(|gpus| *gpus < invocation.least_gpus) {
-            let message = format!("it takes {} GPUs, and a node has {gpus}", invocation.least_gpus);
+        if let Some(gpus) = cluster.gpus_per_node.filter(|gpus| *gpus < invocation.min_gpus) {
+            let message = format!("it takes {} GPUs, and a node has {gpus}", invocation.min_gpus);
             return Err(Error::new(message).hint("ask for fewer under `args`"));
         }
         let mut env = self.sweep.environment.of(
@@ -368,10 +368,10 @@ impl Expander<'_> {
             cluster,
             self.sweep.launcher,
         );
-        let own = [&invocation.env, &self.sweep.passed.settings, &image.env, &combination.env]
+        let explicit = [&invocation.env, &self.sweep.passed.settings, &image.env, &combination.env]
             .into_iter()
             .flatten();
-        env.extend(own.map(|(name, value)| (name.as_str(), value.as_str())));
+        env.extend(explicit.map(|(name, value)| (name.as_str(), value.as_str())));
 
         let label = |(name, value): (&String, &String)| Label::new(name, value);
         let varied_sizes =
@@ -402,10 +402,10 @@ impl Expander<'_> {
                 benchmark.ranks != Ranks::PerNode
                     || entry.metrics.is_some() && cluster.gpus_per_node.is_some(),
             ),
-            least_gpus: invocation.least_gpus,
+            min_gpus: invocation.min_gpus,
             metrics: entry.metrics.clone(),
             threshold_percent: entry.threshold_percent,
-            has_own_repeats: entry.has_own_repeats && !self.sweep.looks.is_empty(),
+            has_own_repeats: entry.has_own_repeats && !self.sweep.interim_checks.is_empty(),
         })
     }
 }

@@ -62,8 +62,8 @@ fn placements(
             && benchmark.one_node_only.is_none()
             && launcher.has_queue
             && entry.ranks_per_node.is_empty();
-        let usual: &[u32] = if has_both { &[1, 2] } else { &[1] };
-        return Ok(if entry.nodes.is_empty() { usual } else { &entry.nodes }
+        let default: &[u32] = if has_both { &[1, 2] } else { &[1] };
+        return Ok(if entry.nodes.is_empty() { default } else { &entry.nodes }
             .iter()
             .map(by_count)
             .collect());
@@ -120,8 +120,8 @@ fn check(
         return Err(Error::new(format!("it takes exactly 2 ranks, not {ranks}"))
             .hint("use one node with two ranks, or two nodes with one each"));
     }
-    if let Some(most) = benchmark.max_ranks.filter(|most| ranks > *most) {
-        return Err(Error::new(format!("it takes at most {most} ranks, not {ranks}"))
+    if let Some(max) = benchmark.max_ranks.filter(|max| ranks > *max) {
+        return Err(Error::new(format!("it takes at most {max} ranks, not {ranks}"))
             .hint("lower `nodes` or `ranks_per_node`"));
     }
     if !sweep.launcher.has_queue {

@@ -28,7 +28,7 @@ impl Sweep {
             jobs: pack::pack(&configurations, &groups, &self.cluster)?,
             notes,
             configurations,
-            looks: self.looks.clone(),
+            interim_checks: self.interim_checks.clone(),
             passed_env: self.passed.names.clone(),
         })
     }

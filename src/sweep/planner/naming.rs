@@ -30,8 +30,8 @@ pub fn tell_namesakes_apart(
             |kind: &usize| group.iter().any(|at| details[*at][*kind] != details[group[0]][*kind]);
         for kind in (0..2).filter(differs) {
             for at in &group {
-                for own in &mut configurations[groups[*at].configurations.clone()] {
-                    own.variant.extend([details[*at][kind].clone()]);
+                for configuration in &mut configurations[groups[*at].configurations.clone()] {
+                    configuration.variant.extend([details[*at][kind].clone()]);
                 }
             }
         }
@@ -91,10 +91,11 @@ pub fn id(
 /// Two entries that differ only in a value that may be a secret have the same id so far.
 pub fn number_equal_ids(configurations: &mut [Configuration]) {
     let mut counts = HashMap::new();
-    for own in configurations {
-        let count = counts.entry(own.id.clone()).and_modify(|count| *count += 1).or_insert(1);
+    for configuration in configurations {
+        let count =
+            counts.entry(configuration.id.clone()).and_modify(|count| *count += 1).or_insert(1);
         if *count > 1 {
-            own.id = format!("{}-{count}", own.id);
+            configuration.id = format!("{}-{count}", configuration.id);
         }
     }
 }

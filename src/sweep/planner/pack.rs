@@ -81,9 +81,9 @@ pub fn pack(
             let members = || {
                 blocks.iter().flat_map(|(group, _)| &configurations[group.configurations.clone()])
             };
-            let most_gpus = members()
+            let max_gpus = members()
                 .filter(|member| member.needs_gpus)
-                .map(|member| member.layout.ranks_per_node.max(member.least_gpus))
+                .map(|member| member.layout.ranks_per_node.max(member.min_gpus))
                 .max();
             jobs.push(Job {
                 // Without a time limit, one job holds every step.
@@ -97,7 +97,7 @@ pub fn pack(
                     .map(|member| member.layout.ranks_per_node)
                     .max()
                     .unwrap_or(1),
-                gpus_per_node: most_gpus
+                gpus_per_node: max_gpus
                     .map(|gpus| cluster.gpus_per_node.unwrap_or(gpus))
                     .filter(|_| cluster.gres),
                 time_limit_minutes: (seconds + setup).div_ceil(60),

@@ -36,11 +36,11 @@ fn is_under_env(line: &str, above: &[&str]) -> bool {
     static OPENS_ENV: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"{ENV_KEY}[^}}]*$")));
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '-']).len();
     let mut limit = indent(line) + 1;
-    let mut above = above.iter().rev().filter(|own| !own.trim_start().starts_with('#'));
-    above.any(|own| {
-        let is_outer = !own.trim().is_empty() && indent(own) < limit;
-        limit = if is_outer { indent(own) } else { limit };
-        is_outer && OPENS_ENV.is_match(own)
+    let mut above = above.iter().rev().filter(|earlier| !earlier.trim_start().starts_with('#'));
+    above.any(|earlier| {
+        let is_outer = !earlier.trim().is_empty() && indent(earlier) < limit;
+        limit = if is_outer { indent(earlier) } else { limit };
+        is_outer && OPENS_ENV.is_match(earlier)
     })
 }
 

@@ -1,4 +1,4 @@
-//! The parts of a JSON Schema. They take every spelling that the readers take, and offer the usual one.
+//! The parts of a JSON Schema. They take every spelling that the readers take, and offer the canonical one.
 
 use serde_json::{Map, Value as Json, json};
 
@@ -21,7 +21,7 @@ impl Definitions {
         let (mut properties, mut spellings, mut required) = (Map::new(), Map::new(), Vec::new());
         for key in keys {
             let pattern = format!("^{}$", names::pattern(&key.name));
-            // `required` would take only the usual spelling.
+            // `required` would take only the canonical spelling.
             let has_key = json!({"not": {"propertyNames": {"not": {"pattern": pattern}}}});
             required.extend(key.is_required.then_some(has_key));
             let value = any_of(

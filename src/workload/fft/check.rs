@@ -2,7 +2,7 @@
 
 use super::reference::{self, Part};
 use super::{Direction, Slabs};
-use crate::Result;
+use crate::error::Result;
 use crate::stopwatch::{Stopwatch, Untimed};
 use crate::world::World;
 

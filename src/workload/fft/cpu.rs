@@ -11,7 +11,7 @@ use rustfft::{Fft, FftDirection, FftPlanner};
 use super::check::{Domain, Engine};
 use super::reference::Part;
 use super::{Direction, EXCHANGE, PACKING, Slabs, TRANSFORM};
-use crate::Result;
+use crate::error::Result;
 use crate::precision::Real;
 use crate::stopwatch::{Stopwatch, WallClock};
 use crate::world::World;

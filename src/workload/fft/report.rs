@@ -3,11 +3,11 @@
 
 use std::fmt;
 
-use super::arguments::{Axis, Engine, Input};
-use super::{Arguments, Shape};
 use crate::log::decimal;
 use crate::spec::common::Precision;
 use crate::spec::common::name_of;
+use crate::spec::fft::{Arguments, Axis, Engine, Input};
+use crate::spec::shape::Shape;
 use crate::stopwatch::Times;
 
 pub struct Report<'a> {
@@ -47,8 +47,8 @@ impl fmt::Display for Report<'_> {
         let Some(Timing { cycles, times, .. }) = timing else {
             return write!(f, "num processes {ranks}, L2 rel error {error:.2e}");
         };
-        let [mean, median, deviation, least, most] =
-            [times.mean, times.median, times.deviation, times.least, times.most]
+        let [mean, median, deviation, min, max] =
+            [times.mean, times.median, times.deviation, times.min, times.max]
                 .map(|time| time * 1e3);
         let points = shape.0.iter().product::<usize>() as f64;
         // A real transform has half the arithmetic, and half the bytes.
@@ -59,7 +59,7 @@ impl fmt::Display for Report<'_> {
         write!(
             f,
             "num processes {ranks}, relative L2 error {error:.2e}, cycles {cycles}, time_avg {mean:.6} ms, \
-             time_med {median:.6} ms, time_std {deviation:.6} ms, time_min {least:.6} ms, time_max {most:.6} ms, \
+             time_med {median:.6} ms, time_std {deviation:.6} ms, time_min {min:.6} ms, time_max {max:.6} ms, \
              perf {gflops} GFlop/s, bandwidth {bandwidth} GB/s/{}",
             if is_gpu { "GPU" } else { "rank" }
         )

@@ -5,9 +5,13 @@
 
 use std::ops::Range;
 
-use super::Shape;
-use crate::Result;
+use crate::error::Result;
+use crate::spec::fft::{Arguments, Engine, Input, Size};
+use crate::spec::shape::Shape;
 use crate::world::World;
+
+/// The signal, the spectrum, a packed copy, and a library's work area.
+const MAX_COPIES: usize = 4;
 
 /// One rank's view of the decomposition.
 #[derive(Clone)]
@@ -26,6 +30,26 @@ impl Slabs {
     pub fn new(shape: Shape, is_real: bool, world: &World) -> Result<Self> {
         shape.check_split(world.size(), is_real)?;
         Ok(Self::of(shape, is_real, world.size(), world.rank()))
+    }
+
+    /// The grid, and how the ranks share it. `memory` is what a rank can have.
+    pub fn of_options(options: &Arguments, world: &World, memory: usize) -> Result<(Shape, Self)> {
+        let is_real = options.input == Input::Real;
+        let shape = match &options.size {
+            Size::Given(shape) => shape.clone(),
+            Size::Largest => {
+                let min = -world.max(-(memory as f64)) as usize;
+                let mut values = min / MAX_COPIES / options.precision.complex_bytes();
+                if options.engine == Engine::Cpu {
+                    // Each is two numbers, and an uneven split gives some ranks more.
+                    values = values.min(World::MAX_EXCHANGE / 3);
+                }
+                let points = values << u8::from(is_real);
+                Shape(vec![1; 3]).grown(1 << points.max(1).ilog2()).grown(world.size())
+            }
+        };
+        let slabs = world.agree(Self::new(options.stored_shape(&shape), is_real, world))?;
+        Ok((shape, slabs))
     }
 
     fn of(shape: Shape, is_real: bool, ranks: usize, rank: usize) -> Self {

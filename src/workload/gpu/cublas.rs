@@ -6,7 +6,7 @@ use std::ptr::{from_ref, null_mut};
 use super::bindings::bindings;
 use super::library::{self, libraryPropertyType};
 use super::{Buffer, DataType, Gpu, Span, Stream, checked_cast, invalid_call};
-use crate::Result;
+use crate::error::Result;
 
 bindings! {
     header "cublas_v2.h";

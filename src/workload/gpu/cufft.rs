@@ -6,9 +6,9 @@ use std::rc::Rc;
 use super::bindings::bindings;
 use super::library::{self, libraryPropertyType};
 use super::{Buffer, Gpu, Span, Stream, checked_cast, checked_product, invalid_call};
-use crate::Result;
 use crate::direction::Direction;
-use crate::precision::Precision;
+use crate::error::Result;
+use crate::spec::common::Precision;
 
 bindings! {
     header "cufftXt.h";

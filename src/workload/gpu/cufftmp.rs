@@ -8,9 +8,9 @@ use super::cufft::{self, cudaStream_t, cufftHandle, cufftResult, cufftType};
 use super::library::{self, libraryPropertyType};
 use super::nccl::Communicator;
 use super::{Gpu, Span, Stream, checked_cast, invalid_call};
-use crate::Result;
 use crate::direction::Direction;
-use crate::precision::Precision;
+use crate::error::Result;
+use crate::spec::common::Precision;
 use crate::world::World;
 
 // The header's `cufftMpMakePlan*` are inline: they attach the communicator, then make the plan.

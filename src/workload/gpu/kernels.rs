@@ -6,8 +6,8 @@ use cudarc::driver::{result, sys};
 
 use super::nvrtc::Nvrtc;
 use super::{Gpu, Span, Stream, checked_cast, driver_error};
-use crate::Result;
-use crate::precision::Precision;
+use crate::error::Result;
+use crate::spec::common::Precision;
 
 const PRELUDE: &str = include_str!("prelude.cu");
 /// For kernels that loop with `FOR_EACH`: the threads of a block, and the limit on blocks.

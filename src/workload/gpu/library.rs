@@ -6,7 +6,7 @@ use std::ffi::c_int;
 use libloading::Library;
 
 use super::bindings::bindings;
-use crate::Result;
+use crate::error::Result;
 
 bindings! {
     header "library_types.h";

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use cudarc::driver::result;
 
 use super::{Gpu, Span, driver_error};
-use crate::Result;
+use crate::error::Result;
 
 /// Device memory of our own. Dropping it frees nothing: queued work or a graph may still use the
 /// memory, and waiting for that work would hang if it waits in NCCL for a rank that has failed.

@@ -8,8 +8,9 @@ use std::ptr::null_mut;
 
 use super::bindings::bindings;
 use super::{DataType, Span, Stream, checked_cast, invalid_call, library};
+use crate::error::Result;
+use crate::job::Job;
 use crate::world::{Collective, World};
-use crate::{Job, Result};
 
 bindings! {
     header "nccl.h";

@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 
 use super::bindings::bindings;
 use super::{invalid_call, library};
-use crate::Result;
+use crate::error::Result;
 
 bindings! {
     header "nvrtc.h";

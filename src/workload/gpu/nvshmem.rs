@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use super::bindings::bindings;
 use super::library;
-use crate::Result;
+use crate::error::Result;
 
 bindings! {
     header "nvshmem_host.h";

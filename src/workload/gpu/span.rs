@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::Result;
+use crate::error::Result;
 
 /// Device memory that stays allocated for `'a`. Only its owner can make one, and it can only shrink.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cudarc::driver::{CudaContext, CudaEvent, CudaGraph, CudaStream, sys};
 
 use super::{driver_error, invalid_call};
-use crate::Result;
+use crate::error::Result;
 use crate::stopwatch::{Lap, Stopwatch};
 
 /// A graph keeps the addresses that it was given, past the lifetime of any `Span`.

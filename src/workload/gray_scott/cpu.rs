@@ -8,7 +8,7 @@ use rustfft::num_complex::Complex;
 
 use super::scheme::{self, DECAY, DIFFUSION, FEED, NODES, Weights};
 use super::solver::{Backend, own_nodes};
-use crate::Result;
+use crate::error::Result;
 use crate::fft::Slabs;
 use crate::fft::check::Engine;
 use crate::fft::cpu::{Cpu, Pair, Transform};
@@ -114,16 +114,16 @@ impl<T: Real> Backend for OnCpu<'_, T> {
             self.sums[node * start.len()..][..start.len()].par_iter_mut().enumerate().for_each(
                 |(at, sum)| {
                     *sum = start[at].map(|value| value.scale(kept));
-                    for (own, state) in self.states[states.clone()].iter().enumerate() {
-                        let ([u, v], reaction) = (state[at], self.grids[own].y_slab[at]);
+                    for (local, state) in self.states[states.clone()].iter().enumerate() {
+                        let ([u, v], reaction) = (state[at], self.grids[local].y_slab[at]);
                         let diffusion =
-                            (implicit[own] - quadrature[own]) * self.squared_wave_numbers[at];
+                            (implicit[local] - quadrature[local]) * self.squared_wave_numbers[at];
                         sum[0] = sum[0]
                             + u.scale(diffusion * du)
-                            + ((-u + one(at)).scale(feed) - reaction).scale(quadrature[own]);
+                            + ((-u + one(at)).scale(feed) - reaction).scale(quadrature[local]);
                         sum[1] = sum[1]
                             + v.scale(diffusion * dv)
-                            + (reaction - v.scale(decay)).scale(quadrature[own]);
+                            + (reaction - v.scale(decay)).scale(quadrature[local]);
                     }
                 },
             );

@@ -5,15 +5,16 @@ use std::ops::Range;
 use super::kernels::Kernels;
 use super::scheme::{DIFFUSION, NODES, Weights};
 use super::solver::{Backend, own_nodes};
+use crate::error::Result;
 use crate::fft::Slabs;
 use crate::fft::check::Engine;
 use crate::fft::gpu::slab::{Pair, Transform};
 use crate::fft::gpu::{FieldKernels, Slab, SlabArguments};
 use crate::gpu::nccl::{Communicator, Nccl};
 use crate::gpu::{Buffer, DataType, Gpu, Span};
-use crate::precision::Precision;
+use crate::job::Job;
+use crate::spec::common::Precision;
 use crate::world::{Collective, World};
-use crate::{Job, Result};
 
 pub struct OnGpu<'a> {
     slabs: Slabs,

@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 
 use super::scheme::{self, DECAY, DIFFUSION, FEED, NODES, Weights};
-use crate::Result;
+use crate::error::Result;
 use crate::fft::Slabs;
 use crate::gpu::Argument::{Double, Index, Pointer};
 use crate::gpu::{Buffer, Gpu, Kernel, Program, Span, checked_product, invalid_call};
-use crate::precision::Precision;
+use crate::spec::common::Precision;
 
 /// u and v.
 const FIELDS: usize = 2;

@@ -8,11 +8,17 @@ pub mod kernels;
 mod picture;
 mod scheme;
 mod solver;
+// MPI can't be started from a test's thread; `tests/cluster` has the layouts of several ranks.
+#[cfg(all(test, not(feature = "mpi")))]
+mod tests;
 
 use self::cpu::OnCpu;
 
 use self::solver::{Backend, REDUCE, Solver, own_nodes};
+use crate::error::Result;
 use crate::fft::{EXCHANGE, Slabs};
+use crate::host;
+use crate::job::Job;
 use crate::precision::Real;
 use crate::spec::common::Precision;
 use crate::spec::common::name_of;
@@ -20,7 +26,6 @@ use crate::spec::common::{Device, WorkloadOptions};
 use crate::spec::gray_scott::Arguments;
 use crate::stopwatch::{self, IDLE, Lap, Times, Untimed, with_label};
 use crate::world::World;
-use crate::{Job, Result, host};
 
 pub fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
     let (world, in_time) = (job.world, arguments.time_ranks as usize);
@@ -110,8 +115,8 @@ fn report(job: &mut Job, arguments: &Arguments, steps: &[[f64; 3]], change: f64,
         ("compute_time", part(|step| step[0] - step[1] - step[2]), "us"),
         ("all_to_all_time", part(|step| step[1]), "us"),
         ("reduce_time", part(|step| step[2]), "us"),
-        ("min_time", whole.least, "us"),
-        ("max_time", whole.most, "us"),
+        ("min_time", whole.min, "us"),
+        ("max_time", whole.max, "us"),
         ("change", change, ""),
         ("l2_error", error, ""),
     ];
@@ -141,9 +146,10 @@ fn distance_from_serial(
     serial.restart()?;
     (0..arguments.steps).try_for_each(|_| serial.step(arguments.sweeps, &mut Untimed))?;
     let first = slabs.x_of(slabs.rank).start * slabs.points() / slabs.nx;
-    let distance = |(own, serial): (Vec<f64>, Vec<f64>)| {
-        let pairs = || own.iter().zip(&serial[first..]);
-        let difference = world.sum(pairs().map(|(own, serial)| (own - serial).powi(2)).sum());
+    let distance = |(parallel, serial): (Vec<f64>, Vec<f64>)| {
+        let pairs = || parallel.iter().zip(&serial[first..]);
+        let difference =
+            world.sum(pairs().map(|(parallel, serial)| (parallel - serial).powi(2)).sum());
         (difference / world.sum(pairs().map(|(_, serial)| serial.powi(2)).sum())).sqrt()
     };
     Ok(solver.fields()?.into_iter().zip(serial.fields()?).map(distance).fold(0.0, f64::max))

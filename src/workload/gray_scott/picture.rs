@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::BufWriter;
 use std::path::Path;
 
-use crate::Result;
+use crate::error::Result;
 use crate::fft::Slabs;
 use crate::world::World;
 
@@ -22,11 +22,11 @@ pub fn gather(v: &[f64], slabs: &Slabs, space: &World) -> Vec<u8> {
             (COLOURS[from][part] * (1.0 - share) + COLOURS[from + 1][part] * share) as u8
         })
     };
-    let mut own = Vec::from_iter(v.chunks(depth).flat_map(colour));
+    let mut local = Vec::from_iter(v.chunks(depth).flat_map(colour));
     let bytes_of = |rank| 3 * slabs.x_of(rank).len() * width;
-    own.resize(bytes_of(0), 0);
-    let all = space.gather(&own);
-    all.chunks(own.len())
+    local.resize(bytes_of(0), 0);
+    let all = space.gather(&local);
+    all.chunks(local.len())
         .enumerate()
         .flat_map(|(rank, padded)| &padded[..bytes_of(rank)])
         .copied()

@@ -37,24 +37,24 @@ pub struct Weights {
 }
 
 impl Weights {
-    fn new(targets: Range<usize>, own: &Range<usize>) -> Self {
-        let start = std::array::from_fn(|node| f64::from(own.contains(&node)));
+    fn new(targets: Range<usize>, local: &Range<usize>) -> Self {
+        let start = std::array::from_fn(|node| f64::from(local.contains(&node)));
         Self { targets, start, quadrature: Default::default(), implicit: Default::default() }
     }
 
     /// Every node starts from y0, so the sum needs one F and no other rank.
-    pub fn of_first_sweep(dt: f64, own: Range<usize>) -> Self {
-        let mut weights = Self::new(own.clone(), &own);
-        for node in own {
+    pub fn of_first_sweep(dt: f64, local: Range<usize>) -> Self {
+        let mut weights = Self::new(local.clone(), &local);
+        for node in local {
             weights.quadrature[node][0] = dt * TIMES[node];
             weights.implicit[node][0] = implicit_step(dt, node);
         }
         weights
     }
 
-    pub fn of_later_sweeps(dt: f64, own: Range<usize>) -> Self {
-        let mut weights = Self::new(0..NODES, &own);
-        for (place, source) in own.enumerate() {
+    pub fn of_later_sweeps(dt: f64, local: Range<usize>) -> Self {
+        let mut weights = Self::new(0..NODES, &local);
+        for (place, source) in local.enumerate() {
             (0..NODES)
                 .for_each(|node| weights.quadrature[node][place] = dt * quadrature(node, source));
             weights.implicit[source][place] = implicit_step(dt, source);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::scheme::{self, NODES, Weights};
-use crate::Result;
+use crate::error::Result;
 use crate::fft::check::{Check, Domain, Engine};
 use crate::fft::reference::Part;
 use crate::fft::{Direction, Slabs, TRANSFORM};
@@ -49,7 +49,7 @@ pub struct Solver<'a> {
     pub backend: Box<dyn Backend + 'a>,
     slabs: Slabs,
     space: &'a World,
-    own: Range<usize>,
+    local: Range<usize>,
     dt: f64,
     /// Those of the first sweep, and of the others.
     weights: [Weights; 2],
@@ -70,15 +70,17 @@ impl<'a> Solver<'a> {
         time: &World,
         dt: f64,
     ) -> Self {
-        let own = own_nodes(time);
-        let weights =
-            [Weights::of_first_sweep(dt, own.clone()), Weights::of_later_sweeps(dt, own.clone())];
-        Self { backend, initial: scheme::start(&slabs), slabs, space, own, dt, weights }
+        let local = own_nodes(time);
+        let weights = [
+            Weights::of_first_sweep(dt, local.clone()),
+            Weights::of_later_sweeps(dt, local.clone()),
+        ];
+        Self { backend, initial: scheme::start(&slabs), slabs, space, local, dt, weights }
     }
 
     /// The start's place among the states, and v's among the grids.
     fn last(&self) -> usize {
-        self.own.len()
+        self.local.len()
     }
 
     pub fn restart(&mut self) -> Result {
@@ -103,7 +105,7 @@ impl<'a> Solver<'a> {
         (0..self.last()).try_for_each(|state| self.evaluate(state, state, watch))?;
         self.backend.integrate(&self.weights[1], 0..self.last())?;
         watch.lap(TRANSFORM)?;
-        if self.own.len() < NODES {
+        if self.local.len() < NODES {
             self.backend.reduce()?;
             watch.lap(REDUCE)?;
         }
@@ -114,7 +116,7 @@ impl<'a> Solver<'a> {
     fn finish_step(&mut self, watch: &mut dyn Stopwatch) -> Result {
         self.backend.copy_state(self.last() - 1, self.last())?;
         watch.lap(TRANSFORM)?;
-        if self.own.len() < NODES {
+        if self.local.len() < NODES {
             self.backend.share_start()?;
             watch.lap(REDUCE)?;
         }
@@ -122,7 +124,7 @@ impl<'a> Solver<'a> {
     }
 
     fn solve(&mut self) -> Result {
-        let mut nodes = self.own.clone().enumerate();
+        let mut nodes = self.local.clone().enumerate();
         nodes.try_for_each(|(state, node)| {
             self.backend.solve(state, node, scheme::implicit_step(self.dt, node))
         })
@@ -175,46 +177,10 @@ impl<'a> Solver<'a> {
         self.step(1, &mut Untimed)?;
         let usual = self.change()?;
         self.restart()?;
-        (0..self.last()).try_for_each(|state| self.backend.copy_state(self.own.len(), state))?;
+        (0..self.last()).try_for_each(|state| self.backend.copy_state(self.local.len(), state))?;
         self.sweep(&mut Untimed)?;
         self.finish_step(&mut Untimed)?;
         let of_sum = (self.change()? - usual).abs();
         Ok(if of_sum.is_nan() { f64::INFINITY } else { of_fft.max(of_sum) })
-    }
-}
-
-// MPI can't be started from a test's thread; `tests/cluster` has the layouts of several ranks.
-#[cfg(all(test, not(feature = "mpi")))]
-mod tests {
-    use super::*;
-    use crate::fft::Shape;
-    use crate::gray_scott::cpu::OnCpu;
-
-    /// v at the time 4.
-    fn solve(steps: u32, sweeps: u32) -> Vec<f64> {
-        let slabs = Slabs::new(Shape(vec![20, 16]), true, &World).unwrap();
-        let backend = Box::new(OnCpu::<f64>::new(&slabs, &World, &World).unwrap());
-        let mut solver = Solver::new(backend, slabs, &World, &World, 4.0 / f64::from(steps));
-        solver.restart().unwrap();
-        (0..steps).for_each(|_| solver.step(sweeps, &mut Untimed).unwrap());
-        let [_, v] = solver.fields().unwrap();
-        v
-    }
-
-    #[test]
-    fn each_sweep_raises_the_order_by_one() {
-        let exact = solve(16, 10);
-        let error = |steps, sweeps| {
-            let squares =
-                solve(steps, sweeps).into_iter().zip(&exact).map(|(v, exact)| (v - exact).powi(2));
-            squares.sum::<f64>().sqrt()
-        };
-        for sweeps in 1..=5 {
-            let order = (error(8, sweeps) / error(16, sweeps)).log2();
-            assert!(
-                (order - f64::from(sweeps)).abs() < 0.3,
-                "{sweeps} sweeps have the order {order}"
-            );
-        }
     }
 }

@@ -4,13 +4,15 @@ use std::collections::HashMap;
 
 use half::bf16;
 
+use super::backend::{Backend, Groups};
 use super::layer::{Schedule, Transfer};
 use super::pattern::{self, Patterns};
-use super::{Backend, Groups, Number};
+use crate::error::Result;
+use crate::host;
 use crate::noise::Noise;
+use crate::spec::llm::ElementType;
 use crate::stopwatch::{Stopwatch, WallClock};
 use crate::world::World;
-use crate::{Result, host};
 
 pub struct Cpu<'a> {
     groups: &'a Groups,
@@ -37,7 +39,7 @@ impl<'a> Cpu<'a> {
         world: &World,
         groups: &'a Groups,
         schedule: &Schedule,
-        number: Number,
+        number: ElementType,
     ) -> Result<Self> {
         host::check_room(world, schedule.elements() * size_of::<f32>())?;
         if schedule.transfers().any(|(_, transfer)| transfer.elements > World::MAX_EXCHANGE) {
@@ -53,8 +55,8 @@ impl<'a> Cpu<'a> {
                 transfer.blocks()[1] * transfer.block(),
             );
             let buffers = match number {
-                Number::Float32 => Buffers::Float32(sent.collect(), vec![0.0; length]),
-                Number::Bfloat16 => Buffers::Bfloat16(
+                ElementType::Float32 => Buffers::Float32(sent.collect(), vec![0.0; length]),
+                ElementType::Bfloat16 => Buffers::Bfloat16(
                     sent.map(|number| bf16::from_f32(number).to_bits()).collect(),
                     vec![0; length],
                 ),

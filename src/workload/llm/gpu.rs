@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 
+use super::backend::{Backend, Groups};
 use super::kernels::Kernels;
 use super::layer::{Group, Schedule, Transfer};
 use super::pattern::Patterns;
-use super::{Backend, Groups, Number};
+use crate::error::Result;
 use crate::gpu::cublas::Cublas;
 use crate::gpu::nccl::{Communicator, Nccl};
 use crate::gpu::{Buffer, DataType, Gpu, checked_product};
+use crate::job::Job;
+use crate::spec::llm::ElementType;
 use crate::stopwatch::Stopwatch;
-use crate::{Job, Result};
 
 pub struct OnGpu {
     gpu: Gpu,
@@ -37,7 +39,7 @@ impl OnGpu {
         job: &mut Job,
         groups: &Groups,
         schedule: &Schedule,
-        number: Number,
+        number: ElementType,
     ) -> Result<Self> {
         let (gpu, world) = (Gpu::claim(job)?, job.world);
         gpu.check_room(world, schedule.elements() * number.bytes())?;
@@ -55,9 +57,14 @@ impl OnGpu {
         Ok(backend)
     }
 
-    fn prepare(gpu: Gpu, groups: &Groups, schedule: &Schedule, number: Number) -> Result<Self> {
+    fn prepare(
+        gpu: Gpu,
+        groups: &Groups,
+        schedule: &Schedule,
+        number: ElementType,
+    ) -> Result<Self> {
         let data_type =
-            if number == Number::Float32 { DataType::Float32 } else { DataType::Bfloat16 };
+            if number == ElementType::Float32 { DataType::Float32 } else { DataType::Bfloat16 };
         let kernels = Kernels::new(&gpu, data_type)?;
         let matrix = |length: usize| -> Result<_> {
             let buffer = gpu.allocate(checked_product(&[length, data_type.bytes()])?)?;

@@ -1,10 +1,10 @@
 //! `kernels.cu` as safe functions, each of which checks its sizes.
 
 use super::pattern::PERIOD;
-use crate::Result;
+use crate::error::Result;
 use crate::gpu::Argument::{Index, Pointer};
 use crate::gpu::{DataType, Gpu, Kernel, Program, Span, checked_product, invalid_call};
-use crate::precision::Precision;
+use crate::spec::common::Precision;
 
 pub struct Kernels {
     data_type: DataType,

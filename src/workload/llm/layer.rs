@@ -1,6 +1,6 @@
 //! What one rank does in an iteration: each layer's products and collectives, then the gradient sync.
 
-use super::{Arguments, Mode};
+use crate::spec::llm::{Arguments, Mode};
 use crate::world::Collective;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -123,20 +123,19 @@ impl Schedule {
 
     /// The most elements that a product's input, weights and output have.
     pub fn matrices(&self) -> [usize; 3] {
-        self.in_use().fold([0; 3], |most, (_, operation)| match operation.work {
-            Work::Product([rows, inner, columns]) => [
-                most[0].max(rows * inner),
-                most[1].max(inner * columns),
-                most[2].max(rows * columns),
-            ],
-            Work::Collective(_) => most,
+        self.in_use().fold([0; 3], |max, (_, operation)| match operation.work {
+            Work::Product([rows, inner, columns]) => {
+                [max[0].max(rows * inner), max[1].max(inner * columns), max[2].max(rows * columns)]
+            }
+            Work::Collective(_) => max,
         })
     }
 
     /// The elements of all buffers: the matrices, and what each collective sends and receives.
     pub fn elements(&self) -> usize {
-        let buffers =
-            self.transfers().map(|(_, own)| own.block() * (own.blocks()[0] + own.blocks()[1]));
+        let buffers = self
+            .transfers()
+            .map(|(_, transfer)| transfer.block() * (transfer.blocks()[0] + transfer.blocks()[1]));
         buffers.chain(self.matrices()).sum()
     }
 }

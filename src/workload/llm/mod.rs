@@ -1,5 +1,6 @@
 //! A transformer's collectives among its matrix products, and what the products cost them.
 
+mod backend;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod gpu;
@@ -8,45 +9,16 @@ pub mod kernels;
 mod layer;
 mod pattern;
 
-use self::layer::{Group, Schedule, Work};
+use self::backend::{Backend, Groups};
+use self::layer::{Schedule, Work};
+use crate::error::Result;
+use crate::job::Job;
 use crate::log::Log;
 use crate::spec::common::name_of;
 use crate::spec::common::{Device, WorkloadOptions};
-use crate::spec::llm::{Arguments, ElementType as Number, Mode};
+use crate::spec::llm::{Arguments, ElementType};
 use crate::stopwatch::{IDLE, Lap, Stopwatch, Times, with_label};
 use crate::world::World;
-use crate::{Job, Result};
-
-impl Number {
-    fn bytes(self) -> usize {
-        if self == Self::Float32 { 4 } else { 2 }
-    }
-}
-
-struct Groups {
-    tensor: World,
-    data: World,
-}
-
-impl Groups {
-    fn of(&self, group: Group) -> &World {
-        if group == Group::Tensor { &self.tensor } else { &self.data }
-    }
-}
-
-trait Backend {
-    fn multiply(&mut self, sides: [usize; 3]) -> Result;
-
-    /// The collective at that place of the schedule's operations.
-    fn communicate(&mut self, at: usize) -> Result;
-
-    /// Counts what it received wrongly, and clears it for the next time.
-    fn check(&mut self, at: usize) -> Result;
-
-    fn wrong_elements(&mut self) -> Result<f64>;
-
-    fn stopwatch(&self) -> Box<dyn Stopwatch>;
-}
 
 pub fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
     let world = job.world;
@@ -85,8 +57,8 @@ pub fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
             kinds.into_iter().take(if arguments.communication_only { 1 } else { 2 })
         {
             world.barrier();
-            let own = iterate(&mut *backend, &schedule, has_products, &mut *watch)?;
-            laps.extend(own.into_iter().filter(|_| iteration >= arguments.warmup));
+            let latest = iterate(&mut *backend, &schedule, has_products, &mut *watch)?;
+            laps.extend(latest.into_iter().filter(|_| iteration >= arguments.warmup));
         }
     }
     report(&mut job.log, world, &schedule, arguments.precision, &together, &alone);
@@ -125,13 +97,13 @@ fn report(
     log: &mut Log,
     world: &World,
     schedule: &Schedule,
-    number: Number,
+    number: ElementType,
     together: &[Lap],
     alone: &[Lap],
 ) {
     for (_, operation) in schedule.in_use() {
         let times = |laps| Times::on_slowest_rank(world, with_label(laps, operation.name));
-        let Times { median, least, most, .. } = times(together);
+        let Times { median, min, max, .. } = times(together);
         let mut figures = vec![("time", median * 1e6, "us")];
         let (kind, elements) = match operation.work {
             Work::Product([rows, inner, columns]) => {
@@ -158,7 +130,7 @@ fn report(
                 ("collective", transfer.elements)
             }
         };
-        figures.extend([("min_time", least * 1e6, "us"), ("max_time", most * 1e6, "us")]);
+        figures.extend([("min_time", min * 1e6, "us"), ("max_time", max * 1e6, "us")]);
         log.result(&format!("{kind}={}", operation.name), elements * number.bytes(), &figures);
     }
 }

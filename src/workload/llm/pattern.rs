@@ -11,7 +11,7 @@ use crate::world::Collective;
 /// A prime, so that no shift by a power of two goes unnoticed.
 pub const PERIOD: usize = 1021;
 /// With numbers up to 7, so many add up to less than 256, up to which bfloat16 is exact.
-const MOST_TERMS: usize = 32;
+const MAX_TERMS: usize = 32;
 
 /// A row of `PERIOD` numbers for each block. No expected number is 0.
 pub struct Patterns {
@@ -24,7 +24,7 @@ impl Patterns {
         let Transfer { collective, ranks, .. } = transfer;
         let is_sum = matches!(collective, Collective::AllReduce | Collective::ReduceScatter);
         // In a large group, each place has its own few ranks that add to it.
-        let stride = if is_sum { ranks.div_ceil(MOST_TERMS) } else { 1 };
+        let stride = if is_sum { ranks.div_ceil(MAX_TERMS) } else { 1 };
         let number = |rank: usize, block: usize, at: usize| match (rank + at) % stride {
             0 => {
                 (1 + BuildHasherDefault::<DefaultHasher>::new().hash_one((rank, block, at)) % 7)
@@ -72,7 +72,7 @@ mod tests {
         for rank in 0..70 {
             assert!(sums.iter().map(|sum| sum.to_f32()).ne(expected.iter().copied()));
             let sent = Patterns::new(transfer, rank).sent;
-            sums.iter_mut().zip(sent).for_each(|(sum, own)| *sum += half::bf16::from_f32(own));
+            sums.iter_mut().zip(sent).for_each(|(sum, part)| *sum += half::bf16::from_f32(part));
         }
         assert!(sums.iter().map(|sum| sum.to_f32()).eq(expected));
     }

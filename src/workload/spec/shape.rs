@@ -34,9 +34,9 @@ impl Shape {
         let (x, y) = (self.0[0], self.0[1]);
         let has_half_y = is_real && self.0.len() == 2;
         if x.min(if has_half_y { y / 2 + 1 } else { y }) < ranks {
-            let least = if has_half_y { 2 * ranks } else { ranks };
+            let min = if has_half_y { 2 * ranks } else { ranks };
             let problem = format!("a {self} grid has too few planes for {ranks} ranks");
-            return Err(Refusal::new(problem, format!("make X and Y at least {least}")));
+            return Err(Refusal::new(problem, format!("make X and Y at least {min}")));
         }
         Ok(())
     }

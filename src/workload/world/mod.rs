@@ -3,21 +3,15 @@
 #[cfg_attr(feature = "mpi", path = "mpi.rs")]
 #[cfg_attr(not(feature = "mpi"), path = "single.rs")]
 mod backend;
+mod collective;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use self::backend::{Element, World, library};
-use crate::Result;
+pub use self::collective::Collective;
+use crate::error::Result;
 
 static HAS_AGREED_TO_FAIL: AtomicBool = AtomicBool::new(false);
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Collective {
-    AllReduce,
-    AllGather,
-    ReduceScatter,
-    AllToAll,
-}
 
 impl World {
     pub fn sum(&self, value: f64) -> f64 {

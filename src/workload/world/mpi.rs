@@ -11,7 +11,7 @@ use mpi::topology::{Color, SimpleCommunicator};
 use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
 
 use super::Collective;
-use crate::Result;
+use crate::error::Result;
 
 /// A value that can travel between ranks.
 pub trait Element: Copy + Default + Equivalence {}

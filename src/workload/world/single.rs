@@ -1,7 +1,7 @@
 //! One rank on its own, for builds without MPI.
 
 use super::Collective;
-use crate::Result;
+use crate::error::Result;
 
 /// A value that can travel between ranks.
 pub trait Element: Copy + Default {}

@@ -2,11 +2,11 @@
 
 use rustfft::num_complex::Complex64;
 
-use crate::Result;
+use crate::error::Result;
 use crate::fft::reference::Part;
 use crate::gpu::Argument::{Double, Index, Pointer};
 use crate::gpu::{Gpu, Kernel, Program, Span, invalid_call};
-use crate::precision::Precision;
+use crate::spec::common::Precision;
 
 pub struct FieldKernels {
     pub gpu: Gpu,

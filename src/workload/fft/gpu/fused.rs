@@ -4,11 +4,11 @@ use std::ops::{Range, RangeInclusive};
 
 use super::layout::Layout;
 use super::local::Local;
-use crate::Result;
+use crate::error::Result;
 use crate::fft::{Direction, TRANSFORM};
 use crate::gpu::Argument::{Index, Pointer};
 use crate::gpu::{Buffer, Gpu, Kernel, Program, Span};
-use crate::precision::Precision;
+use crate::spec::common::Precision;
 use crate::stopwatch::Stopwatch;
 
 const SIDES: RangeInclusive<usize> = 64..=1024;

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use crate::Result;
+use crate::error::Result;
 use crate::fft::{Direction, Slabs};
 use crate::gpu::Argument::{Index, Pointer};
 use crate::gpu::{Gpu, Kernel, Program, Span, checked_cast, invalid_call};
-use crate::precision::Precision;
+use crate::spec::common::Precision;
 
 /// `AT_ONCE` in `layout.cu`.
 const MOVES_PER_THREAD: usize = 4;
@@ -91,7 +91,7 @@ impl PackKernels {
 impl Layout {
     /// Of a complex grid on the first of `ranks`.
     pub fn example([nx, ny, nz]: [usize; 3], ranks: usize, precision: Precision) -> Self {
-        let shape = crate::fft::Shape(vec![nx, ny, nz]);
+        let shape = crate::spec::shape::Shape(vec![nx, ny, nz]);
         Self {
             slabs: Slabs { shape, is_real: false, ranks, rank: 0, nx, ny, nz },
             precision,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::layout::{Layout, PackKernels};
-use crate::Result;
+use crate::error::Result;
 use crate::fft::slabs::share;
 use crate::fft::{Direction, PACKING, TRANSFORM};
 use crate::gpu::cufft::{Batch, Cufft, Plan};

@@ -7,16 +7,18 @@ mod local;
 pub mod slab;
 
 pub use self::field::FieldKernels;
-pub use super::arguments::SlabArguments;
-use super::arguments::{self, Axis, Backend};
 use super::check::{Domain, Engine};
+use super::measure::measure;
 use super::reference::Part;
-use super::{Arguments, Direction, Slabs, measure};
+use super::{Direction, Slabs};
+use crate::error::Result;
 use crate::gpu::cufftmp::{self, Cufftmp, Problem};
 use crate::gpu::nccl::Nccl;
 use crate::gpu::{Gpu, Graph, nvshmem};
+use crate::job::Job;
+pub use crate::spec::fft::SlabArguments;
+use crate::spec::fft::{self as arguments, Arguments, Axis, Backend};
 use crate::stopwatch::{Stopwatch, Untimed};
-use crate::{Job, Result};
 
 /// The first releases in which cuFFTMp can use NCCL.
 const CUFFTMP_WITH_NCCL: [i32; 3] = [12, 6, 0];
@@ -24,7 +26,7 @@ const NCCL_FOR_CUFFTMP: [i32; 3] = [2, 30, 7];
 
 pub(super) fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
     let (gpu, world) = (Gpu::claim(job)?, job.world);
-    let (shape, slabs) = arguments.slabs(world, gpu.memory_share()?)?;
+    let (shape, slabs) = Slabs::of_options(arguments, world, gpu.memory_share()?)?;
     let fields = world.agree(FieldKernels::new(&gpu, arguments.precision))?;
     if arguments.engine == arguments::Engine::Cufftmp {
         let plan = plan_cufftmp(arguments, job, &gpu, &slabs)?;
@@ -48,17 +50,13 @@ fn plan_cufftmp(
     slabs: &Slabs,
 ) -> Result<cufftmp::Plan> {
     let (world, is_split_along_y) = (job.world, arguments.dist == Axis::Y);
-    if is_split_along_y && slabs.is_real && slabs.shape.0.len() == 2 {
-        return world
-            .agree(Err("cuFFTMp can't split a real 2D signal along Y; use --dist x".to_owned()));
-    }
     let library = world.agree(Cufftmp::load())?;
     job.log.library("cufftmp", library.version);
     // The slab, and a work area of the same size for each plan.
     let slab = slabs.lengths().into_iter().max().unwrap_or(0) * arguments.precision.complex_bytes();
     gpu.check_room(world, slab * (2 + usize::from(slabs.is_real)))?;
     let backend = arguments.backend.unwrap_or(Backend::Nvshmem);
-    job.log.setting("backend", crate::log::name_of(backend));
+    job.log.setting("backend", crate::spec::common::name_of(backend));
     let peers = match backend {
         Backend::Nvshmem => {
             job.log.library("nvshmem", world.agree(nvshmem::version())?);
@@ -176,7 +174,7 @@ impl Engine for Slab<'_> {
 
 #[cfg(test)]
 pub fn program_variants() -> Vec<crate::gpu::Program> {
-    use crate::precision::Precision;
+    use crate::spec::common::Precision;
 
     let mut programs = Vec::new();
     for precision in [Precision::Single, Precision::Double] {

@@ -4,16 +4,17 @@ use super::SlabArguments;
 use super::fused::Fused;
 use super::layout::Layout;
 use super::local::{ByCufft, Local};
-use crate::fft::arguments::Kernels;
+use crate::error::Result;
 use crate::fft::slabs::share;
 use crate::fft::{Direction, EXCHANGE, Slabs, TRANSFORM};
 use crate::gpu::cufft::Cufft;
 use crate::gpu::nccl::{Communicator, Nccl};
 use crate::gpu::{Buffer, Gpu, Span, Stream};
-use crate::precision::Precision;
+use crate::job::Job;
+use crate::spec::common::Precision;
+use crate::spec::fft::Kernels;
 use crate::stopwatch::Stopwatch;
 use crate::world::World;
-use crate::{Job, Result};
 
 /// One grid: its signal, and its spectrum. Without an exchange, they are the same memory.
 pub struct Pair {

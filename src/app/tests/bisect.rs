@@ -1,0 +1,117 @@
+//! Which stacks a bisection builds and runs, and what it concludes.
+
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use super::request_for;
+use crate::analysis::bisect::BisectResult;
+use crate::analysis::probe::TrialOutcome;
+use crate::app::bisect::Bisection;
+use crate::app::follow::Follower;
+use crate::app::{Driver, Ending};
+use crate::backend::fake::FakeBackend;
+use crate::image::describe_pins;
+use crate::model::{ImageLocation, Step};
+use crate::stack::{BisectSpace, Stack};
+use crate::store::RunFolder;
+use crate::util::{Error, Result, files};
+
+const GOOD: &str = "gdrcopy: 2.4.4, nccl: 2.26.2-1, nccl-tests: 2.17.8, ucx: 1.19.0";
+const BAD: &str = "gdrcopy: 2.5.1, nccl: 2.27.7-1, nccl-tests: 2.18.3, ucx: 1.20.1";
+const SWEEP: &str = r"
+repeats: 4
+benchmarks:
+  - {run: custom, name: it, command: it, metrics: {time: {pattern: '^= (?<value>\d+)$', unit: us}}}
+  - {run: custom, name: other, command: other}
+";
+
+/// Its "images" are text files that list their pins.
+struct FakeDriver {
+    backend: FakeBackend,
+    /// The name of a stack that fails to build.
+    unbuildable: fn(&str) -> bool,
+    built: Vec<String>,
+}
+
+impl Driver for FakeDriver {
+    fn run(&mut self, folder: RunFolder) -> Result<(RunFolder, Ending)> {
+        let ending = Follower::new(&folder, &self.backend)?.follow(false, &mut |_| {})?;
+        Ok((folder, ending))
+    }
+
+    fn build(&mut self, stack: &Stack, file: &Path) -> Result<()> {
+        if (self.unbuildable)(&stack.name) {
+            return Err(Error::new("it doesn't compile"));
+        }
+        self.built.push(stack.name.clone());
+        fs_err::create_dir_all(file.parent().unwrap())?; files::write(file, describe_pins(stack, false).join("\n"))
+    }
+
+    fn say(&mut self, _: String) {}
+
+    fn warn(&mut self, _: String) {}
+}
+
+impl FakeDriver {
+    /// The benchmark is 20% slower in an image that has all of `slow_versions`.
+    fn new(slow_versions: &'static [&str]) -> Self {
+        let log_of = move |folder: &RunFolder, step: Step| {
+            let image = folder.plan.image(step);
+            let ImageLocation::File(file) = &image.location else { panic!("{} is no file", image.name) };
+            let contents = fs_err::read_to_string(file).unwrap();
+            let is_slow = slow_versions.iter().all(|version| contents.contains(version));
+            format!("= {}\n", if is_slow { 12_000 } else { 10_000 } + 7 * step.repeat)
+        };
+        Self { backend: FakeBackend::new(log_of), unbuildable: |_| false, built: Vec::new() }
+    }
+
+    fn bisect(&mut self) -> BisectResult {
+        let scratch = TempDir::new().unwrap();
+        let [good, bad] = [("good", GOOD), ("bad", BAD)].map(|(name, pins)| {
+            let file = scratch.path().join(format!("{name}.yaml"));
+            let profile = format!("base: debian\ninstance: p5.48xlarge\nversions: {{cuda: 12.8.1, {pins}}}");
+            fs_err::write(&file, profile).unwrap();
+            file.display().to_string()
+        });
+        let (space, request) = (BisectSpace::new(&good, &bad).unwrap(), request_for(SWEEP, scratch.path()));
+        Bisection::new(&space, &request, scratch.path(), None).unwrap().run(self).unwrap()
+    }
+}
+
+#[test]
+fn one_slow_pin_among_four_takes_at_most_three_builds_and_only_its_test() {
+    for (version, component) in
+        [(&["2.5.1"], "gdrcopy"), (&["2.27.7"], "nccl"), (&["2.18.3"], "nccl-tests"), (&["1.20.1"], "ucx")]
+    {
+        let mut driver = FakeDriver::new(version);
+        let result = driver.bisect();
+        assert_eq!((result.cause, result.is_certain), (vec![component], true));
+        assert!(driver.built.len() <= 2 + 3, "{:?}", driver.built);
+        let launched = &driver.backend.state().launched;
+        assert_eq!(launched.iter().filter(|step| step.starts_with("custom-other")).count(), 2 * 4);
+    }
+}
+
+#[test]
+fn two_pins_that_are_slow_only_together_are_both_named() {
+    let result = FakeDriver::new(&["2.5.1", "1.20.1"]).bisect();
+    assert_eq!((result.cause, result.is_certain), (vec!["gdrcopy", "ucx"], true));
+}
+
+#[test]
+fn without_a_regression_only_the_two_ends_are_built() {
+    let mut driver = FakeDriver::new(&["no such version"]);
+    let result = driver.bisect();
+    assert_eq!((result.regression, result.is_certain), (None, true));
+    assert_eq!(driver.built, ["good", "bad"]);
+}
+
+#[test]
+fn stacks_that_fail_to_build_leave_the_cause_uncertain() {
+    let mut driver = FakeDriver { unbuildable: |name| name.starts_with("with-"), ..FakeDriver::new(&["2.27.7"]) };
+    let result = driver.bisect();
+    assert_eq!((result.cause.len(), result.is_certain), (4, false));
+    assert!(result.tries[1..].iter().all(|tried| tried.outcome == TrialOutcome::Untestable));
+    assert_eq!(result.tries[1].note, "it doesn't compile");
+}

@@ -25,7 +25,7 @@ const ENDS: &str = "ends";
 pub struct Bisection<'a> {
     pub space: &'a BisectSpace,
     root: PathBuf,
- image_folder: PathBuf,
+    image_folder: PathBuf,
     request: &'a SweepRequest,
     threshold: Option<f64>,
     search: Search,
@@ -67,7 +67,7 @@ impl<'a> Bisection<'a> {
         }
         let search = Search::new(count, |set| space.stack(|at| set >> at & 1 == 1).is_ok());
         let (root, image_folder) = (files::absolute(&root), files::absolute(image_folder));
-Ok(Self { space, root, image_folder, request, threshold, search })
+        Ok(Self { space, root, image_folder, request, threshold, search })
     }
 
     /// The two profiles' images are those that `build` writes, so that they are built only once.

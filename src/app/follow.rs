@@ -118,7 +118,8 @@ impl<'a> Follower<'a> {
         self.folder.set_answered(false)?;
 
         let first_pause = self.backend.queue_pause();
-        let (mut next_query, mut queue_pause, mut file_pause) = (Instant::now(), first_pause, FILE_POLL);
+        let (mut next_query, mut queue_pause, mut file_pause) =
+            (Instant::now(), first_pause, FILE_POLL);
         loop {
             if Instant::now() >= next_query {
                 self.reconcile(on_event)?;
@@ -146,7 +147,7 @@ impl<'a> Follower<'a> {
             if open_jobs(self) < before.0 {
                 // A job is about to end, which frees a place in the queue or ends the run.
                 queue_pause = first_pause.min(FILE_POLL * 4);
- next_query = Instant::now() + queue_pause;
+                next_query = Instant::now() + queue_pause;
             }
         }
     }

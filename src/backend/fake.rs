@@ -121,7 +121,9 @@ impl Backend for FakeBackend {
         }
         let mut known = HashMap::new();
         for job in &folder.plan.jobs {
-            let Some((queued, fate)) = state.queue.get_mut(&folder.queue_name(job)) else { continue };
+            let Some((queued, fate)) = state.queue.get_mut(&folder.queue_name(job)) else {
+                continue;
+            };
             let (next_state, max_steps) = match (queued.state, *fate) {
                 (JobState::Pending, Fate::StaysPending) => (JobState::Pending, 0),
                 (JobState::Pending, _) => (JobState::Running, 0),
@@ -139,7 +141,8 @@ impl Backend for FakeBackend {
 
     fn cancel(&self, _: &Cluster, ids: &[&str]) -> Result<()> {
         let mut state = self.state();
-        for (queued, _) in state.queue.values_mut().filter(|(queued, _)| ids.contains(&&*queued.id)) {
+        for (queued, _) in state.queue.values_mut().filter(|(queued, _)| ids.contains(&&*queued.id))
+        {
             *queued = QueuedJob::new(queued.id.clone(), JobState::Cancelled);
         }
         Ok(())

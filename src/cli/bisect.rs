@@ -52,7 +52,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let space = BisectSpace::new(&arguments.good, &arguments.bad)?;
     let Arguments { sweep, output, cluster, repeats, .. } = arguments;
     let request = SweepRequest { sweep, output, cluster, images: Vec::new(), repeats };
-    let bisection = Bisection::new(&space, &request, Path::new("."),  arguments.threshold)?;
+    let bisection = Bisection::new(&space, &request, Path::new("."), arguments.threshold)?;
     let cost = bisection.cost()?;
     space.changes.iter().for_each(|change| {
         ui::say(format!(

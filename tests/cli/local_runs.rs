@@ -179,7 +179,8 @@ fn a_run_resumes_although_a_note_in_its_plan_is_worded_otherwise() {
     let sandbox = sweep("echo $N >>launches; echo = 2", "env: {N: [1, 2]}");
     sandbox.run("run s.yaml -o run").exits(0);
     sandbox.sh("rm -r run/steps/*N-2* run/answered");
-    let mut stored: serde_json::Value = serde_json::from_str(&sandbox.read("run/plan.json")).unwrap();
+    let mut stored: serde_json::Value =
+        serde_json::from_str(&sandbox.read("run/plan.json")).unwrap();
     stored["plan"]["notes"] = serde_json::json!(["as an earlier release put it"]);
     sandbox.write("run/plan.json", stored.to_string());
     sandbox.run("run s.yaml -o run").exits(0).says(&["resuming run: 1 of 2 steps"]);
@@ -196,4 +197,3 @@ fn doctor_reads_the_file_after_cluster_as_a_cluster_file_or_a_sweep() {
         assert!(has("mpirun") && has("probe job") && !has("Slurm"), "{checks:?}");
     }
 }
-

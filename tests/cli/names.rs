@@ -4,10 +4,11 @@ use crate::support::{Sandbox, assert_holds, column};
 
 /// Runs a benchmark that prints `NAME VALUE` for each metric, five times, into `folder`.
 fn run_custom(sandbox: &Sandbox, folder: &str, metrics: &[(&str, &str, u32)]) {
-    let script = metrics.iter().map(|(name, _, value)| format!("echo {name} $(({value} + RANDOM % 20))\n"));
-    let patterns = metrics
-        .iter()
-        .map(|(name, unit, _)| format!(r"{name}: {{pattern: '^{name} (?<value>\d+)$', unit: {unit}}}"));
+    let script =
+        metrics.iter().map(|(name, _, value)| format!("echo {name} $(({value} + RANDOM % 20))\n"));
+    let patterns = metrics.iter().map(|(name, unit, _)| {
+        format!(r"{name}: {{pattern: '^{name} (?<value>\d+)$', unit: {unit}}}")
+    });
     let benchmark = format!(
         "{{run: custom, name: it, command: [bash, {:?}], metrics: {{{}}}}}",
         sandbox.path("it.sh"),
@@ -15,7 +16,10 @@ fn run_custom(sandbox: &Sandbox, folder: &str, metrics: &[(&str, &str, u32)]) {
     );
     sandbox
         .write("it.sh", String::from_iter(script))
-        .write("s.yaml", format!("cluster: {{launcher: local}}\nrepeats: 5\nbenchmarks: [{benchmark}]"))
+        .write(
+            "s.yaml",
+            format!("cluster: {{launcher: local}}\nrepeats: 5\nbenchmarks: [{benchmark}]"),
+        )
         .run(&format!("run s.yaml -o {folder}"))
         .exits(0);
 }
@@ -34,7 +38,10 @@ fn a_custom_time_is_not_reported_as_the_custom_busbw() {
 fn a_custom_metric_that_is_named_like_a_workloads_part_is_in_the_summary() {
     let sandbox = Sandbox::new();
     run_custom(&sandbox, "run", &[("compute_time", "us", 7_000), ("time", "us", 9_000)]);
-    assert_eq!(column(&sandbox.run("parse run --format csv").csv(), "compute_time", "unit"), ["us"; 5]);
+    assert_eq!(
+        column(&sandbox.run("parse run --format csv").csv(), "compute_time", "unit"),
+        ["us"; 5]
+    );
     let summary = sandbox.run("parse run --summary --format json").exits(0).json();
     let metrics = summary.as_array().unwrap().iter().map(|row| row["metric"].as_str().unwrap());
     assert_eq!(Vec::from_iter(metrics), ["compute_time", "time"]);

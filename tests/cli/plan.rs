@@ -310,7 +310,9 @@ fn an_image_must_suit_the_cluster_and_keep_its_own_variables() {
 #[test]
 fn a_real_fft_is_planned_exactly_where_the_workload_can_split_it() {
     let sweep = |size: &str| {
-        format!("benchmarks: [{{run: fft/cpu, ranks_per_node: 4, args: {{size: {size}, input: real, dist: y}}}}]")
+        format!(
+            "benchmarks: [{{run: fft/cpu, ranks_per_node: 4, args: {{size: {size}, input: real, dist: y}}}}]"
+        )
     };
     plan(&sweep("4x64")).1.exits(2).says(&["4 ranks"]);
     plan(&sweep("64x4")).1.exits(0);
@@ -325,4 +327,3 @@ fn pins_that_render_refuses_are_not_planned() {
         sandbox.run(command).exits(2).says(&["needs efa 1.38 or newer"]);
     }
 }
-

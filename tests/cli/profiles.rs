@@ -335,4 +335,3 @@ fn a_catalogues_component_without_an_origin_is_refused() {
     sandbox.write("mine/components.yaml", "- {name: ucx, title: UCX, origins: {}, source: a test}");
     sandbox.run("render cpu").exits(2).says(&["ucx", "origins: { source: [] }"]);
 }
-

@@ -1,6 +1,6 @@
 //! The application patterns on real Slurm, with Open MPI and Debian's ucx_perftest.
 
-use crate::parts::Slurm;
+use crate::parts::{Slurm, fabricbench_with_mpi, sandbox};
 use crate::support::{Record, assert_holds, column};
 
 /// Runs the benchmarks through to a report, and returns their values and the page.
@@ -19,11 +19,45 @@ fn numbers(records: &[Record], metric: &str) -> Vec<f64> {
     column(records, metric, "value").iter().map(|value| value.parse().unwrap()).collect()
 }
 
+/// The FFT is right, and its rates follow from its time.
+pub fn check_fft(records: &[Record], points: f64, ranks: &[u32]) {
+    assert_eq!(
+        column(records, "time", "ranks"),
+        ranks.iter().map(u32::to_string).collect::<Vec<_>>()
+    );
+    assert!(
+        records.iter().all(|record| record["status"] == "ok" && record["usable"] == "true"),
+        "{records:?}"
+    );
+    let numbers = |metric| {
+        column(records, metric, "value")
+            .into_iter()
+            .map(|value| value.parse::<f64>().unwrap())
+            .collect::<Vec<_>>()
+    };
+    for (at, microseconds) in numbers("time").into_iter().enumerate() {
+        let bytes: f64 = column(records, "time", "size_bytes")[at].parse().unwrap();
+        let tolerance = if bytes == points * 8.0 { 1e-6 } else { 1e-14 };
+        assert!(
+            numbers("l2_error")[at] > 0.0 && numbers("l2_error")[at] < tolerance,
+            "{records:?}"
+        );
+        assert!(
+            (numbers("gflops")[at] - 5.0 * points * points.log2() / microseconds / 1e3).abs()
+                < 1e-3
+        );
+        assert!(
+            (numbers("bandwidth")[at] - bytes / f64::from(ranks[at]) / microseconds / 1e3).abs()
+                < 1e-3
+        );
+    }
+}
+
 #[test]
 fn llm_runs_in_each_mode_and_precision() {
     let options = "device: cpu, sequence: 32, hidden: 64, layers: 2, bucket: 9000, iterations: 2, precision: [float32, bfloat16]";
     let (records, page) = run(
-        &Slurm::start(2),
+        &Slurm::with_mpi(2),
         &format!("{{run: llm/*, nodes: 2, ranks_per_node: 2, args: {{{options}}}}}"),
     );
     let mut collectives = column(&records, "slowdown", "series");
@@ -51,7 +85,7 @@ fn gray_scott_gives_the_serial_answer_in_every_layout() {
         )
     };
     let (records, page) = run(
-        &Slurm::start(4),
+        &Slurm::with_mpi(4),
         &[entry("[1, 3]", "1"), entry("2", "2"), entry("4", "[1, 2, 4]")].join(", "),
     );
     let changes = numbers(&records, "change");
@@ -100,10 +134,34 @@ fn ucx_perftest_runs_across_sizes_and_tcp_is_not_taken_for_efa() {
 fn the_cpu_fft_is_right_for_every_kind_of_signal() {
     let options = "size: [13x10x7, 22x15], input: [complex, real], dist: [x, y], mode: test, precision: double, threads: 2";
     let (records, _) =
-        run(&Slurm::start(3), &format!("{{run: fft/cpu, nodes: 3, args: {{{options}}}}}"));
+        run(&Slurm::with_mpi(3), &format!("{{run: fft/cpu, nodes: 3, args: {{{options}}}}}"));
     let errors = numbers(&records, "l2_error");
     assert!(
         errors.len() == 8 && errors.iter().all(|error| (1e-18..1e-14).contains(error)),
         "{errors:?}"
     );
+}
+
+#[test]
+fn the_local_launcher_runs_several_ranks_through_mpirun() {
+    let mut sandbox = sandbox();
+    sandbox.program = fabricbench_with_mpi();
+    let benchmark = "{run: fft/cpu, ranks_per_node: [1, 2, 3, 4], args: {size: 13x10x7, precision: [single, double], cycles: 2}}";
+    sandbox.write("s.yaml", format!("cluster: {{launcher: local}}\nbenchmarks: [{benchmark}]"));
+    check_fft(
+        &sandbox.run("run s.yaml --format csv").exits(0).csv(),
+        13.0 * 10.0 * 7.0,
+        &[1, 1, 2, 2, 3, 3, 4, 4],
+    );
+}
+
+#[test]
+fn a_grid_that_does_not_fit_ends_every_rank_with_one_message() {
+    let slurm = Slurm::with_mpi(2);
+    slurm.write("s.yaml", "benchmarks: [{run: fft/cpu, nodes: 2, args: {size: 30000}}]");
+    slurm
+        .run("run s.yaml -o run")
+        .exits(1)
+        .prints(&["the workload refused to run", "use a smaller size"]);
+    assert_eq!(slurm.sh("cat run/steps/*/1.log").matches("fabricbench-workload: error").count(), 1);
 }

@@ -20,7 +20,7 @@ fn nodes_names_the_slow_and_the_failing_node_of_eight_and_otherwise_none() {
         [[ $a != "$SLOW" && $b != "$SLOW" ]] || time=$((time * 6 / 5))
         [[ $a != "$BROKEN" && $b != "$BROKEN" ]] && echo "= $time""#;
     slurm.write("pair.sh", script);
-    let survey = |folder: &str, slow: &str, broken: &str| {
+    let check = |folder: &str, slow: &str, broken: &str| {
         let benchmark = format!(
             "{{run: custom, command: [bash, {}], nodes: 2, {METRICS}}}",
             slurm.path("pair.sh").display()
@@ -30,19 +30,19 @@ fn nodes_names_the_slow_and_the_failing_node_of_eight_and_otherwise_none() {
         );
         slurm.write("s.yaml", sweep).run(&format!("nodes s.yaml -o {folder}"))
     };
-    let ended = survey("healthy", "none", "none")
+    let ended = check("healthy", "none", "none")
         .exits(0)
         .prints(&["No slow or failing node among 8", "take +5"]);
     assert!(!ended.stdout.contains("--exclude") && slurm.jobs("%N").len() == 8);
 
-    let ended = survey("slow", "n5", "none").exits(1).prints(&[
+    let ended = check("slow", "n5", "none").exits(1).prints(&[
         "1 slow node among 8",
         "n5 is slow: +",
         "with n6",
     ]);
     assert!(ended.stdout.ends_with("\n--exclude=n5\n"), "{}", ended.stdout);
     let jobs = slurm.jobs("%N").len();
-    assert_eq!(survey("slow", "n5", "none").stdout, ended.stdout);
+    assert_eq!(check("slow", "n5", "none").stdout, ended.stdout);
     assert_eq!(slurm.jobs("%N").len(), jobs);
     assert_eq!(slurm.run("report slow --format json").exits(1).json()["nodes"][4]["state"], "slow");
     let mut page = Browser::open(&slurm.path("slow/report.html"));
@@ -54,7 +54,7 @@ fn nodes_names_the_slow_and_the_failing_node_of_eight_and_otherwise_none() {
 
     assert_eq!(slurm.sh("sinfo --noheader --states=drain,down --format=%N").trim(), "");
     slurm.sh("scontrol update nodename=n8 state=drain reason=test");
-    survey("failing", "none", "n2").exits(1).prints(&[
+    check("failing", "none", "n2").exits(1).prints(&[
         "1 failing node among 7",
         "n8 (drain)",
         "--exclude=n2\n",
@@ -63,7 +63,7 @@ fn nodes_names_the_slow_and_the_failing_node_of_eight_and_otherwise_none() {
 }
 
 #[test]
-fn a_node_that_leaves_during_a_survey_is_named_and_holds_nothing_up() {
+fn a_node_that_leaves_during_a_node_check_is_named_and_holds_nothing_up() {
     let slurm = Slurm::start(4);
     let drain = "[sh, -c, 'test $SLURMD_NODENAME != n3 || ! scontrol update nodename=n3 state=drain reason=test']";
     slurm.write("s.yaml", format!("benchmarks: [{{run: custom, command: {drain}, nodes: 2}}]"));

@@ -2,9 +2,10 @@
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::support::{Sandbox, in_project};
+use crate::support::{FABRICBENCH, Sandbox, in_project};
 
 /// A profile's lines that put it on the tests' base image, and take Rust from there.
 pub const ON_TEST_BASE: &str = "base: fabricbench-test-base\nversions:\n  rust: { from: base }\n";
@@ -34,6 +35,25 @@ pub fn sandbox() -> Sandbox {
     sandbox
 }
 
+/// A copy of fabricbench beside a workload that has MPI. Building the whole package with that
+/// feature would compile the CLI a second time.
+pub fn fabricbench_with_mpi() -> PathBuf {
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+        let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["build", "--quiet", "--locked", "--no-default-features", "--features", "mpi"]);
+        cargo.env("CARGO_TARGET_DIR", scratch.join("with-mpi"));
+        // The crates that both builds need are compiled once.
+        cargo.env("CARGO_BUILD_BUILD_DIR", scratch.parent().unwrap());
+        assert!(cargo.current_dir(in_project(".")).status().unwrap().success());
+        let program = scratch.join("with-mpi/debug/fabricbench");
+        // A file that this process had open for writing could be busy when it is run.
+        assert!(Command::new("cp").arg(FABRICBENCH).arg(&program).status().unwrap().success());
+        program
+    });
+    PROGRAM.clone()
+}
+
 /// A Slurm cluster of its own, so that a test may break it.
 pub struct Slurm(Sandbox);
 
@@ -51,6 +71,14 @@ impl Slurm {
             sandbox.set_env(name, value);
         }
         Self(sandbox)
+    }
+
+    /// For workloads that run outside an image.
+    pub fn with_mpi(nodes: u32) -> Self {
+        let program = fabricbench_with_mpi();
+        let mut slurm = Self::start(nodes);
+        slurm.0.program = program;
+        slurm
     }
 
     pub fn set_env(&mut self, name: &str, value: &str) {
@@ -89,7 +117,7 @@ impl Drop for Slurm {
             self.show_failed_steps();
         }
         let script = in_project("tests/cluster/scripts/slurm-up.sh");
-        let stopped = self.command(script.to_str().unwrap(), "down slurm").output();
+        let stopped = self.command(script, "down slurm").output();
         assert!(stopped.is_ok_and(|output| output.status.success()) || std::thread::panicking());
     }
 }

@@ -184,7 +184,9 @@ fn the_golden_job_scripts_pass_shellcheck() {
 #[test]
 fn a_partition_among_the_sbatch_flags_is_the_one_that_nodes_and_doctor_use() {
     let slurm = Slurm::start(4);
-    slurm.sh("scontrol update partition=main nodes=n[1-2]; scontrol create partition=gpu nodes=n[3-4]");
+    slurm.sh(
+        "scontrol update partition=main nodes=n[1-2]; scontrol create partition=gpu nodes=n[3-4]",
+    );
     slurm.write(
         "s.yaml",
         "cluster: {sbatch_flags: ['-p gpu']}\nbenchmarks: [{run: custom, command: 'true', nodes: 2}]",
@@ -200,8 +202,8 @@ fn a_partition_among_the_sbatch_flags_is_the_one_that_nodes_and_doctor_use() {
 fn verbose_shows_each_call_to_slurm() {
     let slurm = Slurm::start(1);
     slurm.write("s.yaml", "benchmarks: [{run: custom, command: 'true'}]");
-    let ended = slurm.run("run s.yaml -o run -v").exits(0).says(&["+ squeue ", "+ sbatch --parsable "]);
+    let ended =
+        slurm.run("run s.yaml -o run -v").exits(0).says(&["+ squeue ", "+ sbatch --parsable "]);
     let quiet = slurm.run("run s.yaml -o quiet").exits(0);
     assert!(!quiet.stderr.contains("+ s") && !ended.stdout.contains("+ s"), "{quiet:?}");
 }
-

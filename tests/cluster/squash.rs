@@ -18,7 +18,8 @@ fn the_tree_is_what_enroot_would_make() {
     ));
     let changes = r#"--change 'ENV A="b c"' --change 'WORKDIR /new/place' --change 'VOLUME /data' --change 'ENTRYPOINT ["/bin/env", "B=it is"]' --change 'CMD ["/bin/env"]'"#;
     import_small_image(&sandbox, "fabricbench-test-odd", changes);
-    sandbox.run("squash fabricbench-test-odd -o odd.sqsh").exits(0);
+    let ended = sandbox.run("-v squash fabricbench-test-odd -o odd.sqsh").exits(0);
+    ended.says(&["+ docker API: export", "+ mksquashfs"]);
 
     let listing = sandbox
         .sh("unsquashfs -q -n -d tree odd.sqsh; cd tree; find . -printf '%p %m %U:%G %n %l\n'");
@@ -98,10 +99,7 @@ fn a_user_without_permission_is_told_how_to_get_it() {
     let _socket = std::os::unix::net::UnixListener::bind(sandbox.path("docker.sock")).unwrap();
     sandbox.set_env("DOCKER_HOST", format!("unix://{}", sandbox.path("docker.sock").display()));
     sandbox.sh(&format!("chmod 755 .; chmod 600 docker.sock; cp {FABRICBENCH} ."));
-    let child = sandbox
-        .command(sandbox.path("fabricbench").to_str().unwrap(), "build cpu")
-        .uid(65_534)
-        .gid(65_534)
-        .spawn();
+    let child =
+        sandbox.command(sandbox.path("fabricbench"), "build cpu").uid(65_534).gid(65_534).spawn();
     Ended::of(child.unwrap()).exits(2).says(&["no permission", "`docker` group"]);
 }

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test program uses a part of this")]
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -19,11 +20,14 @@ pub fn in_project(path: &str) -> PathBuf {
 pub struct Sandbox {
     folder: tempfile::TempDir,
     pub env: Vec<(String, String)>,
+    /// The copy of fabricbench to run.
+    pub program: PathBuf,
 }
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self { folder: tempfile::Builder::new().prefix("fb").tempdir().unwrap(), env: Vec::new() }
+        let folder = tempfile::Builder::new().prefix("fb").tempdir().unwrap();
+        Self { folder, env: Vec::new(), program: FABRICBENCH.into() }
     }
 
     pub fn root(&self) -> &Path {
@@ -58,7 +62,7 @@ impl Sandbox {
     }
 
     /// `arguments` are split as a shell would split them.
-    pub fn command(&self, program: &str, arguments: &str) -> Command {
+    pub fn command(&self, program: impl AsRef<OsStr>, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(shlex::split(arguments).unwrap()).current_dir(self.root());
         command.env_remove("FABRICBENCH_CATALOGUE").envs(self.env.iter().cloned());
@@ -67,7 +71,7 @@ impl Sandbox {
     }
 
     pub fn start(&self, arguments: &str) -> Child {
-        self.command(FABRICBENCH, arguments).spawn().unwrap()
+        self.command(&self.program, arguments).spawn().unwrap()
     }
 
     /// Returns once it has begun its standard error with `word`.

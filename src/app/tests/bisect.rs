@@ -45,7 +45,8 @@ impl Driver for FakeDriver {
             return Err(Error::new("it doesn't compile"));
         }
         self.built.push(stack.name.clone());
-        fs_err::create_dir_all(file.parent().unwrap())?; files::write(file, describe_pins(stack, false).join("\n"))
+        fs_err::create_dir_all(file.parent().unwrap())?;
+        files::write(file, describe_pins(stack, false).join("\n"))
     }
 
     fn say(&mut self, _: String) {}
@@ -58,7 +59,7 @@ impl FakeDriver {
     fn new(slow_versions: &'static [&str]) -> Self {
         let log_of = move |folder: &RunFolder, step: Step| {
             let image = folder.plan.image(step);
-            let ImageLocation::File(file) = &image.location else { panic!("{} is no file", image.name) };
+            let ImageLocation::File(file) = &image.location else { panic!("the image is no file") };
             let contents = fs_err::read_to_string(file).unwrap();
             let is_slow = slow_versions.iter().all(|version| contents.contains(version));
             format!("= {}\n", if is_slow { 12_000 } else { 10_000 } + 7 * step.repeat)
@@ -70,20 +71,25 @@ impl FakeDriver {
         let scratch = TempDir::new().unwrap();
         let [good, bad] = [("good", GOOD), ("bad", BAD)].map(|(name, pins)| {
             let file = scratch.path().join(format!("{name}.yaml"));
-            let profile = format!("base: debian\ninstance: p5.48xlarge\nversions: {{cuda: 12.8.1, {pins}}}");
+            let profile =
+                format!("base: debian\ninstance: p5.48xlarge\nversions: {{cuda: 12.8.1, {pins}}}");
             fs_err::write(&file, profile).unwrap();
             file.display().to_string()
         });
-        let (space, request) = (BisectSpace::new(&good, &bad).unwrap(), request_for(SWEEP, scratch.path()));
+        let (space, request) =
+            (BisectSpace::new(&good, &bad).unwrap(), request_for(SWEEP, scratch.path()));
         Bisection::new(&space, &request, scratch.path(), None).unwrap().run(self).unwrap()
     }
 }
 
 #[test]
 fn one_slow_pin_among_four_takes_at_most_three_builds_and_only_its_test() {
-    for (version, component) in
-        [(&["2.5.1"], "gdrcopy"), (&["2.27.7"], "nccl"), (&["2.18.3"], "nccl-tests"), (&["1.20.1"], "ucx")]
-    {
+    for (version, component) in [
+        (&["2.5.1"], "gdrcopy"),
+        (&["2.27.7"], "nccl"),
+        (&["2.18.3"], "nccl-tests"),
+        (&["1.20.1"], "ucx"),
+    ] {
         let mut driver = FakeDriver::new(version);
         let result = driver.bisect();
         assert_eq!((result.cause, result.is_certain), (vec![component], true));
@@ -109,7 +115,10 @@ fn without_a_regression_only_the_two_ends_are_built() {
 
 #[test]
 fn stacks_that_fail_to_build_leave_the_cause_uncertain() {
-    let mut driver = FakeDriver { unbuildable: |name| name.starts_with("with-"), ..FakeDriver::new(&["2.27.7"]) };
+    let mut driver = FakeDriver {
+        unbuildable: |name| name.starts_with("with-"),
+        ..FakeDriver::new(&["2.27.7"])
+    };
     let result = driver.bisect();
     assert_eq!((result.cause.len(), result.is_certain), (4, false));
     assert!(result.tries[1..].iter().all(|tried| tried.outcome == TrialOutcome::Untestable));

@@ -25,7 +25,8 @@ impl FakeRun {
         );
         let request = request_for(&sweep, scratch.path());
         let plan = request.load().unwrap().plan().unwrap();
-        let folder = folders::write(&request.output.unwrap(), plan, sweep.as_bytes(), None).unwrap();
+        let folder =
+            folders::write(&request.output.unwrap(), plan, sweep.as_bytes(), None).unwrap();
         let backend = FakeBackend::new(|_, _| String::new());
         backend.state().fates.extend(fates);
         Self { folder, backend, warnings: Vec::new(), _scratch: scratch }
@@ -94,7 +95,10 @@ fn a_full_queue_is_waited_out_with_one_warning() {
 #[test]
 fn another_refusal_ends_the_run() {
     let mut run = FakeRun::new(2, "", &[Fate::IsRefused(ErrorKind::Other)]);
-    assert_eq!(run.follow_or_detach(false).unwrap_err().to_string(), "the scheduler refuses the job");
+    assert_eq!(
+        run.follow_or_detach(false).unwrap_err().to_string(),
+        "the scheduler refuses the job"
+    );
     assert_eq!(run.submissions(), 0);
 }
 
@@ -110,11 +114,12 @@ fn no_more_jobs_are_queued_than_the_cap() {
 fn nothing_is_submitted_while_the_queue_is_unknown() {
     let run = FakeRun::new(1, "", &[]);
     let mut warnings = Vec::new();
-    let ending = Follower::new(&run.folder, &run.backend).unwrap().follow(false, &mut |event| match event {
-        Event::Submitted { .. } => run.backend.state().outages = 4,
-        Event::Warning(warning) => warnings.push(warning),
-        _ => {}
-    });
+    let ending =
+        Follower::new(&run.folder, &run.backend).unwrap().follow(false, &mut |event| match event {
+            Event::Submitted { .. } => run.backend.state().outages = 4,
+            Event::Warning(warning) => warnings.push(warning),
+            _ => {}
+        });
     assert_eq!((ending.unwrap(), run.submissions()), (Ending::Finished, 1));
     assert_eq!(warnings, ["the scheduler doesn't answer; still trying"]);
 }

@@ -7,8 +7,8 @@ mod script;
 mod submit;
 mod topology;
 
-use std::time::Duration;
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
 use super::interface::{Backend, Check, Topology};
 use crate::model::{Capabilities, Cluster, Container, Job, QueuedJob};

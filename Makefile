@@ -2,9 +2,15 @@ CARGO ?= cargo
 # Tests that need more than Rust, and so are not part of `cargo test`.
 OTHER_TESTS = --test cluster --test public-logs
 FABRICBENCH_TEST_TOOLS ?= /var/tmp/fabricbench-test-tools
+export FABRICBENCH_TEST_TOOLS
 PYTHON_TOOLS = $(FABRICBENCH_TEST_TOOLS)/python/bin
+# These install what a target needs, as root on Debian 12.
+INSTALL = tests/cluster/scripts/install.sh
+BASE_IMAGE = tests/cluster/scripts/base-image.sh
+# Most of these tests wait for Slurm or Docker, so more of them run at once than there are cores.
+CLUSTER_TESTS = $(CARGO) test --locked --test cluster -- --test-threads 4
 
-.PHONY: demo test lint test-kernels test-cluster test-release test-public-logs error-rates bench bench-gpu fuzz generated dockerfiles install
+.PHONY: demo test lint test-kernels test-page test-slurm test-images test-cluster test-release test-public-logs error-rates bench bench-gpu fuzz generated dockerfiles install
 
 demo:
 	$(CARGO) build --release --locked
@@ -13,13 +19,13 @@ demo:
 test:
 	$(CARGO) test --locked
 
-# Needs shellcheck, ruff, mypy and MPI's headers: `tests/cluster/scripts/install.sh lint` installs them.
+# `cargo fmt` doesn't see the modules that a macro declares, which are the benchmark families.
 lint:
+	$(INSTALL) lint
 	$(CARGO) fmt --check
-	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
+	rustfmt --check --edition 2024 src/suites/*/mod.rs fuzz/fuzz_targets/*.rs
 	$(CARGO) clippy --locked --all-targets $(OTHER_TESTS) -- -D warnings
-	$(CARGO) clippy --locked --all-targets $(OTHER_TESTS) --all-features -- -D warnings
-	$(CARGO) clippy --locked --no-default-features -- -D warnings
+	$(CARGO) clippy --locked --all-targets --no-default-features --features mpi,cuda -- -D warnings
 	shellcheck .ci/run $$(find src templates tests benches -name '*.sh')
 	$(PYTHON_TOOLS)/ruff check --no-cache benches
 	$(PYTHON_TOOLS)/ruff format --no-cache --check --line-length 120 benches
@@ -27,20 +33,31 @@ lint:
 
 # Compiles every kernel, and compares our bindings with NVIDIA's headers. It needs no GPU.
 test-kernels:
-	FABRICBENCH_TEST_TOOLS='$(FABRICBENCH_TEST_TOOLS)' tests/cluster/scripts/install.sh kernels
-	FABRICBENCH_TEST_TOOLS='$(FABRICBENCH_TEST_TOOLS)' $(CARGO) test --locked --no-default-features --features cuda \
-		--bin fabricbench-workload -- gpu:: kernels::
+	$(INSTALL) kernels
+	$(CARGO) test --locked --no-default-features --features cuda --bin fabricbench-workload -- gpu:: kernels::
 
-# As root on Debian 12, with Docker running. It installs the rest.
+test-page:
+	$(INSTALL) page
+	$(CLUSTER_TESTS) page::
+
+test-slurm:
+	$(INSTALL) slurm
+	$(CLUSTER_TESTS) slurm:: faults:: applications:: nodes::
+
+test-images:
+	$(INSTALL) images
+	$(BASE_IMAGE)
+	$(CLUSTER_TESTS) images:: squash:: rehearsal::
+
+# The three above, and the tests that need several of their parts.
 test-cluster:
-	tests/cluster/scripts/install.sh cluster
-	tests/cluster/scripts/base-image.sh
-	$(CARGO) test --locked --features mpi --test cluster
+	$(INSTALL) cluster
+	$(BASE_IMAGE)
+	$(CLUSTER_TESTS)
 
-# Needs what test-cluster needs.
 test-release:
-	tests/cluster/scripts/install.sh cluster
-	tests/cluster/scripts/base-image.sh
+	$(INSTALL) images
+	$(BASE_IMAGE)
 	tests/release/check.sh
 
 # PUBLIC_LOGS is a folder of logs that other people published; see docs/development.md.
@@ -53,7 +70,7 @@ error-rates:
 
 # Needs what test-cluster needs.
 bench:
-	tests/cluster/scripts/install.sh cluster
+	$(INSTALL) cluster
 	$(CARGO) build --release --locked
 	benches/run.sh
 
@@ -69,7 +86,7 @@ fuzz:
 	RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --sanitizer none parse fuzz/corpus/parse samples -- \
 		-max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=10
 
-# Rewrites dockerfiles/, docs/commands.md and the golden job scripts.
+# Rewrites dockerfiles/, docs/commands.md, the golden job scripts and the transcripts.
 generated dockerfiles:
 	SNAPSHOTS=overwrite $(CARGO) test --locked --test cli _current
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Arch;
 use crate::util::yaml::{self, Definitions, FromYaml, Node, yaml_enum};
-use crate::util::{Error, Result, Version, VersionRange, builtin, names};
+use crate::util::{Error, ErrorKind, Result, Version, VersionRange, builtin, names};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -91,7 +91,8 @@ pub fn components() -> Result<&'static [Component]> {
         let entries: Vec<Component> = builtin::catalogue("components.yaml")?;
         if let Some(entry) = entries.iter().find(|entry| entry.origins.is_empty()) {
             return Err(Error::new(format!("components.yaml: {} has no origin", entry.name))
-                .hint("give one, as in `origins: { source: [] }`"));
+                .hint("give one, as in `origins: { source: [] }`")
+                .with_kind(ErrorKind::Catalogue));
         }
         let by_name: IndexMap<_, _> =
             entries.into_iter().rev().map(|entry| (entry.name.clone(), entry)).collect();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 use serde::de::DeserializeOwned;
 
-use super::error::{Error, Result};
+use super::error::{Error, ErrorKind, Result};
 use super::yaml::{self, Node};
 use super::{files, names};
 
@@ -85,6 +85,7 @@ pub fn catalogue<T: DeserializeOwned>(name: &str) -> Result<Vec<T>> {
         serde_yaml::from_str::<Vec<T>>(text).map_err(|error| {
             Error::new(format!("{source}: {error}"))
                 .hint(format!("entries take the form of those in profiles/catalogue/{name}"))
+                .with_kind(ErrorKind::Catalogue)
         })
     };
     let mut entries = match user_catalogue()?.map(|folder| folder.join(name)) {

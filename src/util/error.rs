@@ -24,6 +24,8 @@ pub enum ErrorKind {
     BrokenPipe,
     /// Trying again later can help, as with a full queue or a controller that is restarting.
     Transient,
+    /// A catalogue file is at fault, and not the line of a profile or sweep that needed it.
+    Catalogue,
 }
 
 impl Error {

@@ -175,6 +175,24 @@ fn a_run_folder_of_the_first_format_opens_whole() {
 }
 
 #[test]
+fn a_run_folder_of_the_second_format_opens_whole() {
+    let (sandbox, folder) = (Sandbox::new(), in_project("tests/cli/stored/v2/run"));
+    let records = sandbox.run(&format!("parse {} --format csv", folder.display())).exits(0).csv();
+    let found = records.iter().map(|run| [&run["image"], &run["variant"], &run["value"]]);
+    assert_eq!(
+        Vec::from_iter(found),
+        [
+            ["2.3", "MODE=a", "1"],
+            ["2.30", "MODE=a", "1"],
+            ["2.3", "MODE=b c=d", "5"],
+            ["2.30", "MODE=b c=d", "5"]
+        ]
+    );
+    let compared = sandbox.run(&format!("compare {}", folder.display()));
+    compared.exits(3).prints(&["2.30 against 2.3", "2 inconclusive", "2.30.7"]);
+}
+
+#[test]
 fn a_run_resumes_although_a_note_in_its_plan_is_worded_otherwise() {
     let sandbox = sweep("echo $N >>launches; echo = 2", "env: {N: [1, 2]}");
     sandbox.run("run s.yaml -o run").exits(0);

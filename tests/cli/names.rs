@@ -1,5 +1,6 @@
 //! What a user calls an image, a metric or a value never changes how it is read.
 
+use crate::made_up::{self, Launches};
 use crate::support::{Sandbox, assert_holds, column};
 
 /// Runs a benchmark that prints `NAME VALUE` for each metric, five times, into `folder`.
@@ -37,22 +38,21 @@ fn a_custom_time_is_not_reported_as_the_custom_busbw() {
 #[test]
 fn a_custom_metric_that_is_named_like_a_workloads_part_is_in_the_summary() {
     let sandbox = Sandbox::new();
-    run_custom(&sandbox, "run", &[("compute_time", "us", 7_000), ("time", "us", 9_000)]);
+    run_custom(&sandbox, "run", &[("compute_time", "us", 7_000)]);
     assert_eq!(
         column(&sandbox.run("parse run --format csv").csv(), "compute_time", "unit"),
         ["us"; 5]
     );
     let summary = sandbox.run("parse run --summary --format json").exits(0).json();
-    let metrics = summary.as_array().unwrap().iter().map(|row| row["metric"].as_str().unwrap());
-    assert_eq!(Vec::from_iter(metrics), ["compute_time", "time"]);
+    assert!((7_000.0..7_020.0).contains(&summary[0]["latency_us"].as_f64().unwrap()), "{summary}");
 }
 
 #[test]
 fn images_that_are_named_like_numbers_stay_text_in_json() {
     let sandbox = Sandbox::new();
-    let sweep = "images: {2.3: ./a.sqsh, 2.30: ./b.sqsh}\nrepeats: 1\nbenchmarks: [{run: custom, command: it}]";
-    let planned = sandbox.write("s.yaml", sweep).run("plan s.yaml -o run --format json").exits(0);
-    let summary = sandbox.run("parse run --summary --format json");
+    made_up::run(&sandbox, "run", &["2.3", "2.30"].map(|name| (name, Launches::default())), "");
+    let planned = sandbox.run("plan made-up.yaml -o other --format json").exits(0);
+    let summary = sandbox.run("parse run --summary --format json").exits(0);
     for ended in [planned, summary] {
         assert_holds(&ended.json().to_string(), &[r#""image":"2.3""#, r#""image":"2.30""#]);
     }

@@ -332,6 +332,9 @@ fn the_examples_in_the_docs_are_accepted() {
 fn a_catalogues_component_without_an_origin_is_refused() {
     let mut sandbox = Sandbox::new();
     sandbox.set_env("FABRICBENCH_CATALOGUE", "mine");
-    sandbox.write("mine/components.yaml", "- {name: ucx, title: UCX, origins: {}, source: a test}");
-    sandbox.run("render cpu").exits(2).says(&["ucx", "origins: { source: [] }"]);
+    let entry = "- {name: ucx, title: UCX, origins: {}, numbers: 3, readable: 2, source: a test}";
+    let ended = sandbox.write("mine/components.yaml", entry).run("render cpu").exits(2);
+    ended.says(&["error: components.yaml: ucx has no origin", "origins: { source: [] }"]);
+    let ended = sandbox.write("mine/components.yaml", "- {name: ucx}").run("render cpu").exits(2);
+    ended.says(&["error: mine/components.yaml", "missing field `title`"]);
 }

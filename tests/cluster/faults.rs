@@ -16,7 +16,7 @@ esac
 "#;
 
 /// The exit code when every step of such a sweep has run: one launch of each image rules out no loss.
-pub const ALL_RAN: i32 = 3;
+const ALL_RAN: i32 = 3;
 
 pub fn cluster_with_sweep(nodes: u32, cluster: &str, benchmark: &str) -> Slurm {
     let slurm = Slurm::start(nodes);

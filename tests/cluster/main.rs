@@ -2,8 +2,8 @@
 //! `make test-cluster` installs them. A missing part fails a test; nothing is skipped.
 
 mod applications;
+mod bisect;
 mod browser;
-mod causes;
 mod chain;
 mod faults;
 mod images;
@@ -11,6 +11,7 @@ mod images;
 mod made_up;
 mod manual;
 mod mirror;
+mod nodes;
 mod page;
 mod parts;
 mod rehearsal;

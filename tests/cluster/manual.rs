@@ -66,6 +66,19 @@ fn the_schemas_take_our_own_files_and_refuse_a_misspelt_key() {
 }
 
 #[test]
+fn the_sweeps_schema_has_help_and_takes_the_spellings_that_plan_takes() {
+    let sandbox = sandbox();
+    let schema = sandbox.run("schema sweep").exits(0);
+    let keys = schema.json()["definitions"]["BenchmarkFile"]["properties"].clone();
+    assert!(keys.as_object().unwrap().values().all(|key| key["description"].is_string()), "{keys}");
+    let sweep = "Cluster: {gpus-per-node: '8', EFA: no, time_limit: 90m}
+repeats: '2'
+benchmarks: {Run: all_reduce, Ranks-Per-Node: 8, nodes: '2', sizes: 8, args: {iterations: [5, 6]}}";
+    sandbox.write("schema.json", schema.stdout).write("s.yaml", sweep).run("plan s.yaml").exits(0);
+    sandbox.sh("yq . s.yaml >s.json; /usr/bin/jsonschema -i s.json schema.json");
+}
+
+#[test]
 fn bash_completes_and_man_formats() {
     let sandbox = sandbox();
     sandbox.write("completions", sandbox.run("completions bash").exits(0).stdout);

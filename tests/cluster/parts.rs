@@ -13,6 +13,8 @@ pub const ON_TEST_BASE: &str = "base: fabricbench-test-base\nversions:\n  rust: 
 pub const LIGHTER: &str = "RUN rm -rf /opt/base-rust /usr/lib/gcc /usr/lib/llvm* /usr/lib/*/libLLVM* /usr/lib/*/libclang* /usr/share /var/cache";
 /// apptainer's own mode needs capabilities that a container's root may lack.
 pub const APPTAINER: &str = "container: apptainer, container_flags: --userns";
+/// For a custom benchmark that prints its time as `= 1000`.
+pub const METRICS: &str = r"metrics: {time: {pattern: '^= (?<value>\d+)$', unit: us}}";
 
 /// Where `scripts/install.sh` puts what Debian doesn't have.
 pub fn tools() -> PathBuf {

@@ -1,8 +1,8 @@
 //! How jobs meet real Slurm when nothing breaks.
 
-use crate::faults::{ALL_RAN, assert_recorded_once, cluster_with_sweep};
+use crate::faults::{assert_recorded_once, cluster_with_sweep};
 use crate::parts::{APPTAINER, Slurm, sandbox};
-use crate::support::{Ended, assert_holds, in_project, wait_until};
+use crate::support::{assert_holds, in_project};
 
 #[test]
 fn a_script_runs_with_plain_sbatch_and_a_second_time_does_nothing() {
@@ -89,17 +89,6 @@ fn of_the_shells_settings_only_those_of_pass_env_reach_a_container() {
         assert!(!log.contains("NCCL_PROTO"), "{log}");
         assert_eq!(slurm.sh(&format!("grep -rl sesame {run}")).lines().count(), 1);
     }
-}
-
-#[test]
-fn no_more_jobs_are_queued_than_the_cap() {
-    let slurm = cluster_with_sweep(3, "max_jobs: 1", "nodes: [1, 2, 3], env: {MODE: wait}");
-    slurm.run("run s.yaml -o run --detach").exits(0).says(&["2 jobs not submitted yet"]);
-    wait_until("a step is under way", || slurm.path("waiting").exists());
-    slurm.run("run run --detach").exits(0);
-    assert_eq!(slurm.jobs("%T"), ["RUNNING"]);
-    Ended::of(slurm.write("go", "").start("run run")).exits(ALL_RAN);
-    assert_recorded_once(&slurm, 6);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The main job: two profiles, through Docker and Slurm, to an exit code. The benchmark is a stand-in
 //! that prints the time which its image holds, since two cores have no steady time to give.
 
-use crate::parts::{APPTAINER, LIGHTER, Slurm};
+use crate::parts::{APPTAINER, LIGHTER, METRICS, Slurm};
 use crate::support::{Ended, assert_holds};
 
 fn last_line(ended: &Ended) -> &str {
@@ -18,12 +18,11 @@ fn two_profiles_pass_until_one_gets_slower() {
         slurm.write(&format!("{name}.yaml"), profile).write(&format!("{name}/time"), time);
     }
     let script = "((SLURM_PROCID)) || echo = $(($(</time) + RANDOM % 20))";
-    let metrics = r"{time: {pattern: '^= (?<value>\d+)$', unit: us}}";
     slurm.write(
         "s.yaml",
         format!(
             "cluster: {{{APPTAINER}}}\nimages: [./old.yaml, ./new.yaml]
-benchmarks: [{{run: custom, nodes: 2, command: [bash, -c, '{script}'], metrics: {metrics}}}]"
+benchmarks: [{{run: custom, nodes: 2, command: [bash, -c, '{script}'], {METRICS}}}]"
         ),
     );
     slurm.run("build old.yaml new.yaml --network host").exits(0);

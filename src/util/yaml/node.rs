@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::{characters, excerpt};
-use crate::util::error::{Error, Result};
+use crate::util::error::{Error, ErrorKind, Result};
 use crate::util::{files, names, text};
 
 /// A longer line is quoted only around the place of the error.
@@ -112,7 +112,10 @@ impl Node {
 
     /// Adds this value's file and line to an error about it.
     pub fn locate(&self, error: Error) -> Error {
-        self.document.point_at(self.position, error)
+        match error.kind {
+            ErrorKind::Catalogue => error,
+            _ => self.document.point_at(self.position, error),
+        }
     }
 
     pub fn error(&self, message: impl std::fmt::Display) -> Error {

@@ -1,13 +1,9 @@
-//! `nodes` on real Slurm, and `bisect` with real images. The benchmarks are stand-ins: scripts that
-//! print a time by the node or the pin that they find, since two cores have no steady time to give.
+//! `nodes` on real Slurm. The benchmarks are stand-ins: scripts that print a time by the node that
+//! they find, since two cores have no steady time to give.
 
 use crate::browser::Browser;
-use crate::mirror;
-use crate::parts::{APPTAINER, LIGHTER, Slurm, sandbox};
-use crate::rehearsal::{cuda_base, pack_stand_in};
+use crate::parts::{METRICS, Slurm};
 use crate::support::assert_holds;
-
-const METRICS: &str = r"metrics: {time: {pattern: '^= (?<value>\d+)$', unit: us}}";
 
 #[test]
 fn nodes_names_the_slow_and_the_failing_node_of_eight_and_otherwise_none() {
@@ -90,57 +86,4 @@ fn nodes_takes_the_slowest_ranks_time() {
     );
     slurm.run("nodes s.yaml -o out").exits(2).says(&["failed on every pair"]);
     assert_holds(&slurm.sh("cat out/*/steps/*/1.log"), &[" -a 3\n"]);
-}
-
-#[test]
-fn bisect_finds_the_one_slow_pin_among_four_and_repeats_nothing() {
-    let sandbox = sandbox();
-    let (base, address) = (cuda_base("12.8.1"), mirror::serve(sandbox.path("served")));
-    let pins = [
-        ("gdrcopy", ["2.4.4", "2.5.1"]),
-        ("nccl", ["2.26.2-1", "2.27.7-1"]),
-        ("nccl-tests", ["2.17.8", "2.18.3"]),
-        ("ucx", ["1.19.0", "1.20.1"]),
-    ];
-    sandbox.write("lighter", LIGHTER);
-    for (side, name) in ["good", "bad"].into_iter().enumerate() {
-        let pin = |(component, versions): (&str, [&str; 2])| {
-            let (version, file) = (versions[side], format!("{component}-{side}.tar"));
-            let sha256 = pack_stand_in(&sandbox, component, version, &format!("served/{file}"));
-            format!(
-                "  {component}: {{version: {version}, url: '{address}/{file}', sha256: '{sha256}'}}\n"
-            )
-        };
-        let pins = String::from_iter(pins.map(pin));
-        sandbox.write(
-            &format!("{name}.yaml"),
-            format!("base: {base}\nfragment: lighter\ninstance: p5.48xlarge\nversions:\n  cuda: 12.8.1\n{pins}"),
-        );
-    }
-    // The noise is so small that no draw of four repeats is inconclusive.
-    let script = r#"grep -q "NCCL_MINOR 27" /opt/nccl/build/include/nccl.h && t=12000 || t=10000; echo = $((t + RANDOM % 20))"#;
-    let benchmarks = format!(
-        "[{{run: custom, name: it, command: [bash, -c, '{script}'], {METRICS}}}, {{run: custom, command: 'true'}}]"
-    );
-    sandbox.write(
-        "s.yaml",
-        format!("cluster: {{launcher: local, {APPTAINER}}}\nrepeats: 4\nbenchmarks: {benchmarks}"),
-    );
-    let bisect = |more: &str| {
-        sandbox.run(&format!("bisect good.yaml bad.yaml s.yaml --network host -o out {more}"))
-    };
-
-    bisect("--dry-run").exits(0).says(&["allow 14 stacks", "up to 3 builds"]);
-    assert!(!sandbox.path("good.sqsh").exists());
-    let ended =
-        bisect("").exits(1).prints(&["The cause is nccl (2.26.2-1", "regression: custom/it"]);
-    assert!(sandbox.list("out/with-nccl/steps").iter().all(|step| step.starts_with("custom-it")));
-    let logs = sandbox.sh("find out -name '*.log' -path '*/steps/*' | sort");
-    let again = bisect("").exits(1);
-    assert_eq!(
-        (&again.stdout, sandbox.sh("find out -name '*.log' -path '*/steps/*' | sort")),
-        (&ended.stdout, logs)
-    );
-    assert_holds(&again.stderr, &["with-nccl.sqsh is up to date"]);
-    assert!(!again.stderr.contains("built and verified"));
 }

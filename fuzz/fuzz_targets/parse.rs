@@ -5,8 +5,8 @@ use fabricbench::logs::{self, LogHints};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for benchmark in [None, Some("nvshmem/device/pt-to-pt/shmem_put_bw")] {
-        for run in
-            logs::read("fuzz", bytes, LogHints { benchmark, ..LogHints::default() }).unwrap_or_default()
+        for run in logs::read("fuzz", bytes, LogHints { benchmark, ..LogHints::default() })
+            .unwrap_or_default()
         {
             assert!(
                 run.values().all(|(.., value)| value.number().is_finite() && value.number() >= 0.0)

@@ -60,7 +60,7 @@ fn values(runs: &[Run]) -> Vec<String> {
     let values = runs.iter().flat_map(Run::values);
     values
         .map(|(series, size, metric, value)| {
-            format!("{} {size:?} {} {}", series.labels.to_string(), metric.name, value.printed())
+            format!("{} {size:?} {} {}", series.labels, metric.name, value.printed())
         })
         .collect()
 }

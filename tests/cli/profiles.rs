@@ -332,7 +332,7 @@ fn the_examples_in_the_docs_are_accepted() {
 fn a_catalogues_component_without_an_origin_is_refused() {
     let mut sandbox = Sandbox::new();
     sandbox.set_env("FABRICBENCH_CATALOGUE", "mine");
-    let entry = "- {name: ucx, title: UCX, origins: {}, numbers: 3, readable: 2, source: a test}";
+    let entry = "- {name: ucx, title: UCX, origins: {}, numbers: 3, readable: 2, newest: 1.20, source: a test}";
     let ended = sandbox.write("mine/components.yaml", entry).run("render cpu").exits(2);
     ended.says(&["error: components.yaml: ucx has no origin", "origins: { source: [] }"]);
     let ended = sandbox.write("mine/components.yaml", "- {name: ucx}").run("render cpu").exits(2);

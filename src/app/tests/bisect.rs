@@ -26,7 +26,7 @@ benchmarks:
   - {run: custom, name: other, command: other}
 ";
 
-/// Its "images" are text files that list their pins.
+/// Its "images" are an empty squashfs superblock, followed by their pins as text.
 struct FakeDriver {
     backend: FakeBackend,
     /// The name of a stack that fails to build.
@@ -46,7 +46,7 @@ impl Driver for FakeDriver {
         }
         self.built.push(stack.name.clone());
         fs_err::create_dir_all(file.parent().unwrap())?;
-        files::write(file, describe_pins(stack, false).join("\n"))
+        files::write(file, format!("{:\0<96}{}", "hsqs", describe_pins(stack, false).join("\n")))
     }
 
     fn say(&mut self, _: String) {}

@@ -130,7 +130,7 @@ impl Backend for Local {
     }
 
     fn probe(&self, _: &Cluster, _: u32, script: &str) -> Result<String> {
-        Ok(duct::cmd!("bash", "-c", script).stdin_null().read().context("bash")?)
+        duct::cmd!("bash", "-c", script).stdin_null().read().context("bash")
     }
 
     fn topology(&self, _: &Cluster, _: Option<&str>) -> Result<Topology> {

@@ -166,7 +166,7 @@ fn peak(curve: &CurveResult, range: &RangeResult) -> Option<String> {
         points.filter(|point| times(point) > PEAK).max_by(|a, b| times(a).total_cmp(&times(b)))?;
     let is_reported =
         range.verdict.is_change() && range.basis != Basis::Relative && range.places.len() > 1;
-    is_reported.then(|| format!("{change:+.0}% at {}", Cell::size(*size).to_string()))
+    is_reported.then(|| format!("{change:+.0}% at {}", Cell::size(*size)))
 }
 
 /// The words of a curve's series that its test's other curves don't all have.
@@ -186,11 +186,7 @@ pub fn change(metric: &str, range: &RangeResult) -> String {
 pub fn sizes(range: &RangeResult) -> String {
     match range.first == range.last {
         true => Cell::size(range.first).to_string(),
-        false => format!(
-            "{}-{}",
-            Cell::size(range.first).to_string(),
-            Cell::size(range.last).to_string()
-        ),
+        false => format!("{}-{}", Cell::size(range.first), Cell::size(range.last)),
     }
 }
 

@@ -172,9 +172,9 @@ fn the_golden_job_scripts_pass_shellcheck() {
 
 #[test]
 fn a_partition_among_the_sbatch_flags_is_the_one_that_nodes_and_doctor_use() {
-    let slurm = Slurm::start(4);
+    let slurm = Slurm::start(5);
     slurm.sh(
-        "scontrol update partition=main nodes=n[1-2]; scontrol create partition=gpu nodes=n[3-4]",
+        "scontrol update partition=main nodes=n[1-2]; scontrol create partition=gpu nodes=n[3-5]",
     );
     slurm.write(
         "s.yaml",
@@ -183,8 +183,8 @@ fn a_partition_among_the_sbatch_flags_is_the_one_that_nodes_and_doctor_use() {
     let checks = slurm.run("doctor s.yaml --cluster --nodes 2 --format csv").csv();
     let found = |name: &str| &checks.iter().find(|check| check["check"] == name).unwrap()["found"];
     assert!(found("partition").starts_with("gpu") && found("probe job") == "n3, n4", "{checks:?}");
-    slurm.run("nodes s.yaml -o out").exits(0).prints(&["among 2"]);
-    assert!(slurm.jobs("%P %N").iter().all(|job| job == "gpu n[3-4]"));
+    slurm.run("nodes s.yaml -o out").exits(0).prints(&["among 3"]);
+    assert!(slurm.jobs("%P").iter().all(|job| job == "gpu"));
 }
 
 #[test]

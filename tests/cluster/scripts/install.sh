@@ -53,7 +53,7 @@ mpi_headers=(libopenmpi-dev libclang-dev pkg-config)
 for_page=(chromium fonts-dejavu-core)
 for_slurm=("${mpi_headers[@]}" slurmctld slurmd slurm-client munge libpmix-dev iproute2 openmpi-bin
     squashfs-tools ucx-utils shellcheck)
-for_images=(squashfs-tools debootstrap curl git xz-utils)
+for_images=(libopenmpi-dev openmpi-bin squashfs-tools debootstrap curl git xz-utils)
 
 install_apptainer() {
     from_conda apptainer apptainer=1.4

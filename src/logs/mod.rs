@@ -7,6 +7,7 @@
 mod clean;
 mod evidence;
 mod markers;
+mod naming;
 mod signatures;
 mod source;
 mod splitter;

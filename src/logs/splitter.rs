@@ -7,8 +7,8 @@ use super::evidence::Evidence;
 use super::markers::Markers;
 use super::signatures::{Signatures, When};
 use super::source::LogSource;
-use super::tables;
 use super::validity::ObservedRun;
+use super::{naming, tables};
 use crate::model::{FindingKind, Observation, Run};
 use crate::suites::{self, Family, IdentityHints, Line, LineMatch, LogHints, Reader};
 use crate::util::{Error, Result, text};
@@ -77,6 +77,8 @@ struct Splitter<'a> {
     /// A reader of each suite that has seen nothing, to recognise the start of a run.
     idle: Vec<FamilyReader>,
     current: Option<FamilyReader>,
+    /// A run that no reader knows has begun. Its rows must not join the current run's.
+    is_current_over: bool,
     evidence: Evidence,
     /// For each rank, the start of a row that waits for its rest, and the line where it began.
     unfinished: BTreeMap<Option<u32>, (u64, String)>,
@@ -103,6 +105,7 @@ impl<'a> Splitter<'a> {
             hints,
             idle: idle_readers(families, hints)?,
             current: None,
+            is_current_over: false,
             evidence: Evidence::new(Signatures::get()?, markers),
             unfinished: BTreeMap::new(),
             lost: LostRows::default(),
@@ -192,8 +195,8 @@ impl<'a> Splitter<'a> {
     }
 
     fn offer(&mut self, line: Line) -> LineMatch {
-        let mut matched =
-            self.current.as_mut().map_or(LineMatch::Ignored, |current| current.reader.read(line));
+        let reading = self.current.as_mut().filter(|_| !self.is_current_over);
+        let mut matched = reading.map_or(LineMatch::Ignored, |current| current.reader.read(line));
         let successor =
             self.current.as_mut().filter(|_| matched == LineMatch::NextRun).and_then(|current| {
                 Some(FamilyReader { family: current.family, reader: current.reader.successor()? })
@@ -202,6 +205,8 @@ impl<'a> Splitter<'a> {
             self.close_run();
             matched = self.current.insert(successor).reader.read(line);
         } else if matches!(matched, LineMatch::Ignored | LineMatch::NextRun) {
+            // A line that was joined from pieces is only a guess.
+            self.is_current_over |= matched == LineMatch::NextRun && !line.is_pieced;
             matched = self.offer_to_idle(line);
         }
         if matched == LineMatch::Taken {
@@ -235,6 +240,7 @@ impl<'a> Splitter<'a> {
     }
 
     fn close_run(&mut self) {
+        self.is_current_over = false;
         for (line, start) in std::mem::take(&mut self.unfinished).into_values() {
             self.lost.add(line, &start);
         }
@@ -254,7 +260,7 @@ impl<'a> Splitter<'a> {
         };
         let family = self.finish_reader(&mut observed, &evidence);
         let ObservedRun { run, observations, expects_efa, .. } = &mut observed;
-        apply_name(run, observations, self.hints);
+        naming::apply_name(run, observations, family, self.hints);
         let uses_nccl =
             evidence.shows_nccl || family.is_some_and(|family| family.info.markers.is_nccl);
         observations.extend(
@@ -265,6 +271,7 @@ impl<'a> Splitter<'a> {
         observations.extend(
             self.ends_early.then(|| Observation::cut_short("the compressed file ends early")),
         );
+        run.series.retain(|series| !series.rows.is_empty());
         tables::mark_zeros(run);
         let has_regular_sizes = family.is_some_and(|family| !family.info.has_irregular_sizes);
         observations.extend(tables::missing_rows(run).filter(|_| has_regular_sizes));
@@ -319,19 +326,6 @@ impl<'a> Splitter<'a> {
 /// A row may have been pasted between backticks.
 fn tidy(text: &str) -> &str {
     text.trim_matches([' ', '`'])
-}
-
-fn apply_name(run: &mut Run, observations: &mut Vec<Observation>, hints: LogHints) {
-    let Some(name) = hints.benchmark else { return };
-    let (suite, test) = name.split_once('/').unwrap_or((name, ""));
-    if hints.is_our_step || run.suite.is_empty() || (run.suite == suite && run.test.is_empty()) {
-        (run.suite, run.test) = (suite.to_owned(), test.to_owned());
-        observations.retain(|seen| seen.kind != FindingKind::AmbiguousTest);
-    } else if run.benchmark() != name {
-        let cause =
-            format!("--test names {name}, but the log shows {}, which stands", run.benchmark());
-        observations.push(Observation::new(FindingKind::OtherTest, cause));
-    }
 }
 
 impl LostRows {

@@ -25,6 +25,7 @@ pub fn read_step(step: StepLog) -> Run {
     let hints = LogHints {
         benchmark: Some(&configuration.benchmark),
         is_our_step: true,
+        last_size: configuration.last_size,
         expects_efa: step.expects_efa,
         versions: Some(&step.software.versions),
         metrics: configuration.metrics.as_deref(),

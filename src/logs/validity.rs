@@ -40,7 +40,7 @@ fn status_of(kind: &FindingKind, expects_efa: bool) -> Status {
     match kind {
         BelowMinimum | EndedEarly | ExitCode | Interrupted | NcclTestFailure | NoRows
         | TimedOut | UnreadableLog | Catalogued(_) => Status::Failed,
-        WrongRanks | WrongValues | WrongVersion => Status::Invalid,
+        WrongRanks | WrongTest | WrongValues | WrongVersion => Status::Invalid,
         SocketFallback if expects_efa => Status::Invalid,
         CutShort | Interleaved | LostRows | MissingRows => Status::Incomplete,
         AmbiguousTest | EfaErrors | NotANumber | OtherTest | RatesRecomputed | SharedGpu

@@ -60,6 +60,7 @@ pub enum FindingKind {
     TransportUnknown,
     UnreadableLog,
     WrongRanks,
+    WrongTest,
     WrongValues,
     WrongVersion,
     /// Any other entry of the catalogue of failures, by its id.

@@ -9,6 +9,7 @@ use super::image::Image;
 use super::labels::Labels;
 use super::layout::Layout;
 use super::metric::MetricPattern;
+use super::size::Bytes;
 use crate::util::variables::is_library_setting;
 
 /// Seconds between asking a step to stop and killing it.
@@ -52,6 +53,9 @@ pub struct Configuration {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub axes: Vec<String>,
     pub command: Vec<String>,
+    /// The end of the sweep's range of sizes, if it gives one. Plans of format 1 lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_size: Option<Bytes>,
     pub timeout_seconds: u64,
     pub needs_gpus: bool,
     /// On each node, however few its ranks are.
@@ -160,6 +164,7 @@ impl Plan {
                     configuration.shown_id,
                     configuration.variant,
                     configuration.axes,
+                    configuration.last_size,
                 ) = Default::default();
             }
             serde_json::to_vec(&plan).ok()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{MetricPattern, Observation, Run};
+use crate::model::{Bytes, MetricPattern, Observation, Run};
 use crate::util::Version;
 
 /// Why a line is no row of its table.
@@ -18,6 +18,8 @@ pub struct LogHints<'a> {
     pub benchmark: Option<&'a str>,
     /// We started that benchmark ourselves, so the log can't be another's.
     pub is_our_step: bool,
+    /// Where our step's sizes should end. Without a closing line, only this shows that it stopped early.
+    pub last_size: Option<Bytes>,
     pub expects_efa: bool,
     /// Those of the image that ran it, by component.
     pub versions: Option<&'a BTreeMap<String, Version>>,
@@ -41,7 +43,7 @@ pub struct Line<'a> {
 pub enum LineMatch {
     Ignored,
     Taken,
-    /// The line begins another run, so it is for a new reader.
+    /// The line begins another run, so it is for a new reader. This one is offered no more lines.
     NextRun,
     /// The start of a row, whose rest may follow.
     PartialRow,

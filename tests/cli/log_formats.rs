@@ -313,6 +313,17 @@ fn the_jax_samples_lines_are_read_and_its_wrong_rates_mended() {
     parse(wrong, "").exits(1).prints(&["fft/xfft: invalid"]);
 }
 
+#[test]
+fn rows_under_a_header_that_no_reader_knows_dont_join_the_run_before() {
+    let run = |header: &str, ms: u32| {
+        format!(
+            "Results from RANK {header}\nGrad Sync Allreduce takes max. {ms} ms, min. {ms} ms, avg. {ms} ms\n"
+        )
+    };
+    let records = records(&(run("0 of 8", 5) + &run("0 of several", 9)));
+    assert_eq!(column(&records, "min_time", "value"), ["5000"]);
+}
+
 fn statuses(log: &str) -> Vec<String> {
     let runs = parse(log, "--format json").json()["runs"].clone();
     runs.as_array()

@@ -3,7 +3,7 @@
 use crate::compare::old_and_new;
 use crate::local_runs::sweep;
 use crate::made_up::{self, Launches};
-use crate::support::{Sandbox, assert_holds, in_project};
+use crate::support::{Ended, Sandbox, assert_holds, in_project};
 
 fn script_of(sweep: &str) -> String {
     let sandbox = Sandbox::new();
@@ -223,4 +223,61 @@ fn network_only_takes_the_slowest_ranks_time() {
         &[" -a 3\n"],
     );
     assert!(!script_of("benchmarks: [{run: all_reduce, nodes: 2}]").contains(" -a "));
+}
+
+/// What `parse` says of the one step of this entry, had it printed this log and exited with 0.
+fn step_that_printed(entry: &str, log: &str) -> Ended {
+    let sandbox = Sandbox::new();
+    let cluster = "cluster: {instance: p5.48xlarge, container: none}\npaths: {jax: fft.py}";
+    sandbox.write("s.yaml", format!("{cluster}\nbenchmarks: [{{{entry}}}]"));
+    let [step] = &sandbox.run("plan s.yaml -o run --format csv").exits(0).csv()[..] else {
+        panic!("{entry} is not one step");
+    };
+    made_up::finish_step(&sandbox, "run", &step["step"], log);
+    sandbox.run("parse run")
+}
+
+fn h200_log(name: &str) -> String {
+    std::fs::read_to_string(in_project(&format!("samples/h200/{name}.2pe.log"))).unwrap()
+}
+
+#[test]
+fn a_step_that_printed_another_tests_log_is_invalid() {
+    let put_bw = "run: shmem_put_bw, placement: intra-node";
+    step_that_printed(put_bw, &h200_log("shmem_put_bw")).exits(0);
+    step_that_printed(put_bw, &h200_log("shmem_put_latency"))
+        .exits(1)
+        .prints(&["its log is of nvshmem/device/pt-to-pt/shmem_put_latency"]);
+    step_that_printed(put_bw, &h200_log("shmem_put_ping_pong_latency"))
+        .exits(1)
+        .prints(&["its log is of another test"]);
+
+    let all_reduce = Launches { nodes: 2, ..Launches::default() }.log(1);
+    let nccl = |test| {
+        step_that_printed(&format!("run: nccl/{test}, nodes: 2, ranks_per_node: 2"), &all_reduce)
+    };
+    nccl("all_reduce").exits(0);
+    nccl("all_gather")
+        .exits(1)
+        .prints(&["should have run nccl/all_gather, but its log is of nccl/all_reduce"]);
+}
+
+#[test]
+fn the_jax_sample_with_the_cufftmp_engine_is_still_that_sample() {
+    let log = "cufftmp (perf): (256, 256, 256), num GPUs 8, num processes 8, relative L2 error 1.00e-07, \
+               cycles 10, time 1.00e+00 ms, perf 2.01e+03 GFlop/s, bandwidth 1.68e+01 GB/s/GPU\n&&&& PASSED\n";
+    let run = |test| step_that_printed(&format!("run: fft/{test}, nodes: 1"), log);
+    run("jax").exits(0);
+    run("slab").exits(1).prints(&["its log is of fft/cufftmp"]);
+}
+
+#[test]
+fn a_step_must_reach_the_planned_sizes_whatever_its_log_says_they_were() {
+    let up_to = |last| {
+        let entry = format!("run: shmem_put_bw, placement: intra-node, sizes: 4..{last}");
+        step_that_printed(&entry, &h200_log("shmem_put_bw"))
+    };
+    up_to("64KiB").exits(0);
+    up_to("100KiB").exits(0);
+    up_to("128KiB").exits(1).prints(&["ends before the largest size"]);
 }

@@ -72,10 +72,13 @@ impl Reader for RunReader {
         self.banner.has_ended()
     }
 
-    fn finish(self: Box<Self>, run: &mut Run, _: &IdentityHints) -> Vec<Observation> {
+    fn finish(self: Box<Self>, run: &mut Run, identity: &IdentityHints) -> Vec<Observation> {
         let Self { banner, stages, result } = *self;
         let Some(mut result) = result else { return banner.finish(run) };
-        (run.test, run.facts.ranks, run.printed_rows) = (result.engine, Some(result.ranks), 1);
+        // The JAX sample names its engine, and one of those has the name of a test of ours.
+        let jax = identity.named().filter(|test| identity.is_our_step() && *test == "jax");
+        run.test = jax.map_or(result.engine, str::to_owned);
+        (run.facts.ranks, run.printed_rows) = (Some(result.ranks), 1);
         for (metric, time) in stages {
             result.series.metrics.push(metric);
             result.series.rows[0].values.push(time);

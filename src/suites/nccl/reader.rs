@@ -299,6 +299,10 @@ impl RunReader {
     }
 
     fn identify(&mut self, identity: &IdentityHints) -> String {
+        // The rows only suggest a collective, so they never overrule the plan.
+        if let Some(planned) = identity.named().filter(|_| identity.is_our_step()) {
+            return planned.to_owned();
+        }
         let candidates = self.traits.candidates();
         let resolved =
             if let [only] = candidates[..] { Some(only) } else { identity.resolve(&candidates) };

@@ -3,7 +3,7 @@
 use super::defects::mark_defects;
 use super::series::all_series;
 use super::transcript::Transcript;
-use crate::model::{FindingKind, Observation, Run};
+use crate::model::{Bytes, FindingKind, Observation, Run};
 use crate::suites::benchmark::{Benchmark, Ranks};
 use crate::suites::reader::IdentityHints;
 
@@ -25,7 +25,7 @@ pub fn interpret(
     run.facts.gpu = seen.gpu.clone();
     let arguments = seen.options.iter().filter(|(name, _)| !SIZE_OPTIONS.contains(&name.as_str()));
     run.facts.arguments.extend(arguments.map(|(name, value)| (name.clone(), value.clone())));
-    let missing = missing_part(&seen, test);
+    let missing = missing_part(&seen, test, identity.hints.last_size);
     let is_cut = missing.is_some() && !identity.shows_failure;
     observations.extend(independent_copies(&seen));
     observations.extend(missing.map(Observation::cut_short).or_else(|| no_rows(run)));
@@ -108,7 +108,11 @@ fn size_is_threads(test: &Benchmark) -> Option<Observation> {
 }
 
 /// No perftest prints a footer, so a whole log is recognised by its tables and their last size.
-fn missing_part(seen: &Transcript, test: Option<&Benchmark>) -> Option<String> {
+fn missing_part(
+    seen: &Transcript,
+    test: Option<&Benchmark>,
+    planned_last: Option<Bytes>,
+) -> Option<String> {
     let Some(last) = seen.tables.last() else {
         return Some("the log ends before any result".to_owned());
     };
@@ -127,7 +131,8 @@ fn missing_part(seen: &Transcript, test: Option<&Benchmark>) -> Option<String> {
     if last_size.is_none() && (test.tables == Some(1) || !test.honours("sizes")) {
         return Some("the log ends before its table's first row".to_owned());
     }
-    let ends_early = match (seen.number("max_size"), seen.number("step_factor"), &seen.tables[..]) {
+    let largest = planned_last.map(|size| size.0).or(seen.number("max_size"));
+    let ends_early = match (largest, seen.number("step_factor"), &seen.tables[..]) {
         _ if !test.honours("sizes") || narrows => false,
         (Some(largest), Some(step), _) => {
             // The device collectives count in elements for each PE, and may stop a step short.

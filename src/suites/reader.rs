@@ -90,6 +90,11 @@ impl IdentityHints<'_> {
         self.hints.benchmark?.strip_prefix(self.suite)?.strip_prefix('/')
     }
 
+    /// The test that we started, if the log is of our own step.
+    pub fn planned(&self) -> Option<&str> {
+        self.named().filter(|_| self.is_our_step())
+    }
+
     /// The one of `candidates` that the clues point to. A file's name is trusted only to choose
     /// between a few tests whose tables are alike.
     pub fn resolve<'c>(&self, candidates: &[&'c str]) -> Option<&'c str> {

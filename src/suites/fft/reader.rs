@@ -76,7 +76,7 @@ impl Reader for RunReader {
         let Self { banner, stages, result } = *self;
         let Some(mut result) = result else { return banner.finish(run) };
         // The JAX sample names its engine, and one of those has the name of a test of ours.
-        let jax = identity.named().filter(|test| identity.is_our_step() && *test == "jax");
+        let jax = identity.planned().filter(|test| *test == "jax");
         run.test = jax.map_or(result.engine, str::to_owned);
         (run.facts.ranks, run.printed_rows) = (Some(result.ranks), 1);
         for (metric, time) in stages {

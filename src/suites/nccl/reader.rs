@@ -300,7 +300,7 @@ impl RunReader {
 
     fn identify(&mut self, identity: &IdentityHints) -> String {
         // The rows only suggest a collective, so they never overrule the plan.
-        if let Some(planned) = identity.named().filter(|_| identity.is_our_step()) {
+        if let Some(planned) = identity.planned() {
             return planned.to_owned();
         }
         let candidates = self.traits.candidates();

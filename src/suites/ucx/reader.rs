@@ -188,7 +188,7 @@ impl Reader for RunReader {
         }
         self.end_test();
         run.printed_rows = self.rows;
-        run.series.extend(Some(self.series()).filter(|series| !series.rows.is_empty()));
+        run.series.push(self.series());
         run.facts.versions.extend(self.version.take().map(|version| ("ucx".to_owned(), version)));
         let tests: Vec<_> = self.benchmarks.iter().map(|test| test.test()).collect();
         run.test = if self.test.is_empty() {

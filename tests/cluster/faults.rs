@@ -9,7 +9,12 @@ const BENCHMARK: &str = r#"
 echo "in $(cat /name) for $WHO with $OWN"
 case $MODE in
     hang) sleep 600 ;;
-    crash) [ "$SLURM_PROCID" != 1 ] || kill -SEGV $$; sleep 600 ;;
+    crash)
+        # Without cgroups, a process that is forked while Slurm kills the step escapes and holds it open.
+        settled=$SHARED/settled.$SLURM_STEP_ID
+        if [ "$SLURM_PROCID" != 1 ]; then : >"$settled"; exec sleep 600; fi
+        until [ -e "$settled" ]; do sleep 0.1; done
+        kill -SEGV $$ ;;
     wait) [ "$SLURM_PROCID" != 0 ] || : >"$SHARED/waiting"; until [ -e "$SHARED/go" ]; do sleep 0.1; done ;;
 esac
 [ "$SLURM_PROCID" != 0 ] || echo "= 1"

@@ -3,12 +3,20 @@
 # text:    any of these strings; `with` must be on the same line too
 # effect:  failed | invalid | symptom (failed, shown only if nothing better is found)
 #          | suspect (often harmless; counts if the run has no results)
+#          | incomplete (lines are missing from the log)
 #          | fallback (explains why a run that should have used EFA did not)
 # when:    starting | running, if it can't be the fault of a run that has rows, or has ended
 # launcher_echo: true if the launcher prints it for any step that fails, whose record says more
 # source:  OWNER/REPO#N is a GitHub issue; "AWS samples" is awslabs/awsome-distributed-ai.
 
 # The launcher and the container
+
+- id: log-capped
+  text: ["fabricbench: this log has reached its limit"]
+  effect: incomplete
+  cause: the step printed more than a log may hold, so the middle of its output was left out
+  remedy: make it print less, or raise `max_log_size` under `cluster`
+  source: our job scripts
 
 - id: missing-slurm-pmi
   when: starting

@@ -34,6 +34,8 @@ pub struct Case<'a> {
     pub failed: Vec<&'a Run>,
     /// Steps that have not run to their end, which says nothing of the benchmark.
     pub pending: Vec<&'a Run>,
+    /// Steps that were skipped, or whose logs are gone, which says nothing of it either.
+    pub unmeasured: Vec<&'a Run>,
     pub curves: Vec<Curve>,
 }
 
@@ -95,7 +97,8 @@ impl<'a> Case<'a> {
         let case = |((subject, runs), (title, variant)): ((_, Vec<&'a Run>), _)| {
             let (usable, others): (Vec<_>, Vec<_>) =
                 runs.into_iter().partition(|run| run.status().is_usable());
-            let (pending, failed) = others.into_iter().partition(|run| run.is_pending());
+            let (pending, others): (_, Vec<_>) = others.into_iter().partition(|run| run.is_pending());
+            let (unmeasured, failed) = others.into_iter().partition(|run| run.is_unmeasured());
             Self {
                 subject,
                 title,
@@ -104,13 +107,14 @@ impl<'a> Case<'a> {
                 usable,
                 failed,
                 pending,
+                unmeasured,
             }
         };
         Vec::from_iter(groups).into_par_iter().zip(names).map(case).collect()
     }
 
     pub fn any_run(&self) -> &'a Run {
-        let mut runs = self.usable.iter().chain(&self.failed).chain(&self.pending);
+        let mut runs = self.usable.iter().chain(&self.failed).chain(&self.pending).chain(&self.unmeasured);
         runs.next().expect("a case is made from a run")
     }
 
@@ -159,6 +163,7 @@ impl<'a> Case<'a> {
         };
         self.failed.is_empty()
             && self.pending.is_empty()
+            && self.unmeasured.is_empty()
             && self.usable.iter().all(has_only_defects)
     }
 

@@ -254,6 +254,7 @@ impl<'a> TestResult<'a> {
         };
         let mut remarks = Vec::from_iter(remarks::failures(baseline, candidate));
         remarks.extend(remarks::pending([baseline, candidate]));
+        remarks.extend(remarks::unmeasured(baseline, candidate));
         if let Some(reason) = unlike {
             remarks.push(not_comparable(&reason));
             return Self {

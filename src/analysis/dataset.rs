@@ -30,7 +30,7 @@ impl Progress {
         for case in datasets.into_iter().flat_map(|dataset| &dataset.cases) {
             let failed = case.failed.iter().filter(|run| !run.is_retried()).count();
             progress.pending_steps += case.pending.len();
-            progress.steps += case.pending.len() + case.usable.len() + failed;
+            progress.steps += case.pending.len() + case.usable.len() + case.unmeasured.len() + failed;
         }
         (progress.pending_steps > 0).then_some(progress)
     }
@@ -62,6 +62,10 @@ impl<'a> Dataset<'a> {
         dataset.warn(&retried, "failed or invalid, and then retried");
         let pending = dataset.cases.iter().flat_map(|case| &case.pending);
         dataset.warn(&Vec::from_iter(pending.copied()), "still to finish");
+        let unmeasured = dataset.cases.iter().flat_map(|case| &case.unmeasured);
+        let (skipped, lost): (Vec<&Run>, Vec<_>) = unmeasured.partition(|run| run.is_skipped());
+        dataset.warn(&skipped, "skipped after a failure");
+        dataset.warn(&lost, "whose log has been deleted or cut");
         dataset
     }
 
@@ -86,7 +90,7 @@ impl<'a> Dataset<'a> {
     }
 
     /// Whether the two took turns on the same nodes.
-    pub(super) fn is_interleaved_with(&self, other: &Self) -> bool {
+    pub fn is_interleaved_with(&self, other: &Self) -> bool {
         self.origin
             .zip(other.origin)
             .is_some_and(|(first, others)| first.provenance.folder == others.provenance.folder)

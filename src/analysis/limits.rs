@@ -161,7 +161,8 @@ impl Limit {
         match (reading, failure) {
             (None, Some(failure)) if case.usable.is_empty() => (LimitOutcome::Fail, failure),
             (None, _) if case.usable.is_empty() => {
-                (LimitOutcome::Fail, "it has yet to run".to_owned())
+                let cause = case.unmeasured.first().map_or("it has yet to run", |run| run.cause());
+                (LimitOutcome::Fail, cause.to_owned())
             }
             (None, _) => {
                 let has = case.curves.first().map_or(String::new(), |curve| {
@@ -187,7 +188,7 @@ impl Limit {
             _ if !case.pending.is_empty() => {
                 (LimitOutcome::Inconclusive, "some launches have yet to run".to_owned())
             }
-            _ if case.usable.iter().any(|run| run.is_blank()) => {
+            _ if !case.unmeasured.is_empty() || case.usable.iter().any(|run| run.is_blank()) => {
                 (LimitOutcome::Inconclusive, "some launches left no result".to_owned())
             }
             (Some(reading), _) if !reading.is_in_every_launch => {

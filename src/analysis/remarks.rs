@@ -63,6 +63,14 @@ pub fn pending(cases: [&Case; 2]) -> Option<Remark> {
     })
 }
 
+/// The baseline can do without a few launches, but one that the candidate lacks may have been a bad one.
+pub fn unmeasured(baseline: &Case, candidate: &Case) -> Option<Remark> {
+    let of_baseline = baseline.unmeasured.iter().filter(|_| baseline.usable.is_empty());
+    let runs = Vec::from_iter(candidate.unmeasured.iter().chain(of_baseline));
+    let (count, cause) = (text::count(runs.len(), "step"), runs.first()?.cause());
+    Some((Verdict::Inconclusive, format!("it lacks the result of {count}: {cause}")))
+}
+
 /// Logs that may be of two different tests can't rule a loss out.
 pub fn unknown_test(cases: [&Case; 2]) -> Option<Remark> {
     let is_unknown = cases

@@ -33,6 +33,7 @@ impl Exit {
 pub fn of_runs<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Exit {
     let of_run = |run: &Run| match run.status().is_usable() {
         _ if run.is_pending() || run.is_blank() => Exit::Error,
+        _ if run.is_unmeasured() && !run.is_skipped() => Exit::Error,
         false if run.stands() => Exit::Failure,
         _ => Exit::Success,
     };
@@ -46,6 +47,7 @@ fn inconclusive(is_strict: bool) -> Exit {
 pub fn of_report(report: &Report, is_strict: bool) -> Exit {
     let cases = report.gated.iter().flat_map(|dataset| &dataset.cases);
     let of_gated = of_runs(cases.flat_map(|case| case.usable.iter().chain(&case.failed)).copied());
+    let of_gated = of_gated.max(of_runs(report.unmeasured()));
     of_gated.max(match report.verdict() {
         _ if report.unfinished().is_some() => Exit::Error,
         Some(Verdict::Regressed) => Exit::Failure,

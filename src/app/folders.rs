@@ -1,6 +1,7 @@
 //! Writing, preparing, extending and cancelling run folders.
 
 use std::path::Path;
+use std::time::Duration;
 
 use super::driver::Driver;
 use super::images::{check_built, checked_digest};
@@ -10,6 +11,9 @@ use crate::model::{Job, Plan};
 use crate::store::{RunFolder, RunNames};
 use crate::sweep;
 use crate::util::{Error, Result, files};
+
+/// For a submission that is under way, when the run is cancelled.
+const SUBMISSION_WAIT: Duration = Duration::from_secs(10);
 
 /// Writes a new run folder, or replaces a plan that was never started.
 pub fn write(root: &Path, plan: Plan, sweep: &[u8], command: Option<String>) -> Result<RunFolder> {
@@ -28,7 +32,7 @@ pub fn write_or_resume(
 
 fn write_unless(
     root: &Path,
-    folder: RunFolder,
+    mut folder: RunFolder,
     sweep: &[u8],
     is_kept: fn(&Plan, &Plan) -> bool,
 ) -> Result<RunFolder> {
@@ -43,6 +47,7 @@ fn write_unless(
     if let Some(kept) = kept_or_free()? {
         return Ok(kept);
     }
+    fs_err::create_dir_all(root)?;
     let _lock = RunFolder::lock(root)?;
     if let Some(kept) = kept_or_free()? {
         return Ok(kept);
@@ -54,6 +59,9 @@ fn write_unless(
 /// Checks what the steps need of this host: the images, and the shell's variables. Before the first
 /// step, the plan takes the images that were missing as they now are.
 pub fn prepare(mut folder: RunFolder) -> Result<RunFolder> {
+    if !folder.is_writable() {
+        return Ok(folder);
+    }
     if let Some(name) = folder.plan.passed_secrets().find(|name| std::env::var_os(name).is_none()) {
         return Err(Error::new(format!(
             "the steps get {name} from the shell, and this shell has not set it"
@@ -90,8 +98,9 @@ pub fn extend(mut folder: RunFolder, jobs: Vec<Job>) -> Result<RunFolder> {
 
 /// Stops the run's jobs, and returns how many there were.
 pub fn cancel(folder: &RunFolder, backend: &dyn Backend) -> Result<usize> {
-    let _lock = RunFolder::lock(folder.root())?;
+    // A process that is submitting sees the mark before its next job, and cancels what it has queued.
     folder.set_cancelled(true)?;
+    let _lock = RunFolder::lock_within(folder.root(), SUBMISSION_WAIT);
     let queue = backend.queue(folder)?;
     let ids: Vec<_> =
         queue.values().filter(|job| job.is_active()).map(|job| job.id.as_str()).collect();

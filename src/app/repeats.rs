@@ -41,11 +41,16 @@ pub fn run(
 /// Of a folder whose steps have all run.
 pub fn jobs_to_add(folder: &RunFolder, threshold: Option<f64>) -> Result<Vec<Job>> {
     let Some(budget) = folder.plan.interim_checks.last() else { return Ok(Vec::new()) };
+    if folder.job_records()?.has_failed_fast() || !folder.is_writable() {
+        return Ok(Vec::new());
+    }
     let sources = [Source::of_open_folder(folder)?];
     let datasets = datasets::by_image(folder.root(), &sources);
     let is_open = |test: &&TestResult| {
         let mut ranges = test.curves.iter().flat_map(|curve| &curve.ranges);
+        let mut cases = [test.baseline].into_iter().chain(test.candidate);
         test.verdict() != Verdict::Regressed
+            && cases.all(|case| case.unmeasured.is_empty())
             && ranges.any(|range| {
                 range.is_suspect
                     || range.repeats_needed.is_some_and(|needed| needed <= HOPE * budget)

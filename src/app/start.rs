@@ -1,19 +1,27 @@
 //! How `run` begins: which folder it works in, and whether it starts, resumes or finds nothing to do.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::driver::Driver;
 use super::request::SweepRequest;
 use super::{folders, repeats};
-use crate::model::Plan;
+use crate::backend::backend_of;
+use crate::model::{Plan, QueuedJob};
 use crate::store::{RunFolder, RunNames};
 use crate::util::builtin::FileKind;
 use crate::util::{Error, Result, files, text, variables};
+
+/// Shorter than a day, so that a nightly job never takes last night's result for its own.
+const FRESH_RESULT: Duration = Duration::from_secs(6 * 3600);
 
 pub struct Start<'a> {
     /// Its `sweep` may also be a run folder.
     pub request: &'a SweepRequest,
     pub retry_failed: bool,
+    pub fail_fast: bool,
+    /// No answer is asked for.
+    pub detach: bool,
 }
 
 impl Start<'_> {
@@ -28,6 +36,7 @@ impl Start<'_> {
                 ));
             }
             let folder = RunFolder::open(path)?;
+            check_sweep_is_unedited(&folder, driver)?;
             self.announce(&folder, false, driver)?;
             return Ok(folder);
         }
@@ -40,7 +49,7 @@ impl Start<'_> {
             sweep = request.with_built_images(sweep, driver)?;
             plan = sweep.plan()?;
         }
-        let root = request.output.clone().map_or_else(|| self.default_folder(&plan), Ok)?;
+        let root = request.output.clone().map_or_else(|| self.default_folder(&plan, driver), Ok)?;
         let command = Some(request.command());
         let folder = folders::write_or_resume(&root, plan, &sweep.bytes, command)?;
         folders::register(&sweep.name, &root, driver);
@@ -53,20 +62,36 @@ impl Start<'_> {
         Ok(folder)
     }
 
-    /// The latest run of the same plan is picked up while it is unfinished, so that nothing is paid
-    /// for twice.
-    fn default_folder(&self, plan: &Plan) -> Result<PathBuf> {
+    /// The latest run of the same plan is picked up while it is unfinished, and soon after its end
+    /// if no one has seen its result, so that nothing is paid for twice.
+    fn default_folder(&self, plan: &Plan, driver: &mut dyn Driver) -> Result<PathBuf> {
         let names = RunNames::of(&plan.name);
         // This first, so that a run which another process starts meanwhile is found below.
         let next = names.next();
+        let started = names.existing().into_iter().filter(|path| RunFolder::has_started(path));
         let open = |path: PathBuf| RunFolder::open(&path).ok().map(|folder| (path, folder));
-        let mut earlier = names.existing().into_iter().filter_map(open);
-        let twin = earlier
-            .find(|(path, folder)| RunFolder::has_started(path) && folder.plan.is_same_as(plan));
-        Ok(match twin {
-            Some((path, folder)) if self.retry_failed || folder.missing_steps()? > 0 => path,
-            _ => next,
-        })
+        let mut earlier = started.filter_map(open).peekable();
+        let other = earlier.next_if(|(_, folder)| !folder.plan.is_same_as(plan));
+        if let Some((path, folder)) = earlier.find(|(_, folder)| folder.plan.is_same_as(plan)) {
+            let is_unseen = !folder.has_been_answered();
+            if self.retry_failed || is_unseen && folder.missing_steps()? > 0 {
+                return Ok(path);
+            }
+            if is_unseen && !folder.is_answered() {
+                if !self.detach && folder.idle_time().is_some_and(|idle| idle < FRESH_RESULT) {
+                    return Ok(path);
+                }
+                let path = files::shell_path(&path);
+                driver.say(format!("the run in {path} has finished; `fabricbench report {path}` gives its result"));
+            }
+        }
+        if let Some((path, _)) = other.filter(|(_, folder)| has_active_jobs(folder)) {
+            let path = files::shell_path(&path);
+            driver.warn(format!(
+                "{path}, which has another plan of this name, still has jobs; `fabricbench cancel {path}` stops them"
+            ));
+        }
+        Ok(next)
     }
 
     /// `is_of_sweep` tells that a sweep was named, and so a new measurement is expected.
@@ -81,6 +106,9 @@ impl Start<'_> {
             folder.retry_failed()?;
         }
         let missing = folder.missing_steps()?;
+        if self.retry_failed || self.fail_fast && missing > 0 {
+            folder.set_fail_fast(self.fail_fast)?;
+        }
         if !RunFolder::has_started(folder.root()) {
             driver.say(format!("starting a new run in {path}"));
         } else if missing > 0 {
@@ -111,4 +139,20 @@ impl Start<'_> {
         }
         Ok(())
     }
+}
+
+fn has_active_jobs(folder: &RunFolder) -> bool {
+    let queue = || backend_of(&folder.plan.cluster)?.queue(folder);
+    !folder.has_been_answered() && queue().is_ok_and(|queue| queue.values().any(QueuedJob::is_active))
+}
+
+/// The folder's copy of the sweep is only a record, and whoever edits it expects more of it.
+fn check_sweep_is_unedited(folder: &RunFolder, driver: &mut dyn Driver) -> Result<()> {
+    let Some(sweep) = folder.edited_sweep() else { return Ok(()) };
+    let problem = format!("{} has been edited, but a run folder's plan is fixed", files::shell_path(&sweep));
+    if !RunFolder::has_started(folder.root()) {
+        return Err(Error::new(problem).hint("make the change in your own sweep, and run that in a new folder"));
+    }
+    driver.warn(format!("{problem}, so the edit has no effect"));
+    Ok(())
 }

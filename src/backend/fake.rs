@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use serde_json::json;
 
-use super::interface::{Backend, Check, Topology};
+use super::interface::{Backend, Check, Submission, Topology};
 use crate::model::{Capabilities, Cluster, Job, JobState, QueuedJob, Step};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
 use crate::util::{Error, ErrorKind, Result, files};
@@ -98,7 +98,7 @@ impl Backend for FakeBackend {
         Ok(Vec::new())
     }
 
-    fn submit(&self, folder: &RunFolder, job: &Job, _: &FolderLock) -> Result<String> {
+    fn submit(&self, folder: &RunFolder, job: &Job, _: &[String], _: &FolderLock) -> Result<Submission> {
         let mut state = self.state();
         let fate = state.fates.pop_front().unwrap_or(Fate::Completes);
         if let Fate::IsRefused(kind) = fate {
@@ -109,7 +109,7 @@ impl Backend for FakeBackend {
         state.queue.insert(id.clone(), (QueuedJob::new(id.clone(), JobState::Pending), fate));
         let active = state.queue.values().filter(|(queued, _)| queued.is_active()).count();
         state.max_active = state.max_active.max(active);
-        Ok(id)
+        Ok(Submission { id, avoids_nodes: true })
     }
 
     /// Time passes with each query: a pending job starts, and a running one meets its fate.

@@ -14,15 +14,31 @@ pub trait Backend: ScriptWriter + Sync {
     /// Refuses jobs that could only fail or wait for ever. Returns warnings.
     fn check(&self, folder: &RunFolder, jobs: &[&Job]) -> Result<Vec<String>>;
 
-    /// Returns the job's id. An error of the kind `Transient` says to try again later.
-    fn submit(&self, folder: &RunFolder, job: &Job, lock: &FolderLock) -> Result<String>;
+    /// Keeps the job off the `avoided` nodes if it can run without them. An error of the kind
+    /// `Transient` says to try again later.
+    fn submit(&self, folder: &RunFolder, job: &Job, avoided: &[String], lock: &FolderLock) -> Result<Submission>;
 
     /// The run's jobs that it still knows, by name, in one query.
     fn queue(&self, folder: &RunFolder) -> Result<HashMap<String, QueuedJob>>;
 
-    /// The pause between two calls of `queue` after an event. It grows while nothing happens.
+    /// The shortest pause between two calls of `queue` while nothing changes.
     fn queue_pause(&self) -> Duration {
         Duration::ZERO
+    }
+
+    /// How long this host may take to see a file that a job has written.
+    fn file_delay(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// Of a job that `queue` has forgotten, by what it printed.
+    fn was_cancelled(&self, _output: &str) -> bool {
+        false
+    }
+
+    /// Those of a job's nodes that it knows to have failed.
+    fn dead_nodes(&self, _cluster: &Cluster, _nodes: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     fn cancel(&self, cluster: &Cluster, ids: &[&str]) -> Result<()>;
@@ -45,6 +61,11 @@ pub trait Backend: ScriptWriter + Sync {
     fn node_list(&self, _cluster: &Cluster, nodes: &[&str]) -> Result<String> {
         Ok(nodes.join(","))
     }
+}
+
+pub struct Submission {
+    pub id: String,
+    pub avoids_nodes: bool,
 }
 
 pub struct Topology {

@@ -5,23 +5,30 @@ use std::sync::OnceLock;
 
 use serde_json::json;
 
-use crate::model::{Configuration, Image, ImageLocation, Job, KILL_GRACE, Plan, Step};
+use crate::model::{Configuration, FAILURES_ALIKE, Image, ImageLocation, Job, KILL_GRACE, Plan, Step};
 use crate::store::RunFolder;
 use crate::util::template::{self, Templates};
 use crate::util::{Error, Result, text, variables};
 
 const SHARED_TEMPLATE: &str = "job/script.sh.tera";
+const RECORDS_TEMPLATE: &str = "job/records.sh.tera";
 const BACKEND_TEMPLATE: &str = "backend.sh.tera";
+/// Seconds for a command on every node. The first of a job may wait for the site's prolog.
+const HOSTS_LIMIT: u32 = 300;
+/// Seconds for which a job keeps its nodes while the disk is full.
+const DISK_WAIT: u32 = 60;
 
 /// A back end's template, which fills the blocks of the shared one.
 pub struct ScriptTemplate {
     source: &'static str,
+    /// The names and sources of those that it includes.
+    parts: &'static [(&'static str, &'static str)],
     compiled: OnceLock<Result<Templates>>,
 }
 
 impl ScriptTemplate {
-    pub const fn new(source: &'static str) -> Self {
-        Self { source, compiled: OnceLock::new() }
+    pub const fn new(source: &'static str, parts: &'static [(&'static str, &'static str)]) -> Self {
+        Self { source, parts, compiled: OnceLock::new() }
     }
 
     /// `values` are for the back end's blocks, with `submit_with` among them. `starter` gives the
@@ -33,14 +40,28 @@ impl ScriptTemplate {
         mut values: serde_json::Value,
         starter: impl Fn(&Configuration, &Image) -> [String; 2],
     ) -> Result<String> {
-        let shared = template::file(SHARED_TEMPLATE).expect("it is built in");
-        let compile =
-            || Templates::compile(&[(SHARED_TEMPLATE, shared), (BACKEND_TEMPLATE, self.source)]);
+        let shared = [SHARED_TEMPLATE, RECORDS_TEMPLATE]
+            .map(|name| (name, template::file(name).expect("it is built in")));
+        let compile = || Templates::compile(&[&shared, self.parts, &[(BACKEND_TEMPLATE, self.source)]].concat());
         let templates = self.compiled.get_or_init(compile).as_ref().map_err(Error::clone)?;
         let plan = &folder.plan;
-        let steps = job.steps.iter().map(|step| {
-            step_lines(plan, *step, starter(plan.configuration(*step), plan.image(*step)))
+        let is_one_repeat = |a: &Step, b: &Step| {
+            a.repeat == b.repeat && plan.configuration(*a).is_same_test(plan.configuration(*b))
+        };
+        let steps = job.steps.chunk_by(is_one_repeat).flat_map(|repeat| {
+            let ids = (repeat.len() > 1).then(|| Vec::from_iter(repeat.iter().map(|step| plan.step_id(*step))));
+            let lines = repeat.iter().map(|step| {
+                step_lines(plan, *step, starter(plan.configuration(*step), plan.image(*step)))
+            });
+            ids.map(|ids| format!("\ntogether {}\n", shell_words(&ids))).into_iter().chain(lines)
         });
+        let max_log = plan.cluster.max_log_size(job.nodes * job.tasks_per_node).0;
+        values["run_id"] = json!(folder.id);
+        values["log_head"] = json!(max_log - max_log / 4);
+        values["log_tail"] = json!(max_log / 4);
+        values["hosts_limit"] = json!(HOSTS_LIMIT);
+        values["disk_wait"] = json!(DISK_WAIT);
+        values["failures_alike"] = json!(FAILURES_ALIKE);
         values["sweep"] = json!(plan.name);
         values["job"] = json!(job.name);
         values["run_dir"] = json!(script_path(folder.root())?);
@@ -68,7 +89,8 @@ fn step_lines(plan: &Plan, step: Step, [launcher, container]: [String; 2]) -> St
     let (configuration, image) = (plan.configuration(step), plan.image(step));
     let file = match &image.location {
         ImageLocation::File(path) => path.display().to_string(),
-        _ => String::new(),
+        ImageLocation::Registry(name) => name.clone(),
+        ImageLocation::Host => String::new(),
     };
     let [file, digest] = [&file, image.digest.as_deref().unwrap_or_default()].map(text::shell_word);
     let variables =
@@ -117,7 +139,8 @@ pub fn shell_words(words: &[String]) -> String {
 }
 
 /// apptainer doesn't read the environment that enroot images keep in this file. The `kept`
-/// variables win over the image's.
+/// variables win over the image's. `--nv` puts the driver's libraries in /.singularity.d/libs, which
+/// comes first, as an image may hold a stub of libcuda.
 fn load_environment(kept: &[&str]) -> String {
     let kept = String::from_iter(kept.iter().map(|name| format!("{name}=*) ;; ")));
     format!(

@@ -60,6 +60,9 @@ fn say_what_is_left_out(path: &Path, runs: &[Run]) {
     if missing > 0 {
         ui::warn(format!("{missing} of the {steps} steps in {path} have not run to their end"));
     }
+    if let skipped @ 1.. = count(Run::is_skipped) {
+        ui::warn(format!("{skipped} of the {steps} steps in {path} were skipped after a failure"));
+    }
     if retried > 0 {
         ui::warn(format!(
             "in {path}, {} failed and then got a retry",

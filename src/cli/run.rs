@@ -28,9 +28,12 @@ pub struct Arguments {
     /// Return once the jobs are submitted
     #[arg(long)]
     detach: bool,
-    /// Also run the steps that failed or were invalid; their failures still count in a verdict
+    /// Also run the steps that failed, were invalid or were skipped; their failures still count in a verdict
     #[arg(long)]
     retry_failed: bool,
+    /// Stop at the first step that fails or is invalid, and skip the rest
+    #[arg(long)]
+    fail_fast: bool,
     /// Docker's network for the images that it has to build, such as host
     #[arg(long)]
     network: Option<String>,
@@ -41,10 +44,10 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     interrupt::catch()?;
-    let Arguments { target, options, detach, retry_failed, network, format } = arguments;
+    let Arguments { target, options, detach, retry_failed, fail_fast, network, format } = arguments;
     let build = BuildOptions { network, ..BuildOptions::default() };
     let mut terminal = Terminal { detach, options: build, ..Terminal::default() };
-    let folder = Start { request: &options.request(target), retry_failed }.folder(&mut terminal)?;
+    let folder = Start { request: &options.request(target), retry_failed, fail_fast, detach }.folder(&mut terminal)?;
     let (folder, ending) = repeats::run(folder, None, &mut terminal)?;
     let path = files::shell_path(folder.root());
     let Ending::Detached { unsubmitted } = ending else {
@@ -81,25 +84,32 @@ fn give_answer(
     let runs = &sources[0].runs;
     print(&report, runs, format, out)?;
     out.flush()?;
+    // A verdict has them among its warnings.
+    if report.comparisons.is_empty() {
+        report.troubles().into_iter().for_each(ui::warn);
+    }
 
-    // The folder may be someone else's, and the answer is the same without these two.
-    output::save_page(&report, &root.join(PAGE)).unwrap_or_else(ui::warn);
-    let mut folder = sources[0].folder.iter().filter(|_| is_finished);
-    folder.try_for_each(|folder| folder.set_answered(true)).unwrap_or_else(ui::warn);
+    // The answer is the same without these two.
+    if let Some(folder) = sources[0].folder.as_ref().filter(|folder| folder.is_writable()) {
+        output::save_page(&report, &root.join(PAGE)).unwrap_or_else(ui::warn);
+        if is_finished {
+            folder.set_answered(true).unwrap_or_else(ui::warn);
+        }
+    }
 
-    let failed = runs.iter().filter(|run| !run.status().is_usable() && !run.is_retried()).count();
+    let has_failed = runs.iter().any(|run| !run.status().is_usable() && !run.is_retried());
     let path = files::shell_path(&root);
     ui::hint(match report.verdict() {
         _ if !is_finished => if_unfinished.to_owned(),
-        _ if failed > 0 => {
-            format!("`fabricbench run {path} --retry-failed` runs the failed steps again")
+        _ if has_failed => {
+            format!("`fabricbench run {path} --retry-failed` runs the failed and skipped steps")
         }
         Some(Verdict::Inconclusive) => format!(
             "`fabricbench report {path} --detail` shows what is open; a noisy test needs more `repeats` or its own `threshold`"
         ),
         _ => format!("`fabricbench parse {path}` shows every table; the logs are in {path}/steps"),
     });
-    ui::say(format!("{} (exit code {})", closing_line(&report, runs, failed), outcome.code()));
+    ui::say(format!("{} (exit code {})", closing_line(&report, runs), outcome.code()));
     Ok(outcome)
 }
 

@@ -3,9 +3,9 @@ use std::path::PathBuf;
 
 use super::shared::ui;
 use crate::app::answer::Exit;
-use crate::app::follow::{Follower, JobProgress};
+use crate::app::follow::{JobProgress, RunProgress, StepOutcome};
 use crate::backend::backend_of;
-use crate::report::{Cell, Format, Sheet, row};
+use crate::report::{Cell, Format, Sheet, describe_troubles, row};
 use crate::store::RunFolder;
 use crate::util::{Result, files};
 
@@ -24,20 +24,22 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let folder = RunFolder::open(&arguments.folder)?;
-    let mut follower = Follower::new(&folder, backend_of(&folder.plan.cluster)?)?;
-    let is_queue_known = follower.missing_steps() == 0
-        || follower.ask_queue().inspect_err(|error| ui::warn(error)).is_ok();
+    let (mut run, backend) = (RunProgress::new(&folder)?, backend_of(&folder.plan.cluster)?);
+    let is_unfinished = run.count(StepOutcome::Open) > 0;
+    let is_queue_known = !is_unfinished || run.ask_queue(backend).inspect_err(|error| ui::warn(error)).is_ok();
     let mut sheet =
-        Sheet::new(&["job", "nodes", "steps", "finished", "failed", "state", "id", "reason"]);
-    for progress in &follower.jobs {
-        let JobProgress { job, finished, failed, queued, .. } = progress;
+        Sheet::new(&["job", "nodes", "steps", "finished", "failed", "state", "id", "reason", "skipped"]);
+    for progress in &run.jobs {
+        let JobProgress { job, queued, .. } = progress;
         let state = match queued {
-            Some(queued) if progress.is_active() || *finished < job.steps.len() => {
+            Some(queued) if progress.is_active() || progress.has_open_steps() => {
                 queued.state_name.to_lowercase()
             }
-            _ if *finished == job.steps.len() => "done".to_owned(),
+            _ if !progress.has_open_steps() => "done".to_owned(),
             _ => if is_queue_known { "not queued" } else { "unknown" }.to_owned(),
         };
+        let skipped = Some(progress.count(StepOutcome::Skipped))
+            .filter(|skipped| *skipped > 0 || !arguments.format.is_for_people());
         let (id, reason) =
             queued.as_ref().map(|queued| (&queued.id, queued.reason.as_ref())).unzip();
         // Scripts have always had a numeric id as a number.
@@ -46,20 +48,22 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
             &job.name,
             job.nodes,
             job.steps.len(),
-            *finished,
-            *failed,
+            progress.finished(),
+            progress.count(StepOutcome::Failed),
             state,
             id,
-            reason.flatten()
+            reason.flatten(),
+            skipped
         ]);
     }
     sheet.write_compact(out, arguments.format)?;
     out.flush()?;
-    if follower.missing_steps() > 0 {
+    describe_troubles(&run.troubles).into_iter().for_each(ui::warn);
+    if is_unfinished {
         ui::hint(format!(
             "`fabricbench run {}` follows the run, and submits what is not queued",
             files::shell_path(folder.root())
         ));
     }
-    Ok(if follower.jobs.iter().any(|job| job.failed > 0) { Exit::Failure } else { Exit::Success })
+    Ok(if run.count(StepOutcome::Failed) > 0 { Exit::Failure } else { Exit::Success })
 }

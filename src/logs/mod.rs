@@ -16,7 +16,7 @@ mod tables;
 mod validity;
 
 pub use self::step::{StepLog, method_of, read_step};
-pub use self::validity::{StepEnd, StepFacts};
+pub use self::validity::{LogState, StepEnd, StepFacts};
 use crate::model::Run;
 use crate::util::Result;
 

@@ -34,6 +34,8 @@ pub struct Signature {
 pub enum Effect {
     Failed,
     Invalid,
+    /// Says that lines are missing from the log.
+    Incomplete,
     /// Says that the run failed, but not why. Shown only if nothing better is found.
     Symptom,
     /// Often harmless; the likely cause if the run has no results.

@@ -2,7 +2,7 @@
 
 use super::signatures::{Effect, Signature};
 use crate::model::{
-    Configuration, Facts, Finding, FindingKind, Layout, Observation, Placement, Run, Status,
+    Configuration, Facts, Finding, FindingKind, Layout, Observation, Placement, Run, SkipReason, Status, FAILURES_ALIKE,
 };
 
 /// A run with all that was seen of it, and no status yet.
@@ -22,27 +22,38 @@ pub struct ObservedRun {
 #[derive(Clone, Copy)]
 pub enum StepEnd {
     NotStarted,
+    Skipped(SkipReason),
     /// Or still running. It says nothing of the benchmark.
     Interrupted,
     TimedOut,
     Exited(i32),
 }
 
+/// A step's log, against what the step wrote.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LogState {
+    Whole,
+    Shortened,
+    /// Deleted or emptied.
+    Gone,
+}
+
 /// What the plan and the record tell of a step.
 pub struct StepFacts<'a> {
     pub configuration: &'a Configuration,
     pub end: StepEnd,
+    pub log: LogState,
     pub is_retried: bool,
 }
 
 fn status_of(kind: &FindingKind, expects_efa: bool) -> Status {
     use FindingKind::*;
     match kind {
-        BelowMinimum | EndedEarly | ExitCode | Interrupted | NcclTestFailure | NoRows
-        | TimedOut | UnreadableLog | Catalogued(_) => Status::Failed,
+        BelowMinimum | EndedEarly | ExitCode | Interrupted | LogLost | NcclTestFailure | NoRows
+        | Skipped | TimedOut | UnreadableLog | Catalogued(_) => Status::Failed,
         WrongRanks | WrongTest | WrongValues | WrongVersion => Status::Invalid,
         SocketFallback if expects_efa => Status::Invalid,
-        CutShort | Interleaved | LostRows | MissingRows => Status::Incomplete,
+        CutShort | Interleaved | LogCapped | LostRows | MissingRows => Status::Incomplete,
         AmbiguousTest | EfaErrors | NotANumber | OtherTest | RatesRecomputed | SharedGpu
         | SingleRank | SizeIsThreads | SizesDropped | SocketFallback | TransportUnknown => {
             Status::Ok
@@ -81,6 +92,7 @@ impl ObservedRun {
             let status = match signature.effect {
                 Effect::Failed => Status::Failed,
                 Effect::Invalid => Status::Invalid,
+                Effect::Incomplete => Status::Incomplete,
                 Effect::Symptom if std::mem::take(&mut needs_symptom) => Status::Failed,
                 Effect::Suspect if !self.has_rows && !is_explained => Status::Failed,
                 Effect::Fallback if fell_back => Status::Invalid,
@@ -147,6 +159,7 @@ pub fn decide(observed: ObservedRun, step: Option<&StepFacts>) -> Run {
 
 /// A step of ours that was cut short is never a data point, however good its rows look.
 fn add_ending(findings: &mut Vec<(Finding, bool)>, run: &Run, step: &StepFacts) {
+    use FindingKind::{CutShort, Interleaved, LostRows, MissingRows};
     let has = |kind| findings.iter().any(|(finding, _)| finding.kind == kind);
     // A wrong version is found by comparing with the plan, and doesn't explain how the process ended.
     let is_cause = |finding: &Finding| {
@@ -155,8 +168,19 @@ fn add_ending(findings: &mut Vec<(Finding, bool)>, run: &Run, step: &StepFacts) 
     let has_cause = findings.iter().any(|(finding, _)| is_cause(finding));
     let ending = |kind, cause: &str, remedy: &str| Observation::new(kind, cause).remedy(remedy);
     let read_log = "read the end of its log";
+    let retry = "`fabricbench run --retry-failed` on the folder runs it";
+    let metrics = step.configuration.metrics.as_deref();
+    let lacks_rows = run.printed_rows == 0
+        || [CutShort, Interleaved, LostRows, MissingRows].into_iter().any(has);
     let ending = match step.end {
         StepEnd::NotStarted => Observation::new(FindingKind::Interrupted, "it has not run"),
+        StepEnd::Skipped(reason) => {
+            let why = match reason {
+                SkipReason::FailsAlike => format!("its first {FAILURES_ALIKE} repeats failed alike"),
+                SkipReason::FailFast => "--fail-fast stopped the run".to_owned(),
+            };
+            ending(FindingKind::Skipped, &format!("it was skipped, as {why}"), retry)
+        }
         // An interruption says nothing of the benchmark, but wrong values before it do.
         StepEnd::Interrupted if step.is_retried && has(FindingKind::WrongValues) => {
             return findings.retain(|(_, is_echo)| !is_echo);
@@ -178,8 +202,19 @@ fn add_ending(findings: &mut Vec<(Finding, bool)>, run: &Run, step: &StepFacts) 
         }
         _ if has_cause => return,
         // A command without metrics only passes or fails.
-        StepEnd::Exited(0) if step.configuration.metrics.as_ref().is_some_and(Vec::is_empty) => {
+        StepEnd::Exited(0) if metrics.is_some_and(<[_]>::is_empty) => {
             return findings.retain(|(_, is_echo)| !is_echo);
+        }
+        StepEnd::Exited(0)
+            if step.log == LogState::Gone || step.log == LogState::Shortened && lacks_rows =>
+        {
+            let cause = "it ran to its end, but its log has been deleted or cut since";
+            ending(FindingKind::LogLost, cause, &format!("restore the log; or {retry} again"))
+        }
+        // Nothing in a command's own output tells how many values it printed.
+        StepEnd::Exited(0) if has(FindingKind::LogCapped) && (lacks_rows || metrics.is_some()) => {
+            let cause = "it printed more than a log may hold, and results may have been left out";
+            ending(FindingKind::LogCapped, cause, "make it print less, or raise `max_log_size`")
         }
         StepEnd::Exited(0) if run.printed_rows == 0 => {
             ending(FindingKind::NoRows, "it exited with 0 but printed no result", "read its log")

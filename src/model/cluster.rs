@@ -3,10 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::instance::Instance;
+use super::size::Bytes;
 use super::slurm_options::SlurmOptions;
 use crate::util::yaml::yaml_enum;
 
 const DEFAULT_MAX_JOBS: u32 = 50;
+/// NCCL's and NVSHMEM's INFO lines come to a few dozen KiB for each rank.
+const DEFAULT_LOG_BYTES: u64 = 16 << 20;
+const DEFAULT_LOG_BYTES_PER_RANK: u64 = 128 << 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cluster {
@@ -25,6 +29,8 @@ pub struct Cluster {
     /// Of one job. None where jobs have no limit.
     pub time_limit_seconds: Option<u64>,
     pub max_jobs: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_log_size: Option<Bytes>,
     /// As `SOURCE:TARGET`, perhaps with `:ro`.
     pub mounts: Vec<String>,
     pub slurm: SlurmOptions,
@@ -36,6 +42,12 @@ pub struct Cluster {
 impl Cluster {
     pub fn max_jobs(&self) -> usize {
         self.max_jobs.unwrap_or(DEFAULT_MAX_JOBS) as usize
+    }
+
+    /// Of one step.
+    pub fn max_log_size(&self, ranks: u32) -> Bytes {
+        let default = DEFAULT_LOG_BYTES + DEFAULT_LOG_BYTES_PER_RANK * u64::from(ranks);
+        self.max_log_size.unwrap_or(Bytes(default))
     }
 }
 

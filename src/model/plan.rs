@@ -14,6 +14,15 @@ use crate::util::variables::is_library_setting;
 
 /// Seconds between asking a step to stop and killing it.
 pub const KILL_GRACE: u64 = 10;
+/// A test whose first repeats, this many, have all failed alike gets no more. Two could be bad luck.
+pub const FAILURES_ALIKE: u32 = 3;
+
+/// Why a step was not run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SkipReason {
+    FailsAlike,
+    FailFast,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {

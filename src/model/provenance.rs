@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::image::Image;
 use super::plan::Plan;
 use super::secrets::Secrets;
+use super::trouble::Trouble;
 
 pub struct Provenance {
     /// The run folder's absolute path.
@@ -17,6 +18,7 @@ pub struct Provenance {
     pub command: Option<String>,
     /// The sweep, with nothing left in it that may be a secret.
     pub shown_sweep: Option<String>,
+    pub troubles: Vec<Trouble>,
 }
 
 /// One image of one run.

@@ -45,6 +45,15 @@ impl Run {
         self.has_finding(FindingKind::Interrupted)
     }
 
+    pub fn is_skipped(&self) -> bool {
+        self.has_finding(FindingKind::Skipped)
+    }
+
+    /// Whether it is a step that will have no result, and has shown no fault of the benchmark.
+    pub fn is_unmeasured(&self) -> bool {
+        self.is_skipped() || self.has_finding(FindingKind::LogLost)
+    }
+
     /// False for what only stands for a step that has yet to start.
     pub fn has_log(&self) -> bool {
         self.step.as_ref().is_none_or(|step| step.log.is_some())

@@ -81,6 +81,12 @@ impl std::fmt::Display for SizeRange {
     }
 }
 
+impl FromYaml for Bytes {
+    fn from_yaml(node: &Node) -> Result<Self> {
+        node.read_with(str::parse)
+    }
+}
+
 impl FromYaml for SizeRange {
     fn from_yaml(node: &Node) -> Result<Self> {
         node.read_with(str::parse)

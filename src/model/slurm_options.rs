@@ -83,6 +83,16 @@ impl SlurmOptions {
         self.values.get(&key).map(String::as_str)
     }
 
+    /// Whether one of these long or short flags is among the user's other words.
+    pub fn has_other_flag(&self, names: &[&str]) -> bool {
+        self.other_flags.iter().filter_map(|word| Self::flag_name(word)).any(|name| names.contains(&name))
+    }
+
+    /// `--mem` of `--mem=0`, and `-c` of `-c4`.
+    pub fn flag_name(word: &str) -> Option<&str> {
+        if word.starts_with("--") { word.split('=').next() } else { word.get(..2) }
+    }
+
     /// As `--partition=gpu`.
     pub fn key_flags(&self) -> impl Iterator<Item = String> {
         self.values.iter().map(|(key, value)| format!("--{key}={value}"))

@@ -14,6 +14,7 @@ mod run;
 mod sheet;
 mod summary;
 mod tables;
+mod trouble;
 mod verdict;
 
 use std::io::{self, Write};
@@ -29,6 +30,7 @@ pub use self::run::closing_line;
 pub use self::sheet::Sheet;
 pub use self::summary::{write_problems, write_summary};
 pub use self::tables::{describe_findings, run_title};
+pub use self::trouble::describe_troubles;
 pub use self::verdict::words::verdict_line;
 pub use self::verdict::{Report, write_limits};
 use crate::model::Run;

@@ -1,5 +1,7 @@
 //! A plan as a sentence and as tables.
 
+use std::time::Duration;
+
 use super::cell::row;
 use super::sheet::Sheet;
 use crate::model::{Capabilities, Configuration, Cost, Plan};
@@ -26,6 +28,9 @@ pub fn describe_plan(plan: &Plan, cost: &Cost, launcher: &Capabilities) -> Strin
             "at most {:.1} node-hours (if {all}every step ran into its time-out)",
             cost.node_hours
         ));
+        let longest = plan.jobs.iter().map(|job| job.time_limit_minutes).max().unwrap_or(0);
+        let longest = humantime::format_duration(Duration::from_secs(60 * longest));
+        parts.push(format!("the longest job asks for {longest}"));
     }
     parts.extend(plan.baseline.iter().map(|name| format!("baseline: {}", text::printable(name))));
     parts.join("; ")

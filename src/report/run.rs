@@ -4,17 +4,22 @@ use super::verdict::{Report, words};
 use crate::model::Run;
 use crate::util::text;
 
-pub fn closing_line(report: &Report, runs: &[Run], failed: usize) -> String {
-    let retried = Vec::from_iter(runs.iter().filter(|run| run.is_retried()));
-    let steps = text::count(runs.len() - retried.len(), "step");
+pub fn closing_line(report: &Report, runs: &[Run]) -> String {
+    let (retried, latest): (Vec<_>, Vec<_>) = runs.iter().partition(|run| run.is_retried());
+    let count = |holds: fn(&Run) -> bool| latest.iter().filter(|run| holds(run)).count();
+    let (skipped, unmeasured) = (count(Run::is_skipped), count(Run::is_unmeasured));
+    let (failed, lost) = (count(|run| !run.status().is_usable()) - unmeasured, unmeasured - skipped);
+    let steps = text::count(latest.len(), "step");
     let is_unfinished = report.unfinished().is_some();
     let verdict =
         (is_unfinished || !report.comparisons.is_empty()).then(|| words::headline(report));
     let steps = match failed {
         _ if is_unfinished => None,
-        0 => verdict.is_none().then(|| format!("{steps} ran")),
+        0 => (verdict.is_none() && skipped == 0).then(|| format!("{steps} ran")),
         _ => Some(format!("{failed} of {steps} failed")),
     };
+    let skipped = (skipped > 0).then(|| format!("{} skipped", text::count(skipped, "step")));
+    let lost = (lost > 0).then(|| format!("{} deleted or cut", text::count(lost, "log")));
     let retries = (!retried.is_empty()).then(|| {
         let wrong = retried.iter().filter(|run| run.stands()).count();
         let wrong = (wrong > 0)
@@ -25,5 +30,5 @@ pub fn closing_line(report: &Report, runs: &[Run], failed: usize) -> String {
             wrong.unwrap_or_default()
         )
     });
-    Vec::from_iter([verdict, steps, retries].into_iter().flatten()).join("; ")
+    Vec::from_iter([verdict, steps, skipped, lost, retries].into_iter().flatten()).join("; ")
 }

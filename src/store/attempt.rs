@@ -1,22 +1,27 @@
-//! One attempt at a step: `N.log`, and `N.json` once it has ended.
+//! One attempt at a step: `N.log`, and `N.json` once it has ended. Either may have been gzipped.
 
-use std::io::ErrorKind;
+use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use flate2::read::MultiGzDecoder;
 use serde::Deserialize;
 
 use crate::logs::StepEnd;
-use crate::util::{Result, files};
+use crate::util::{Result, WithContext, files};
 
 const RECORD_FORMAT: u32 = 1;
 
 pub struct Attempt {
     /// From 1.
     pub(super) number: u32,
-    pub log: PathBuf,
-    /// None while it runs, or if its node died under it.
+    folder: PathBuf,
+    /// None if it has been deleted.
+    pub log: Option<PathBuf>,
+    /// None while it runs, if its node died under it, or if the file is damaged.
     pub record: Option<Record>,
-    /// `--retry-failed` has asked for another attempt.
+    pub(super) has_damaged_record: bool,
+    /// Another attempt has been asked for.
     pub(super) is_superseded: bool,
 }
 
@@ -29,6 +34,9 @@ pub struct Record {
     pub ended: u64,
     /// What the files of its allocation under `jobs/` are called.
     pub allocation: String,
+    /// The size that its log had then.
+    #[serde(default)]
+    pub log_bytes: u64,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
@@ -36,37 +44,70 @@ pub struct Record {
 pub enum AttemptOutcome {
     Exited,
     TimedOut,
-    /// Its job was cancelled or lost, Slurm could not start it, its image was replaced, or its log
-    /// could not be written. It says nothing of the benchmark.
+    /// By the cluster or by the user. It says nothing of the benchmark.
     Interrupted,
 }
 
-impl Attempt {
-    pub(super) fn latest(folder: &Path) -> Result<Option<Self>> {
-        let exists = |number: &u32| folder.join(format!("{number}.log")).exists();
-        (1..).take_while(exists).last().map(|number| Self::open(folder, number)).transpose()
+/// The files in a step's folder. Any one of an attempt's files shows that it was made.
+pub(super) struct Attempts {
+    folder: PathBuf,
+    names: BTreeSet<String>,
+}
+
+impl Attempts {
+    pub fn list(folder: PathBuf) -> Result<Self> {
+        Ok(Self { names: files::names_in(&folder)?, folder })
     }
 
-    pub(super) fn open(folder: &Path, number: u32) -> Result<Self> {
-        let log = folder.join(format!("{number}.log"));
-        let record = match fs_err::read(log.with_extension("json")) {
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            // A node that loses power can leave an empty file under the final name.
-            Ok(json)
-                if !json.ends_with(b"}\n")
-                    && !json.ends_with(b"}\r\n")
-                    && !json.ends_with(b"}") =>
-            {
-                None
-            }
-            json => Some(
-                files::parse_stored(&json?, RECORD_FORMAT)
-                    .map_err(|error| error.context(folder.display()))?,
-            ),
+    pub fn numbers(&self) -> BTreeSet<u32> {
+        self.names.iter().filter_map(|name| name.split_once('.')?.0.parse().ok()).collect()
+    }
+
+    pub fn latest(&self) -> Result<Option<Attempt>> {
+        self.numbers().last().map(|number| self.open(*number)).transpose()
+    }
+
+    pub fn open(&self, number: u32) -> Result<Attempt> {
+        let file = |kind: &str| {
+            let names = [format!("{number}.{kind}"), format!("{number}.{kind}.gz")];
+            Some(self.folder.join(names.iter().find(|name| self.names.contains(*name))?))
         };
-        Ok(Self { number, record, is_superseded: log.with_extension("retry").exists(), log })
+        let record = file("json").map(|file| read_record(&file)).transpose()?;
+        Ok(Attempt {
+            number,
+            folder: self.folder.clone(),
+            log: file("log"),
+            has_damaged_record: matches!(record, Some(None)),
+            record: record.flatten(),
+            is_superseded: file("retry").is_some(),
+        })
     }
+}
 
+/// A file's contents, unpacked if its name says that it is packed.
+pub(super) fn open_unpacked(path: &Path) -> Result<Box<dyn Read>> {
+    let file = fs_err::File::open(path)?;
+    Ok(if is_packed(path) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
+}
+
+pub(super) fn is_packed(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "gz")
+}
+
+/// None if it is damaged, as a node that loses power can leave it. One that can't be read at all,
+/// or only by a later release, is an error: its step may well have finished.
+fn read_record(path: &Path) -> Result<Option<Record>> {
+    let mut json = Vec::new();
+    match open_unpacked(path)?.read_to_end(&mut json) {
+        Err(_) if is_packed(path) => return Ok(None),
+        other => other?,
+    };
+    let Ok(format) = files::stored_format(&json, u32::MAX) else { return Ok(None) };
+    files::check_format(format, RECORD_FORMAT).context(path.display())?;
+    Ok(serde_json::from_slice(&json).ok())
+}
+
+impl Attempt {
     pub(super) fn end(&self) -> StepEnd {
         match self.record.as_ref().map(|record| (record.outcome, record.exit_code)) {
             None | Some((AttemptOutcome::Interrupted, _)) => StepEnd::Interrupted,
@@ -77,14 +118,14 @@ impl Attempt {
 
     /// Whether the step needs no further attempt.
     pub fn is_final(&self) -> bool {
-        !self.is_superseded
-            && self
-                .record
-                .as_ref()
-                .is_some_and(|record| record.outcome != AttemptOutcome::Interrupted)
+        !self.is_superseded && !matches!(self.end(), StepEnd::Interrupted)
+    }
+
+    pub(super) fn file(&self, kind: &str) -> PathBuf {
+        self.folder.join(format!("{}.{kind}", self.number))
     }
 
     pub(super) fn ask_for_retry(&self) -> Result<()> {
-        files::write(&self.log.with_extension("retry"), "")
+        files::write(&self.file("retry"), "")
     }
 }

@@ -1,15 +1,18 @@
 //! A run folder: its plan, its steps' attempts, and the marks that say where it stands.
 
+use std::fs::TryLockError;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::attempt::{Attempt, Record};
+use super::attempt::{Attempts, Record};
 use super::format1;
 use crate::model::{Image, ImageRun, Job, Plan, Provenance, Secrets, Step};
 use crate::util::yaml::{self, Node};
-use crate::util::{Error, Result, WithContext, files};
+use crate::util::{Error, ErrorKind, Result, WithContext, Written, files, interrupt};
 
 const FORMAT: u32 = 2;
 pub const PLAN_FILE: &str = "plan.json";
@@ -20,6 +23,9 @@ pub const STEPS: &str = "steps";
 pub const LOCK_FILE: &str = ".lock";
 const CANCELLED: &str = "cancelled";
 const ANSWERED: &str = "answered";
+const FAIL_FAST: &str = "fail-fast";
+/// Longer than one call to a scheduler may take.
+const LOCK_WAIT: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RunFolder {
@@ -29,6 +35,9 @@ pub struct RunFolder {
     fabricbench: String,
     /// Tells this run's jobs from all others in the queue.
     pub id: String,
+    /// Of the folder that it was planned in. Moving a folder keeps its inode, and copying doesn't.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) inode: Option<u64>,
     pub created: String,
     /// A line for the shell that runs the same sweep afresh.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -57,6 +66,7 @@ impl RunFolder {
             format: FORMAT,
             fabricbench: env!("CARGO_PKG_VERSION").to_owned(),
             id,
+            inode: None,
             created: now.to_string(),
             command,
             plan,
@@ -113,15 +123,48 @@ impl RunFolder {
     /// Waits for any other process that is writing the plan or submitting. Some network file
     /// systems have no locks; there, Slurm's `singleton` still keeps a job from running twice.
     pub fn lock(root: &Path) -> Result<FolderLock> {
-        fs_err::create_dir_all(root)?;
-        let file = fs_err::OpenOptions::new()
-            .read(true)
-            .append(true)
-            .create(true)
-            .open(root.join(LOCK_FILE))?
-            .into_file();
-        let _ = file.lock();
+        Self::lock_within(root, LOCK_WAIT)
+    }
+
+    pub fn lock_within(root: &Path, limit: Duration) -> Result<FolderLock> {
+        let path = root.join(LOCK_FILE);
+        let file =
+            fs_err::OpenOptions::new().read(true).append(true).create(true).open(&path)?.into_file();
+        let start = Instant::now();
+        while let Err(TryLockError::WouldBlock) = file.try_lock() {
+            interrupt::check()?;
+            if start.elapsed() > limit {
+                return Err(Error::new(format!("another process keeps {} locked", path.display()))
+                    .with_kind(ErrorKind::Transient)
+                    .hint("resume or end the other `fabricbench run` of this folder"));
+            }
+            std::thread::sleep(interrupt::TICK);
+        }
         Ok(FolderLock(file))
+    }
+
+    /// An error once the folder has been moved or deleted, as writing to its path would make it anew.
+    pub fn check_in_place(&self) -> Result<()> {
+        if Self::is_at(&self.root) {
+            return Ok(());
+        }
+        let path = files::shown(&self.root).display();
+        Err(Error::new(format!("the run folder {path} has been moved or deleted"))
+            .hint("if it was moved, `fabricbench run` on its new path goes on with the run"))
+    }
+
+    pub fn is_writable(&self) -> bool {
+        rustix::fs::access(&self.root, rustix::fs::Access::WRITE_OK).is_ok()
+    }
+
+    /// The id of the user who planned it.
+    pub fn owner(&self) -> Option<u32> {
+        self.root.join(PLAN_FILE).metadata().ok().map(|metadata| metadata.uid())
+    }
+
+    /// The folder's copy of its sweep, if someone has changed it.
+    pub fn edited_sweep(&self) -> Option<PathBuf> {
+        Written::open(&self.root).is_edited(SWEEP_FILE.as_ref()).then(|| self.root.join(SWEEP_FILE))
     }
 
     pub fn root(&self) -> &Path {
@@ -135,7 +178,7 @@ impl RunFolder {
     /// The records of each job's first attempt, which no retry changes.
     fn first_records(&self) -> impl Iterator<Item = Record> {
         let first_steps = self.plan.jobs.iter().filter_map(|job| job.steps.first());
-        first_steps.filter_map(|step| Attempt::open(&self.step_folder(*step), 1).ok()?.record)
+        first_steps.filter_map(|step| Attempts::list(self.step_folder(*step)).ok()?.open(1).ok()?.record)
     }
 
     pub fn provenance(&self) -> &Provenance {
@@ -154,6 +197,7 @@ impl RunFolder {
                 command: self.command.clone(),
                 shown_sweep: read_sweep(&self.root)
                     .and_then(|sweep| self.secrets().quote_sweep(&sweep)),
+                troubles: self.job_records().map(|records| records.troubles()).unwrap_or_default(),
             })
         })
     }
@@ -170,33 +214,30 @@ impl RunFolder {
         self.root.join(JOBS)
     }
 
-    /// The job's name in Slurm's queue. Ids can be reused, so jobs are found by this.
+    /// The job's name in the queue, as its script has it. Ids can be reused, so jobs are found by this.
     pub fn queue_name(&self, job: &Job) -> String {
         format!("{}.{}.{}", self.plan.name, job.name, self.id)
+    }
+
+    /// What follows that name if this folder is a copy, which is a run of its own. Otherwise nothing.
+    pub fn copy_suffix(&self) -> String {
+        match (self.inode, inode_of(&self.root)) {
+            (Some(planned), Some(now)) if planned != now => format!("-{now:x}"),
+            _ => String::new(),
+        }
     }
 
     pub fn step_folder(&self, step: Step) -> PathBuf {
         self.root.join(STEPS).join(self.plan.step_id(step))
     }
 
-    pub fn latest_attempt(&self, step: Step) -> Result<Option<Attempt>> {
-        Attempt::latest(&self.step_folder(step))
+    /// Tells its jobs, and whoever follows them, to stop at the first step that fails.
+    pub fn set_fail_fast(&self, fails_fast: bool) -> Result<()> {
+        self.set_mark(FAIL_FAST, fails_fast)
     }
 
-    /// The steps that still need an attempt. It reads no log.
-    pub fn missing_steps(&self) -> Result<usize> {
-        self.plan.steps().try_fold(0, |count, step| {
-            let is_done = self.latest_attempt(step)?.is_some_and(|attempt| attempt.is_final());
-            Ok(count + usize::from(!is_done))
-        })
-    }
-
-    /// Leaves word, before a job is handed over, that the plan may no longer be replaced.
-    pub fn note_submission(&self, job: &Job) -> Result<()> {
-        files::write(
-            &self.jobs().join(format!("{}.submitted", job.name)),
-            format!("{:.0}\n", jiff::Timestamp::now()),
-        )
+    pub fn fails_fast(&self) -> bool {
+        self.root.join(FAIL_FAST).exists()
     }
 
     /// Tells a process that follows this run to submit no more.
@@ -215,7 +256,18 @@ impl RunFolder {
 
     /// Of a run that has no steps left.
     pub fn is_answered(&self) -> bool {
-        self.is_of_first_release || self.root.join(ANSWERED).exists()
+        self.is_of_first_release || self.has_been_answered()
+    }
+
+    /// It was finished then, whatever has been tidied away since.
+    pub fn has_been_answered(&self) -> bool {
+        self.root.join(ANSWERED).exists()
+    }
+
+    /// Since a job last began a step.
+    pub fn idle_time(&self) -> Option<Duration> {
+        let changed = self.root.join(STEPS).metadata().ok()?.modified().ok()?;
+        Some(changed.elapsed().unwrap_or_default())
     }
 
     fn set_mark(&self, name: &str, is_set: bool) -> Result<()> {
@@ -232,6 +284,10 @@ impl RunFolder {
 
 pub fn script_within(job: &Job, extension: &str) -> PathBuf {
     Path::new(SCRIPTS).join(format!("{}.{extension}", job.name))
+}
+
+pub fn inode_of(path: &Path) -> Option<u64> {
+    path.metadata().ok().map(|metadata| metadata.ino())
 }
 
 fn read_sweep(root: &Path) -> Option<Node> {

@@ -1,18 +1,31 @@
 //! What `templates/job/describe-host.sh` said of an allocation's nodes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::PathBuf;
 
 /// For each key, its value on each host.
 #[derive(Default)]
 pub struct Hosts(BTreeMap<String, BTreeMap<String, String>>);
 
-impl Hosts {
-    /// Empty if the file is missing, as after a job that was cut short.
-    pub fn read(path: &Path) -> Self {
-        Self::parse(&String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()))
-    }
+#[derive(Default)]
+pub struct AllocationHosts {
+    pub before: Hosts,
+    /// Each EFA error counter that rose while its steps ran, as `HOST COUNTER +N`.
+    pub efa_errors: Vec<String>,
+}
 
+impl AllocationHosts {
+    /// From its files of before and after its steps. A job that was cut short lacks the second.
+    pub(super) fn read(files: [Option<PathBuf>; 2]) -> Self {
+        let [before, after] = files.map(|file| {
+            let bytes = file.and_then(|file| std::fs::read(file).ok());
+            Hosts::parse(&String::from_utf8_lossy(&bytes.unwrap_or_default()))
+        });
+        Self { efa_errors: after.errors_since(&before), before }
+    }
+}
+
+impl Hosts {
     /// Lines of `host HOST KEY VALUE`, among whatever srun printed.
     pub fn parse(text: &str) -> Self {
         let mut hosts = Self::default();
@@ -39,8 +52,7 @@ impl Hosts {
         (!values.is_empty()).then(|| Vec::from_iter(values).join(", "))
     }
 
-    /// Each EFA error counter that is higher than in `before`, as `HOST COUNTER +N`.
-    pub fn errors_since(&self, before: &Self) -> Vec<String> {
+    fn errors_since(&self, before: &Self) -> Vec<String> {
         let mut risen = Vec::new();
         for (key, counter) in
             self.0.keys().filter_map(|key| Some((key, key.strip_prefix("counter:")?)))

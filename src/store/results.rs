@@ -1,15 +1,16 @@
 //! A step's log, read with all that the plan and the step's record add to it.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, Attempts, is_packed, open_unpacked};
 use super::folder::{RunFolder, STEPS};
 use super::hosts::Hosts;
-use crate::logs::{self, StepEnd, StepFacts, StepLog};
-use crate::model::{Facts, FindingKind, Observation, Run, Software, Step, StepInfo};
+use super::records::{Records, StepState};
+use crate::logs::{self, LogState, StepEnd, StepFacts, StepLog};
+use crate::model::{Facts, FindingKind, Observation, Run, Secrets, Software, Step, StepInfo};
 use crate::util::{Result, text};
 
 /// Of the end of a failed step's log.
@@ -19,53 +20,57 @@ const TAIL_LINES: usize = 12;
 impl RunFolder {
     /// What came of every step, in the order of the sweep. `shown_as` is the folder's path as the user gave it.
     pub fn results(&self, shown_as: &Path) -> Result<Vec<Run>> {
-        let mut steps: Vec<_> = self.plan.steps().collect();
+        let (records, mut steps) = (self.records()?, Vec::from_iter(self.plan.steps()));
         steps.sort_by_key(|step| (step.configuration, step.repeat));
-        let runs = steps.par_iter().map(|step| self.results_of(*step, shown_as));
+        let runs = steps.par_iter().map(|step| records.results_of(*step, shown_as));
         Ok(runs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    /// A step's failed attempts that were retried, and then its latest. If it has yet to get that
-    /// one, a pending run without a log stands for it.
     pub fn results_of(&self, step: Step, shown_as: &Path) -> Result<Vec<Run>> {
-        let latest = self.latest_attempt(step)?;
-        let earlier =
-            latest.as_ref().map_or(0, |attempt| attempt.number - u32::from(!attempt.is_superseded));
-        let mut runs = Vec::new();
-        for attempt in
-            (1..=earlier).filter_map(|number| Attempt::open(&self.step_folder(step), number).ok())
-        {
-            let run = self.read(step, Some(&attempt), true, shown_as)?;
-            runs.extend((!run.status().is_usable() && !run.is_pending()).then_some(run));
+        self.job_records()?.results_of(step, shown_as)
+    }
+
+    pub fn result_of_attempt(&self, step: Step, number: u32, shown_as: &Path) -> Result<Run> {
+        let attempt = Attempts::list(self.step_folder(step))?.open(number)?;
+        self.job_records()?.result(step, &attempt, shown_as)
+    }
+
+    /// Asks for another attempt at each step that failed, was invalid or was skipped.
+    pub fn retry_failed(&self) -> Result<()> {
+        let records = self.records()?;
+        for step in self.plan.steps() {
+            let StepState::Finished(attempt) = records.state(step)? else { continue };
+            if !records.result(step, &attempt, self.root())?.status().is_usable() {
+                attempt.ask_for_retry()?;
+            }
         }
-        runs.push(self.read(
-            step,
-            latest.filter(|attempt| !attempt.is_superseded).as_ref(),
-            false,
-            shown_as,
-        )?);
+        records.skip_no_more()
+    }
+}
+
+impl Records<'_> {
+    /// A step's failed attempts that were retried, and then its latest. If it has yet to get that
+    /// one, or was skipped, a run without a log stands for it.
+    fn results_of(&self, step: Step, shown_as: &Path) -> Result<Vec<Run>> {
+        let mut attempts = match self.attempts(step)? {
+            Some(all) => all.numbers().iter().map(|number| all.open(*number)).collect::<Result<_>>()?,
+            None => Vec::new(),
+        };
+        let is_skipped = self.skip_reason(step).is_some();
+        let latest = attempts
+            .pop_if(|latest: &mut Attempt| latest.is_final() || !latest.is_superseded && !is_skipped);
+        let mut runs = Vec::new();
+        for attempt in &attempts {
+            let run = self.read(step, Some(attempt), true, shown_as)?;
+            let has_failed = !run.status().is_usable() && !run.is_pending() && !run.is_unmeasured();
+            runs.extend(has_failed.then_some(run));
+        }
+        runs.push(self.read(step, latest.as_ref(), false, shown_as)?);
         Ok(runs)
     }
 
     pub fn result(&self, step: Step, attempt: &Attempt, shown_as: &Path) -> Result<Run> {
         self.read(step, Some(attempt), false, shown_as)
-    }
-
-    pub fn result_of_attempt(&self, step: Step, number: u32, shown_as: &Path) -> Result<Run> {
-        self.result(step, &Attempt::open(&self.step_folder(step), number)?, shown_as)
-    }
-
-    /// Asks for another attempt at each step that failed or was invalid.
-    pub fn retry_failed(&self) -> Result<()> {
-        for step in self.plan.steps() {
-            let Some(attempt) = self.latest_attempt(step)?.filter(Attempt::is_final) else {
-                continue;
-            };
-            if !self.result(step, &attempt, self.root())?.status().is_usable() {
-                attempt.ask_for_retry()?;
-            }
-        }
-        Ok(())
     }
 
     fn read(
@@ -75,38 +80,39 @@ impl RunFolder {
         is_retried: bool,
         shown_as: &Path,
     ) -> Result<Run> {
-        let (configuration, image) = (self.plan.configuration(step), self.plan.image(step));
-        let mut source = shown_as.join(STEPS).join(self.plan.shown_step_id(step));
-        source.extend(attempt.map(|attempt| format!("{}.log", attempt.number)));
-        let [before, after] = ["before", "after"].map(|when| {
-            let record = attempt.and_then(|attempt| attempt.record.as_ref());
-            record.map_or_else(Hosts::default, |record| {
-                Hosts::read(&self.jobs().join(format!("{}.{when}", record.allocation)))
-            })
-        });
+        let plan = &self.folder.plan;
+        let (configuration, image) = (plan.configuration(step), plan.image(step));
+        let file = attempt.and_then(|attempt| attempt.log.as_deref());
+        let log = attempt.map(|attempt| file.map_or_else(|| attempt.file("log"), Path::to_owned));
+        let mut source = shown_as.join(STEPS).join(plan.shown_step_id(step));
+        source.extend(log.as_deref().and_then(Path::file_name));
+        let record = attempt.and_then(|attempt| attempt.record.as_ref());
+        let hosts = record.map(|record| self.hosts(&record.allocation)).unwrap_or_default();
+        let not_started = self.skip_reason(step).map_or(StepEnd::NotStarted, StepEnd::Skipped);
         let mut run = logs::read_step(StepLog {
             source: source.display().to_string(),
-            file: attempt.map(|attempt| attempt.log.as_path()),
+            file,
             facts: StepFacts {
                 configuration,
-                end: attempt.map_or(StepEnd::NotStarted, Attempt::end),
+                end: attempt.map_or(not_started, Attempt::end),
+                log: attempt.map_or(LogState::Whole, log_state),
                 is_retried,
             },
             software: &image.software,
-            expects_efa: self.plan.cluster.efa && configuration.layout.nodes > 1,
-            observations: Vec::from_iter(efa_errors(&before, &after)),
+            expects_efa: plan.cluster.efa && configuration.layout.nodes > 1,
+            observations: Vec::from_iter(efa_errors(&hosts.efa_errors)),
         });
         if attempt.is_some() {
-            add_known_facts(&mut run.facts, &image.software, &before);
+            add_known_facts(&mut run.facts, &image.software, &hosts.before);
         }
+        let secrets = self.folder.secrets();
         for finding in &mut run.findings {
-            finding.cause = self.secrets().hide_in(&finding.cause);
-            finding.excerpt =
-                finding.excerpt.take().and_then(|line| self.secrets().quote_log(&line));
+            finding.cause = secrets.hide_in(&finding.cause);
+            finding.excerpt = finding.excerpt.take().and_then(|line| secrets.quote_log(&line));
         }
-        let (layout, log) = (configuration.layout, attempt.map(|attempt| attempt.log.clone()));
+        let layout = configuration.layout;
         run.step = Some(StepInfo {
-            id: self.plan.shown_step_id(step),
+            id: plan.shown_step_id(step),
             folder: shown_as.to_owned(),
             configuration: step.configuration,
             image: image.name.clone(),
@@ -116,10 +122,9 @@ impl RunFolder {
             variant: configuration.variant.clone(),
             repeat: step.repeat,
             is_retried,
-            end_of_log: log
-                .as_ref()
+            end_of_log: file
                 .filter(|_| !run.status().is_usable())
-                .and_then(|log| self.end_of_log(log)),
+                .and_then(|log| end_of_log(log, secrets)),
             log,
             env: configuration.env.clone(),
             method: logs::method_of(configuration)?,
@@ -127,21 +132,40 @@ impl RunFolder {
         });
         Ok(run)
     }
+}
 
-    /// The last lines of the log of one of its steps, unless they may show a secret.
-    fn end_of_log(&self, log: &Path) -> Option<String> {
-        let mut file = std::fs::File::open(log).ok()?;
-        let start = file.metadata().ok()?.len().saturating_sub(TAIL_BYTES);
-        let mut bytes = Vec::new();
-        file.seek(SeekFrom::Start(start))
-            .and_then(|_| file.take(TAIL_BYTES).read_to_end(&mut bytes))
-            .ok()?;
-        let text = self.secrets().quote_log(&String::from_utf8_lossy(&bytes))?;
-        // A line that is cut may begin with the end of a secret.
-        let lines: Vec<_> =
-            text.lines().skip(usize::from(start > 0)).map(text::printable).collect();
-        Some(lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n"))
+fn log_state(attempt: &Attempt) -> LogState {
+    let Some(log) = &attempt.log else { return LogState::Gone };
+    let written = attempt.record.as_ref().map_or(0, |record| record.log_bytes);
+    match log.metadata().map(|metadata| metadata.len()) {
+        Ok(length) if is_packed(log) || length >= written => LogState::Whole,
+        Ok(1..) => LogState::Shortened,
+        _ => LogState::Gone,
     }
+}
+
+/// The last lines of a step's log, unless they may show a secret.
+fn end_of_log(log: &Path, secrets: &Secrets) -> Option<String> {
+    let (start, mut tail) = skip_to_tail(log).ok()?;
+    let mut bytes = Vec::new();
+    tail.read_to_end(&mut bytes).ok()?;
+    let text = secrets.quote_log(&String::from_utf8_lossy(&bytes))?;
+    // A line that is cut may begin with the end of a secret.
+    let lines: Vec<_> = text.lines().skip(usize::from(start > 0)).map(text::printable).collect();
+    Some(lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n"))
+}
+
+/// Where the tail begins, and a reader of it.
+fn skip_to_tail(log: &Path) -> Result<(u64, Box<dyn Read>)> {
+    if is_packed(log) {
+        let start = io::copy(&mut open_unpacked(log)?, &mut io::sink())?.saturating_sub(TAIL_BYTES);
+        let mut unpacked = open_unpacked(log)?;
+        io::copy(&mut unpacked.by_ref().take(start), &mut io::sink())?;
+        return Ok((start, unpacked));
+    }
+    let mut file = fs_err::File::open(log)?;
+    let start = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+    Ok((start, Box::new(file.take(TAIL_BYTES))))
 }
 
 /// What the plan and the hosts tell, where the log doesn't.
@@ -159,8 +183,8 @@ fn add_known_facts(facts: &mut Facts, software: &Software, hosts: &Hosts) {
     }
 }
 
-fn efa_errors(before: &Hosts, after: &Hosts) -> Option<Observation> {
-    let errors = Some(after.errors_since(before)).filter(|errors| !errors.is_empty())?;
+fn efa_errors(errors: &[String]) -> Option<Observation> {
+    let errors = Some(errors).filter(|errors| !errors.is_empty())?;
     let cause = format!(
         "EFA's error counters rose during this step's job: {}",
         text::shorten(&errors.join(", "), 300)

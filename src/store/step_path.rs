@@ -28,8 +28,8 @@ impl StepPath {
     }
 
     pub fn of(path: &Path) -> Option<Self> {
-        let is_log = path.extension().is_some_and(|extension| extension == "log") && path.is_file();
-        let attempt = path.file_stem()?.to_str()?.parse().ok().filter(|_| is_log);
+        let number = path.file_name()?.to_str()?.trim_end_matches(".gz").strip_suffix(".log");
+        let attempt = number.and_then(|number| number.parse().ok()).filter(|_| path.is_file());
         let whole = files::absolute(path);
         let folder =
             if attempt.is_some() { whole.parent()? } else { whole.is_dir().then_some(&*whole)? };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::folder::{LOCK_FILE, PLAN_FILE, RunFolder, SWEEP_FILE, script_within};
+use super::folder::{LOCK_FILE, PLAN_FILE, RunFolder, STEPS, SWEEP_FILE, inode_of, script_within};
 use super::format1;
 use crate::model::Job;
 use crate::util::{Error, Result, Written, files};
@@ -48,7 +48,7 @@ impl RunFolder {
 
     /// Writes the scripts, then the plan, whose presence says that the rest is there. Of an earlier
     /// plan it removes the files that we wrote, and no other. `sweep` is None to keep the folder's own.
-    pub fn write(&self, sweep: Option<&[u8]>, scripts: &dyn ScriptWriter) -> Result<()> {
+    pub fn write(&mut self, sweep: Option<&[u8]>, scripts: &dyn ScriptWriter) -> Result<()> {
         let mut written = Written::open(self.root());
         if let Some(earlier) =
             Self::open(self.root()).ok().filter(|stored| stored.is_of_first_release)
@@ -71,6 +71,7 @@ impl RunFolder {
                 fs_err::remove_file(self.root().join(PLAN_FILE))?;
             }
             written.remove_all()?;
+            self.inode = inode_of(self.root());
             written.write(SWEEP_FILE.as_ref(), bytes, false)?;
         }
         self.write_jobs(&self.plan.jobs, written, scripts)
@@ -91,6 +92,8 @@ impl RunFolder {
     ) -> Result<()> {
         // Slurm fails a job, without any log, if the folder for its output is missing.
         fs_err::create_dir_all(self.jobs())?;
+        // NFS would hide it from us for a while if a node made it.
+        fs_err::create_dir_all(self.root().join(STEPS))?;
         for job in jobs {
             written.write(
                 &script_within(job, scripts.extension()),

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::model::{Bootstrap, Container, Instance};
+use crate::model::{Bootstrap, Bytes, Container, Instance, SlurmOptions};
 use crate::util::yaml::{
     Count, Definitions, FromYaml, Located, Node, TextUse, Unexpanded, yaml_struct,
 };
@@ -47,6 +47,8 @@ yaml_struct! {
         time_limit: Option<Duration>,
         /// The most jobs of a run that are in the queue at once. By default 50.
         max_jobs: Option<Count<100_000>>,
+        /// The most that is kept of one step's output, as in 100MiB. By default 16 MiB, and 128 KiB more for each rank.
+        max_log_size: Option<Bytes>,
         /// Folders for the container, each as SOURCE, SOURCE:/TARGET or SOURCE:/TARGET:ro.
         mounts: Vec<Mount>,
         /// More flags for sbatch.
@@ -135,8 +137,7 @@ const RESERVED_SBATCH_FLAGS: [&str; 14] = [
 
 fn check_sbatch_flag(flag: &str) -> Result<()> {
     for_directive(flag)?;
-    let name = if flag.starts_with("--") { flag.split('=').next() } else { flag.get(..2) };
-    if name.is_some_and(|name| RESERVED_SBATCH_FLAGS.contains(&name)) {
+    if SlurmOptions::flag_name(flag).is_some_and(|name| RESERVED_SBATCH_FLAGS.contains(&name)) {
         return Err(Error::new(format!("fabricbench sets {flag} itself"))
             .hint("remove it; `nodes` and `time_limit` size the jobs"));
     }

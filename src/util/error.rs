@@ -42,6 +42,11 @@ impl Error {
         Self { kind, ..self }
     }
 
+    /// For a caller that can only try again, whatever went wrong. Ctrl-C stays what it is.
+    pub fn into_transient(self) -> Self {
+        if self.kind == ErrorKind::Interrupted { self } else { self.with_kind(ErrorKind::Transient) }
+    }
+
     pub fn hint(self, hint: impl Display) -> Self {
         Self { hint: Some(hint.to_string()), ..self }
     }

@@ -1,5 +1,6 @@
 //! Paths as users write them, and files that appear whole or not at all.
 
+use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
@@ -88,7 +89,11 @@ pub fn stored_format(json: &[u8], newest: u32) -> Result<u32> {
     struct Header {
         format: u32,
     }
-    match serde_json::from_slice::<Header>(json).map_err(damaged)?.format {
+    check_format(serde_json::from_slice::<Header>(json).map_err(damaged)?.format, newest)
+}
+
+pub fn check_format(format: u32, newest: u32) -> Result<u32> {
+    match format {
         format if format > newest => Err(Error::new(format!(
             "it has format version {format}, and this fabricbench reads up to {newest}"
         ))
@@ -120,6 +125,20 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 pub fn is_same(a: impl AsRef<Path>, b: impl AsRef<Path>) -> bool {
     let a = std::fs::canonicalize(a).ok();
     a.is_some() && a == std::fs::canonicalize(b).ok()
+}
+
+/// The names in a folder, and none if there is no such folder.
+pub fn names_in(folder: &Path) -> Result<BTreeSet<String>> {
+    match fs_err::read_dir(folder) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(BTreeSet::new()),
+        entries => {
+            entries?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+        }
+    }
+}
+
+pub fn own_user() -> u32 {
+    rustix::process::getuid().as_raw()
 }
 
 /// A file's first bytes, which tell what kind of file it is.

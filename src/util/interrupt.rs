@@ -35,10 +35,11 @@ pub fn requested() -> bool {
 }
 
 pub fn check() -> Result<()> {
-    if requested() {
-        return Err(Error::new("interrupted").with_kind(ErrorKind::Interrupted));
-    }
-    Ok(())
+    if requested() { Err(error()) } else { Ok(()) }
+}
+
+pub fn error() -> Error {
+    Error::new("interrupted").with_kind(ErrorKind::Interrupted)
 }
 
 /// Sleeps until the time is up or a stop is requested.

@@ -47,6 +47,12 @@ impl Written {
         self.entry_of(path).is_some_and(|entry| self.entries.contains(&entry))
     }
 
+    /// Whether we wrote the file, and it now has other contents.
+    pub fn is_edited(&self, path: &Path) -> bool {
+        self.entries.iter().any(|(_, written)| written == path)
+            && self.entry_of(path).is_some_and(|entry| !self.entries.contains(&entry))
+    }
+
     /// Whether the file is there with just these contents, whoever wrote it.
     pub fn holds(&self, path: &Path, contents: &[u8]) -> bool {
         std::fs::read(self.folder.join(path)).is_ok_and(|stored| stored == contents)

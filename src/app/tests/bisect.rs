@@ -36,7 +36,7 @@ struct FakeDriver {
 
 impl Driver for FakeDriver {
     fn run(&mut self, folder: RunFolder) -> Result<(RunFolder, Ending)> {
-        let ending = Follower::new(&folder, &self.backend)?.follow(false, &mut |_| {})?;
+        let ending = Follower::new(&folder, &self.backend, &mut |_| {})?.follow(false)?;
         Ok((folder, ending))
     }
 

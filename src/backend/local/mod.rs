@@ -12,13 +12,13 @@ use std::path::PathBuf;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::interface::{Backend, Check, Topology, inherited_variables};
+use super::interface::{Backend, Check, Submission, Topology, inherited_variables};
 use super::script::{ScriptTemplate, apptainer_words, shell_words};
 use crate::model::{Bootstrap, Capabilities, Cluster, Container, Job, JobState, QueuedJob};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
 use crate::util::{Error, Result, WithContext};
 
-static TEMPLATE: ScriptTemplate = ScriptTemplate::new(include_str!("script.sh.tera"));
+static TEMPLATE: ScriptTemplate = ScriptTemplate::new(include_str!("script.sh.tera"), &[]);
 const EXTENSION: &str = "sh";
 
 const CAPABILITIES: Capabilities = Capabilities {
@@ -93,8 +93,8 @@ impl Backend for Local {
         }
     }
 
-    fn submit(&self, folder: &RunFolder, job: &Job, _: &FolderLock) -> Result<String> {
-        start(folder, job)
+    fn submit(&self, folder: &RunFolder, job: &Job, _: &[String], _: &FolderLock) -> Result<Submission> {
+        Ok(Submission { id: start(folder, job)?, avoids_nodes: false })
     }
 
     fn queue(&self, folder: &RunFolder) -> Result<HashMap<String, QueuedJob>> {

@@ -2,31 +2,39 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::time::Duration;
 
 use duct::Expression;
 
 use crate::backend::interface::inherited_variables;
 use crate::model::{Cluster, SlurmKey};
-use crate::util::{Error, ErrorKind, Result, trace};
+use crate::util::process::{ProgramEnd, run_within};
+use crate::util::{Error, ErrorKind, Result, interrupt, trace};
 
 /// The variables that say where the cluster is. But for PMIx's settings, any other `SLURM_*` is left
 /// over from a job that we were started in, and would break the new job's steps.
-const KEPT_VARIABLES: [&str; 4] =
-    ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUSTERS"];
+const KEPT_VARIABLES: [&str; 5] =
+    ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUSTERS", "SLURM_SACK_SOCKET"];
 
 /// Users' defaults for sbatch that can't clash with a script's own lines, unless the sweep sets them too.
 const USER_DEFAULTS: [&str; 6] =
     ["partition", "account", "qos", "reservation", "constraint", "wckey"];
 
-/// What Slurm says when trying again later can help.
-const TRANSIENT_COMPLAINTS: [&str; 6] = [
+/// What Slurm says while its controller is away or busy.
+const CONTROLLER_COMPLAINTS: [&str; 4] = [
     "Unable to contact slurm controller",
     "Socket timed out",
-    "temporarily",
-    "MaxSubmitJob",
     "Zero Bytes were transmitted",
     "in standby mode",
 ];
+
+/// At MaxJobCount sbatch says this, and then keeps trying for minutes.
+const RETRYING: &str = "sleeping and retrying";
+/// The limits of a user, an account or a QOS all have `SubmitJob` in their names.
+const FULL_QUEUE_COMPLAINTS: [&str; 3] = [RETRYING, "SubmitJob", "temporarily"];
+
+/// Slurm's commands give up on a silent controller well within this, unless they hang themselves.
+const CALL_LIMIT: Duration = Duration::from_secs(45);
 
 pub struct SlurmCommand {
     program: &'static str,
@@ -86,28 +94,48 @@ impl SlurmCommand {
     /// What it printed.
     pub fn output(self) -> Result<String, SlurmFailure> {
         let program = self.program;
-        let ended = self.expression.stdin_null().stdout_capture().stderr_capture().unchecked().run().map_err(|error| {
-            let error = match error.kind() {
-                io::ErrorKind::NotFound => Error::new(format!("{program} is not installed here"))
-                    .hint("run this on the cluster's login node, or set `launcher: local` under `cluster`"),
-                _ => Error::from(error).context(program),
-            };
-            SlurmFailure { error, complaint: String::new() }
-        })?;
-        if ended.status.success() {
-            return Ok(String::from_utf8_lossy(&ended.stdout).into_owned());
-        }
-        let (stderr, prefix) =
-            (String::from_utf8_lossy(&ended.stderr), format!("{program}: error: "));
+        let unanswered = |error| SlurmFailure { error, complaint: String::new() };
+        let is_retrying = |stderr: &[u8]| String::from_utf8_lossy(stderr).contains(RETRYING);
+        let stderr = match run_within(&self.expression, CALL_LIMIT, is_retrying) {
+            Ok(ProgramEnd::Exited(ended)) if ended.status.success() => {
+                return Ok(String::from_utf8_lossy(&ended.stdout).into_owned());
+            }
+            Ok(ProgramEnd::Exited(ended)) => ended.stderr,
+            Ok(ProgramEnd::GivenUp(stderr)) => stderr,
+            Ok(ProgramEnd::Interrupted) => return Err(unanswered(interrupt::error())),
+            Ok(ProgramEnd::TimedOut(limit)) => {
+                let silence = format!("{program} gave no answer within {} s", limit.as_secs());
+                return Err(unanswered(of_controller(silence)));
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Err(unanswered(Error::new(format!("{program} is not installed here")).hint(
+                    "run this on the cluster's login node, or set `launcher: local` under `cluster`",
+                )));
+            }
+            Err(error) => return Err(unanswered(Error::from(error).context(program))),
+        };
+        let (stderr, prefix) = (String::from_utf8_lossy(&stderr), format!("{program}: error: "));
         let complaint =
             Vec::from_iter(stderr.lines().map(|line| line.trim().trim_start_matches(&prefix)))
                 .join("; ");
-        let is_transient = TRANSIENT_COMPLAINTS.iter().any(|words| complaint.contains(words));
-        let error = Error::new(format!("{program}: {complaint}"))
-            .with_kind(if is_transient { ErrorKind::Transient } else { ErrorKind::Other })
-            .hint("check that the controller is up, with `scontrol ping`");
+        let (message, says) = (format!("{program}: {complaint}"), |words: &&str| complaint.contains(words));
+        let error = if FULL_QUEUE_COMPLAINTS.iter().any(says) {
+            Error::new(format!("Slurm's queue has no room for another job of yours ({message})"))
+                .with_kind(ErrorKind::Transient)
+                .hint("wait until some jobs have ended")
+        } else if CONTROLLER_COMPLAINTS.iter().any(says) {
+            of_controller(message)
+        } else {
+            Error::new(message).hint("-v shows the whole call, to try it by hand")
+        };
         Err(SlurmFailure { error, complaint })
     }
+}
+
+fn of_controller(message: String) -> Error {
+    Error::new(message)
+        .with_kind(ErrorKind::Transient)
+        .hint("check that the controller is up, with `scontrol ping`")
 }
 
 pub fn ask(cluster: &Cluster, program: &'static str, arguments: &[&str]) -> Result<String> {

@@ -10,7 +10,7 @@ mod topology;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use super::interface::{Backend, Check, Topology};
+use super::interface::{Backend, Check, Submission, Topology};
 use crate::model::{Capabilities, Cluster, Container, Job, QueuedJob};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
 use crate::util::Result;
@@ -45,8 +45,8 @@ impl Backend for Slurm {
         submit::check(folder, jobs)
     }
 
-    fn submit(&self, folder: &RunFolder, job: &Job, lock: &FolderLock) -> Result<String> {
-        submit::submit(folder, job, lock)
+    fn submit(&self, folder: &RunFolder, job: &Job, avoided: &[String], lock: &FolderLock) -> Result<Submission> {
+        submit::submit(folder, job, avoided, lock)
     }
 
     fn queue(&self, folder: &RunFolder) -> Result<HashMap<String, QueuedJob>> {
@@ -54,7 +54,20 @@ impl Backend for Slurm {
     }
 
     fn queue_pause(&self) -> Duration {
-        Duration::from_secs(1)
+        Duration::from_secs(5)
+    }
+
+    /// NFS trusts what it knows of a folder for up to a minute.
+    fn file_delay(&self) -> Duration {
+        Duration::from_secs(65)
+    }
+
+    fn was_cancelled(&self, output: &str) -> bool {
+        queue::was_cancelled(output)
+    }
+
+    fn dead_nodes(&self, cluster: &Cluster, nodes: &str) -> Result<Vec<String>> {
+        queue::dead_nodes(cluster, nodes)
     }
 
     fn cancel(&self, cluster: &Cluster, ids: &[&str]) -> Result<()> {

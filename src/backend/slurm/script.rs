@@ -9,10 +9,17 @@ use crate::model::{Cluster, Container, Image, ImageLocation, Job, Layout, Plan};
 use crate::store::RunFolder;
 use crate::util::{Result, files, text};
 
-static TEMPLATE: ScriptTemplate = ScriptTemplate::new(include_str!("script.sh.tera"));
+static TEMPLATE: ScriptTemplate = ScriptTemplate::new(
+    include_str!("script.sh.tera"),
+    &[("trouble.sh.tera", include_str!("trouble.sh.tera")), ("pyxis.sh.tera", include_str!("pyxis.sh.tera"))],
+);
 pub const EXTENSION: &str = "sbatch";
-/// Seconds for unpacking or removing an image, which a slow file system can stretch.
-const SETUP_LIMIT: u32 = 1800;
+/// Seconds for unpacking an image, which a slow file system can stretch.
+const UNPACK_LIMIT: u32 = 1800;
+/// Seconds in which a healthy node, or the controller, answers even under load.
+const ANSWER_LIMIT: u32 = 60;
+/// A rank's own thread, and the proxy thread of NCCL or NVSHMEM.
+const CPUS_PER_GPU_RANK: u32 = 2;
 
 pub fn render(folder: &RunFolder, job: &Job) -> Result<String> {
     let (plan, cluster) = (&folder.plan, &folder.plan.cluster);
@@ -34,7 +41,10 @@ pub fn render(folder: &RunFolder, job: &Job) -> Result<String> {
         "submit_with": "sbatch",
         "directives": directives(folder, job),
         "nodes": job.nodes,
-        "setup_limit": SETUP_LIMIT,
+        "unpack_limit": UNPACK_LIMIT,
+        "answer_limit": ANSWER_LIMIT,
+        "needs_gpus": needs_gpus(plan, job),
+        "is_pinned": !job.nodelist.is_empty(),
         "containers": BTreeSet::from_iter(images.iter().filter_map(|at| unpack(&plan.images[*at]))),
     });
     TEMPLATE.render(folder, job, values, |configuration, image| {
@@ -63,7 +73,7 @@ fn directives(folder: &RunFolder, job: &Job) -> Vec<String> {
     flags.extend(
         (!job.nodelist.is_empty()).then(|| format!("--nodelist={}", job.nodelist.join(","))),
     );
-    flags.extend(cluster.exclusive.then(|| "--exclusive".to_owned()));
+    flags.extend(resource_flags(&folder.plan, job));
     flags.extend(job.gpus_per_node.map(|gpus| format!("--gpus-per-node={gpus}")));
     flags.extend(cluster.slurm.key_flags());
     let mut lines: Vec<String> = Vec::new();
@@ -74,6 +84,24 @@ fn directives(folder: &RunFolder, job: &Job) -> Vec<String> {
         }
     }
     lines
+}
+
+fn needs_gpus(plan: &Plan, job: &Job) -> bool {
+    job.steps.iter().any(|step| plan.configuration(*step).needs_gpus)
+}
+
+/// Whole nodes still come with only the partition's default memory, and shared ones with a CPU for each rank.
+fn resource_flags(plan: &Plan, job: &Job) -> Vec<String> {
+    let is_given = |names: &[&str]| plan.cluster.slurm.has_other_flag(names);
+    let mut flags = Vec::new();
+    if plan.cluster.exclusive {
+        flags.push("--exclusive".to_owned());
+        let has_memory = is_given(&["--mem", "--mem-per-cpu", "--mem-per-gpu"]);
+        flags.extend((!has_memory).then(|| "--mem=0".to_owned()));
+    } else if needs_gpus(plan, job) && !is_given(&["--cpus-per-task", "-c", "--cpus-per-gpu"]) {
+        flags.push(format!("--cpus-per-task={CPUS_PER_GPU_RANK}"));
+    }
+    flags
 }
 
 /// Slurm expands `%` in this path.

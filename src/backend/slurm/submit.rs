@@ -5,26 +5,37 @@ use std::ffi::OsString;
 
 use super::commands::{SlurmCommand, SlurmFailure, ask, has_pyxis, is_chosen_partition};
 use super::script::{EXTENSION, output_flag};
-use crate::model::{Cluster, Container, Job};
+use crate::backend::interface::Submission;
+use crate::model::{Cluster, Container, Job, SlurmKey};
 use crate::store::{FolderLock, RunFolder};
 use crate::util::{Error, ErrorKind, Result};
 
-fn sbatch(folder: &RunFolder, job: &Job, flag: &str) -> SlurmCommand {
-    // The folder may have been moved since its scripts were written.
-    let (output, script) = (output_flag(folder, job), folder.script(job, EXTENSION));
-    let arguments: [OsString; 4] =
-        [flag.into(), output.into(), script.into(), folder.root().into()];
-    SlurmCommand::new(&folder.plan.cluster, "sbatch", arguments)
-        .with(|command| command.dir(folder.root()))
+fn sbatch(folder: &RunFolder, job: &Job, flag: &str, avoided: &[String]) -> SlurmCommand {
+    let cluster = &folder.plan.cluster;
+    // The folder may have been moved or copied since its scripts were written.
+    let name = format!("--job-name={}{}", folder.queue_name(job), folder.copy_suffix());
+    let mut arguments = Vec::from([flag.to_owned(), name, output_flag(folder, job)].map(OsString::from));
+    if !avoided.is_empty() {
+        let nodes = avoided.iter().map(String::as_str).chain(cluster.slurm.get(SlurmKey::Exclude));
+        arguments.push(format!("--exclude={}", Vec::from_iter(nodes).join(",")).into());
+    }
+    arguments.extend([folder.script(job, EXTENSION).into(), folder.root().into()]);
+    SlurmCommand::new(cluster, "sbatch", arguments).with(|command| command.dir(folder.root()))
 }
 
-pub fn submit(folder: &RunFolder, job: &Job, lock: &FolderLock) -> Result<String> {
+pub fn submit(folder: &RunFolder, job: &Job, avoided: &[String], lock: &FolderLock) -> Result<Submission> {
+    let avoids_nodes = !avoided.is_empty()
+        && match sbatch(folder, job, "--test-only", avoided).output() {
+            Err(failure) if failure.error.kind != ErrorKind::Other => return Err(failure.error),
+            answer => answer.is_ok(),
+        };
     // As sbatch's input, the lock stays held until sbatch has ended, even if we are killed first.
     let held = lock.0.try_clone()?;
-    let answer =
-        sbatch(folder, job, "--parsable").with(|command| command.stdin_file(held)).output();
+    let command = sbatch(folder, job, "--parsable", if avoids_nodes { avoided } else { &[] });
+    let answer = command.with(|command| command.stdin_file(held)).output();
     let answer = answer.map_err(|failure| explain_refusal(failure, job))?;
-    Ok(answer.lines().last().and_then(|line| line.split(';').next()).unwrap_or_default().to_owned())
+    let id = answer.lines().last().and_then(|line| line.split(';').next()).unwrap_or_default();
+    Ok(Submission { id: id.to_owned(), avoids_nodes })
 }
 
 /// sbatch itself accepts a job that is larger than its partition, and leaves it pending.
@@ -38,7 +49,11 @@ pub fn check(folder: &RunFolder, jobs: &[&Job]) -> Result<Vec<String>> {
     }
     let mut warnings = Vec::new();
     for job in longest.into_values() {
-        let Err(failure) = sbatch(folder, job, "--test-only").output() else { continue };
+        let Err(failure) = sbatch(folder, job, "--test-only", &[]).output() else { continue };
+        // Submitting will meet the same, and waits it out.
+        if failure.error.kind == ErrorKind::Transient {
+            break;
+        }
         if !may_only_be_waiting(cluster, job, &failure)? {
             return Err(explain_refusal(failure, job));
         }
@@ -81,7 +96,10 @@ fn explain_refusal(failure: SlurmFailure, job: &Job) -> Error {
             "this Slurm gives a job all of `nodelist`; use `exclude`, or one count in `nodes`",
         ),
         ("invalid partition", "check `partition` under `cluster` against `sinfo`"),
-        ("time limit", "lower `time_limit` under `cluster` to the partition's limit"),
+        ("time limit is invalid", "lower `time_limit` under `cluster` to the partition's limit"),
+        ("MaxWall", "lower `time_limit` under `cluster` to the limit of your account or QOS"),
+        ("QOS policy", "compare the job with your limits, which `sacctmgr show qos` and `sacctmgr show assoc` list"),
+        ("memory", "give the memory of a node in `sbatch_flags`, as in --mem=500G"),
         ("account", "check `account` and `qos` under `cluster`"),
     ];
     let remedy = remedies.iter().find(|(sign, _)| failure.says(sign)).map(|(_, remedy)| *remedy);

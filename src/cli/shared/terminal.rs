@@ -6,7 +6,7 @@ use indicatif::{HumanDuration, ProgressBar};
 
 use super::build_progress::build_image;
 use super::{output, ui};
-use crate::app::follow::{Event, Follower, JobProgress};
+use crate::app::follow::{Event, Follower, JobProgress, StepOutcome};
 use crate::app::{Driver, Ending, folders};
 use crate::backend::backend_of;
 use crate::image::BuildOptions;
@@ -42,9 +42,7 @@ impl Driver for Terminal {
         let backend = backend_of(&folder.plan.cluster)?;
         let is_local = !backend.capabilities().has_queue;
         let mut display = RunDisplay { line: ui::live_line(), last_state: String::new(), is_local };
-        let ending = Follower::new(&folder, backend)?
-            .follow(self.detach, &mut |event| display.show(event))?;
-
+        let ending = Follower::new(&folder, backend, &mut |event| display.show(event))?.follow(self.detach)?;
         Ok((folder, ending))
     }
 
@@ -89,17 +87,15 @@ impl RunDisplay {
                     });
                 }
             }
-            Event::Progress { jobs, time_left } => {
-                let sum = |count: fn(&JobProgress) -> usize| jobs.iter().map(count).sum::<usize>();
-                let (finished, total) = (sum(|job| job.finished), sum(|job| job.job.steps.len()));
-                let left = time_left
-                    .map(|left| format!(", about {} left", HumanDuration(left)))
-                    .unwrap_or_default();
-                let queue = if self.is_local { String::new() } else { describe_queue(jobs) };
-                let message = format!(
-                    "{finished} of {total} steps, {} failed{left}{queue}",
-                    sum(|job| job.failed)
-                );
+            Event::Progress(progress) => {
+                let count = |outcome| progress.count(outcome);
+                let (failed, skipped) = (count(StepOutcome::Failed), count(StepOutcome::Skipped));
+                let finished = count(StepOutcome::Passed) + failed;
+                let total = finished + skipped + count(StepOutcome::Open);
+                let skipped = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
+                let left = progress.time_left().map(|left| format!(", about {} left", HumanDuration(left))).unwrap_or_default();
+                let queue = if self.is_local { String::new() } else { describe_queue(&progress.jobs) };
+                let message = format!("{finished} of {total} steps, {failed} failed{skipped}{left}{queue}");
                 let state = format!("{} {queue}", finished * 10 / total.max(1));
                 if !ui::is_live() && state != self.last_state && (finished > 0 || !self.is_local) {
                     ui::say(&message);
@@ -114,8 +110,12 @@ impl RunDisplay {
 fn describe_queue(jobs: &[JobProgress]) -> String {
     let active: Vec<_> =
         jobs.iter().filter(|job| job.is_active()).filter_map(|job| job.queued.as_ref()).collect();
-    let waiting: Vec<_> = active.iter().filter(|job| job.state == JobState::Pending).collect();
-    let reason = waiting.iter().find_map(|job| job.reason.as_deref());
+    let count = |state| active.iter().filter(|job| job.state == state).count();
+    let (waiting, starting) = (count(JobState::Pending), count(JobState::Starting));
+    let running = active.len() - waiting - starting;
+    let mut reasons = active.iter().filter(|job| job.state == JobState::Pending);
+    let reason = reasons.find_map(|job| job.reason.as_deref());
     let reason = reason.map(|reason| format!(" ({})", text::printable(reason))).unwrap_or_default();
-    format!("; jobs: {} running, {} queued{reason}", active.len() - waiting.len(), waiting.len())
+    let booting = if starting > 0 { format!(", {starting} waiting for nodes to boot") } else { String::new() };
+    format!("; jobs: {running} running, {waiting} queued{reason}{booting}")
 }

@@ -5,6 +5,8 @@ use indexmap::IndexSet;
 use crate::analysis::nodes::Diagnosis;
 use crate::analysis::trend::History;
 use crate::analysis::{Comparison, Dataset, Progress, Verdict};
+use crate::model::Run;
+use crate::report::trouble::describe_troubles;
 
 #[derive(Default)]
 pub struct Report<'a> {
@@ -22,6 +24,16 @@ impl Report<'_> {
         Progress::if_unfinished(self.datasets.iter().copied())
     }
 
+    /// The steps without a result in the runs that it is about, which an earlier run is not.
+    pub fn unmeasured(&self) -> impl Iterator<Item = &Run> {
+        let candidates = self.comparisons.iter().flat_map(|comparison| {
+            let Comparison { baseline, candidate, .. } = *comparison;
+            [candidate].into_iter().chain(baseline.is_interleaved_with(candidate).then_some(baseline))
+        });
+        let cases = candidates.chain(self.gated).flat_map(|dataset| &dataset.cases);
+        cases.flat_map(|case| case.unmeasured.iter().copied())
+    }
+
     /// None where there is nothing to compare.
     pub fn verdict(&self) -> Option<Verdict> {
         let worst = self.comparisons.iter().map(Comparison::verdict).max()?;
@@ -34,9 +46,15 @@ impl Report<'_> {
         comparisons
     }
 
-    pub fn warnings(&self) -> IndexSet<&str> {
+    pub fn warnings(&self) -> IndexSet<String> {
         let of_comparisons = self.comparisons.iter().flat_map(|comparison| &comparison.warnings);
-        let of_sides = self.datasets.iter().flat_map(|dataset| &dataset.warnings);
-        of_comparisons.chain(of_sides).map(String::as_str).collect()
+        let of_datasets = self.datasets.iter().flat_map(|dataset| &dataset.warnings);
+        of_comparisons.chain(of_datasets).cloned().chain(self.troubles()).collect()
+    }
+
+    /// What the cluster did to the latest run.
+    pub fn troubles(&self) -> Vec<String> {
+        let latest = self.datasets.last().and_then(|dataset| dataset.origin);
+        latest.map_or_else(Vec::new, |origin| describe_troubles(&origin.provenance.troubles))
     }
 }

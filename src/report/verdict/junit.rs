@@ -65,6 +65,9 @@ pub fn write_report(out: &mut dyn Write, report: &Report, is_strict: bool) -> io
 fn runs_case(case: &Case) -> TestCase {
     let (ending, message) = match &case.usable[..] {
         _ if case.failed.iter().any(|run| run.stands()) => (JunitStatus::Failed, tally(case)),
+        _ if !case.unmeasured.is_empty() => {
+            (JunitStatus::Skipped, case.unmeasured[0].cause().to_owned())
+        }
         [] => (JunitStatus::Skipped, "it has yet to run".to_owned()),
         _ => (JunitStatus::Passed, String::new()),
     };

@@ -65,6 +65,7 @@ pub fn load_cluster(root: &Node, launchers: &[&'static Capabilities]) -> Result<
             .has_queue
             .then(|| file.time_limit.unwrap_or(DEFAULT_TIME_LIMIT).as_secs()),
         max_jobs: file.max_jobs.map(|count| count.0),
+        max_log_size: file.max_log_size,
         slurm: slurm_options(&file),
         launcher_flags: flags(&file.launcher_flags),
         container_flags: flags(&file.container_flags),

@@ -1,0 +1,54 @@
+//! What the cluster did to a job, for which no benchmark is to blame.
+
+use serde::{Deserialize, Serialize};
+
+/// Job scripts write these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TroubleCause {
+    NodeLost,
+    NodeWedged,
+    GpuLost,
+    NoContainer,
+    NoFolder,
+    Preempted,
+    Suspended,
+    DiskFull,
+    LaunchFailed,
+    ImageReplaced,
+    /// Cancelled, requeued or out of time.
+    Stopped,
+}
+
+impl TroubleCause {
+    /// Whether the job can't go on with the nodes that it has.
+    pub fn is_of_a_node(self) -> bool {
+        self <= Self::NoFolder
+    }
+
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::NodeLost => "the node stopped answering",
+            Self::NodeWedged => "a step could not be killed",
+            Self::GpuLost => "nvidia-smi fails",
+            Self::NoContainer => "the node could not unpack or start an image",
+            Self::NoFolder => "the node could not write to the run folder",
+            Self::Preempted => "the job was preempted",
+            Self::Suspended => "the job was suspended",
+            Self::DiskFull => "a log could not be written, as on a full disk",
+            Self::LaunchFailed => "Slurm could not start a step",
+            Self::ImageReplaced => "an image was replaced",
+            Self::Stopped => "the job was stopped",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trouble {
+    pub cause: TroubleCause,
+    /// Those that were at fault, if any.
+    pub nodes: Vec<String>,
+    pub job_id: String,
+    /// Of the attempt that it interrupted, within the run folder.
+    pub log: Option<String>,
+}

@@ -1,0 +1,173 @@
+//! Where a run stands at one moment, by the files that its jobs have written. It reads no log.
+//!
+//! Folders are listed, and no name is looked up before a listing has shown it: NFS remembers for up
+//! to a minute that a name was missing, and each look-up is a request to Lustre's metadata server.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use super::attempt::{Attempt, Attempts};
+use super::folder::{RunFolder, STEPS};
+use super::hosts::AllocationHosts;
+use crate::model::{Configuration, Job, SkipReason, Step, Trouble};
+use crate::util::{Result, files};
+
+const TROUBLE_FORMAT: u32 = 1;
+/// The endings of names under `jobs/`.
+const TROUBLE: &str = ".trouble";
+const SKIP: &str = ".skip";
+const USER: &str = ".user";
+/// In the place of a configuration's id.
+const EVERY_TEST: &str = "all";
+
+pub struct Records<'a> {
+    pub(super) folder: &'a RunFolder,
+    /// None where only one step is asked for, whose folder is known to be there.
+    step_folders: Option<BTreeSet<String>>,
+    job_files: BTreeSet<String>,
+    hosts: Mutex<HashMap<String, Arc<AllocationHosts>>>,
+}
+
+pub enum StepState {
+    Open,
+    Skipped,
+    Finished(Attempt),
+}
+
+impl RunFolder {
+    pub fn records(&self) -> Result<Records<'_>> {
+        let step_folders = Some(files::names_in(&self.root().join(STEPS))?);
+        Ok(Records { step_folders, ..self.job_records()? })
+    }
+
+    /// Without the listing of all steps.
+    pub fn job_records(&self) -> Result<Records<'_>> {
+        let job_files = files::names_in(&self.jobs())?;
+        Ok(Records { folder: self, step_folders: None, job_files, hosts: Mutex::default() })
+    }
+
+    /// The steps that still need an attempt.
+    pub fn missing_steps(&self) -> Result<usize> {
+        let records = self.records()?;
+        self.plan.steps().try_fold(0, |count, step| {
+            Ok(count + usize::from(matches!(records.state(step)?, StepState::Open)))
+        })
+    }
+
+    /// Leaves word, before a job is handed over, that the plan may no longer be replaced, and
+    /// among whose jobs it is to be found.
+    pub fn note_submission(&self, job: &Job) -> Result<()> {
+        files::write(&self.jobs().join(format!("{}{USER}", files::own_user())), "")?;
+        files::write(
+            &self.jobs().join(format!("{}.submitted", job.name)),
+            format!("{:.0}\n", jiff::Timestamp::now()),
+        )
+    }
+
+    /// For trouble that left the job no time to note it.
+    pub fn note_trouble(&self, job: &Job, trouble: &Trouble) -> Result<()> {
+        let mut stored = serde_json::json!(trouble);
+        stored["format"] = TROUBLE_FORMAT.into();
+        let name = format!("{}.{}{TROUBLE}", job.name, trouble.job_id);
+        files::write_json(&self.jobs().join(name), &stored)
+    }
+
+    /// Tells the jobs to start no more steps of this configuration, or with None, of any.
+    pub fn skip(&self, configuration: Option<&Configuration>) -> Result<()> {
+        let id = configuration.map_or(EVERY_TEST, |configuration| &configuration.id);
+        files::write(&self.jobs().join(format!("{id}{SKIP}")), "")
+    }
+}
+
+impl Records<'_> {
+    pub(super) fn attempts(&self, step: Step) -> Result<Option<Attempts>> {
+        let id = self.folder.plan.step_id(step);
+        let is_there = self.step_folders.as_ref().is_none_or(|folders| folders.contains(&id));
+        is_there.then(|| Attempts::list(self.folder.step_folder(step))).transpose()
+    }
+
+    pub(super) fn latest_attempt(&self, step: Step) -> Result<Option<Attempt>> {
+        self.attempts(step)?.map_or(Ok(None), |attempts| attempts.latest())
+    }
+
+    pub fn state(&self, step: Step) -> Result<StepState> {
+        Ok(match self.latest_attempt(step)?.filter(Attempt::is_final) {
+            Some(attempt) => StepState::Finished(attempt),
+            None if self.skip_reason(step).is_some() => StepState::Skipped,
+            None => StepState::Open,
+        })
+    }
+
+    /// Why the step is not to run, if it has not finished.
+    pub fn skip_reason(&self, step: Step) -> Option<SkipReason> {
+        let is_marked = self.is_marked(&self.folder.plan.configuration(step).id);
+        let of_run = self.has_failed_fast().then_some(SkipReason::FailFast);
+        is_marked.then_some(SkipReason::FailsAlike).or(of_run)
+    }
+
+    pub fn has_failed_fast(&self) -> bool {
+        self.is_marked(EVERY_TEST)
+    }
+
+    fn is_marked(&self, id: &str) -> bool {
+        self.job_files.contains(&format!("{id}{SKIP}"))
+    }
+
+    pub(super) fn skip_no_more(&self) -> Result<()> {
+        Ok(self.job_files_ending(SKIP).try_for_each(fs_err::remove_file)?)
+    }
+
+    fn job_files_ending(&self, ending: &str) -> impl Iterator<Item = PathBuf> {
+        let names = self.job_files.iter().filter(move |name| !name.starts_with('.') && name.ends_with(ending));
+        names.map(|name| self.folder.jobs().join(name))
+    }
+
+    /// A file that is damaged costs only its line of the report.
+    pub fn troubles(&self) -> Vec<Trouble> {
+        let read = |file| files::parse_stored(&std::fs::read(file).ok()?, TROUBLE_FORMAT).ok();
+        self.job_files_ending(TROUBLE).filter_map(read).collect()
+    }
+
+    /// It tells without reading a file whether there is news.
+    pub fn trouble_count(&self) -> usize {
+        self.job_files_ending(TROUBLE).count()
+    }
+
+    /// The ids of the users who have submitted its jobs.
+    pub fn users(&self) -> impl Iterator<Item = u32> {
+        self.job_files.iter().filter_map(|name| name.strip_suffix(USER)?.parse().ok())
+    }
+
+    /// What the job with this id has printed, if its node could write here.
+    pub fn output_of(&self, job: &Job, id: &str) -> Option<PathBuf> {
+        self.job_file(&format!("{}.{id}.out", job.name))
+    }
+
+    fn job_file(&self, name: &str) -> Option<PathBuf> {
+        self.job_files.contains(name).then(|| self.folder.jobs().join(name))
+    }
+
+    pub fn hosts(&self, allocation: &str) -> Arc<AllocationHosts> {
+        let read = || {
+            let file = |when| self.job_file(&format!("{allocation}.{when}"));
+            Arc::new(AllocationHosts::read(["before", "after"].map(file)))
+        };
+        let mut known = self.hosts.lock().expect("reading hosts doesn't panic");
+        Arc::clone(known.entry(allocation.to_owned()).or_insert_with(read))
+    }
+
+    /// Asks for another attempt at each step whose record is damaged, as a job's script might take
+    /// that record for whole. Returns those records.
+    pub fn supersede_damaged(&self) -> Result<Vec<PathBuf>> {
+        let mut damaged = Vec::new();
+        for step in self.folder.plan.steps() {
+            let attempt = self.latest_attempt(step)?;
+            if let Some(attempt) = attempt.filter(|it| it.has_damaged_record && !it.is_superseded) {
+                attempt.ask_for_retry()?;
+                damaged.push(attempt.file("json"));
+            }
+        }
+        Ok(damaged)
+    }
+}

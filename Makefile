@@ -42,7 +42,7 @@ test-page:
 
 test-slurm:
 	$(INSTALL) slurm
-	$(CLUSTER_TESTS) slurm:: faults:: applications:: nodes::
+	$(CLUSTER_TESTS) slurm:: faults:: trouble:: applications:: nodes::
 
 test-images:
 	$(INSTALL) images

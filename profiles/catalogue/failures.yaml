@@ -23,7 +23,7 @@
   text: ["OMPI was not built with SLURM's PMI support"]
   effect: failed
   cause: MPI found no PMIx server
-  remedy: start it with `srun --mpi=pmix`; under pyxis, enable enroot's 50-slurm-pmi.sh hook
+  remedy: start it with `srun --mpi=pmix`; `fabricbench doctor SWEEP --cluster` shows whether the ranks get PMIx in the container
   source: open-mpi/ompi#12146
 
 - id: pmix-munge
@@ -61,19 +61,43 @@
   text: ["No space left on device", "Cannot write: No space left"]
   effect: failed
   cause: a disk filled up, most often while the image was unpacked
-  remedy: point ENROOT_DATA_PATH and ENROOT_TEMP_PATH at a larger local disk
+  remedy: point ENROOT_DATA_PATH and ENROOT_TEMP_PATH at a larger local disk, in the nodes' enroot.conf; pyxis ignores your shell's
   source: NVIDIA/enroot#187
 
 - id: container-whiteout
   text: ["failed to create ovlfs whiteout"]
   effect: failed
   cause: enroot's temporary folder is on network storage
-  remedy: point ENROOT_TEMP_PATH at a local disk
+  remedy: point ENROOT_TEMP_PATH at a local disk, in enroot.conf
   source: NVIDIA/enroot#69
+
+- id: pmi-hook
+  when: starting
+  text: ["Command not found: scontrol"]
+  effect: failed
+  cause: enroot's 50-slurm-pmi.sh hook can't find scontrol, so no container starts under PMIx
+  remedy: the cluster's owner can put Slurm's bin folder on slurmd's PATH, or remove the hook, as PMIx also works without it
+  source: NVIDIA/enroot#136
+
+- id: container-gpu-hook
+  when: starting
+  text: ["Command not found: nvidia-container-cli"]
+  effect: failed
+  cause: enroot can't give the container its GPUs, as nvidia-container-cli is missing
+  remedy: install libnvidia-container-tools on every node
+  source: NVIDIA/enroot, conf/hooks/98-nvidia.sh
+
+- id: container-mount
+  when: starting
+  text: ["--container-mounts: source path does not exist"]
+  effect: failed
+  cause: the source of a mount is not there
+  remedy: check `mounts` under `cluster`; each source must exist on every node
+  source: seen with pyxis 0.24
 
 - id: container-start
   when: starting
-  text: ["pyxis: couldn't start container", "pyxis: failed to create container", "pyxis: failed to import docker image", "FATAL:   container creation failed", "FATAL:   could not open image"]
+  text: ["pyxis: couldn't start container", "pyxis: container start failed", "pyxis: failed to start container", "pyxis: failed to create container", "pyxis: failed to import docker image", "FATAL:   container creation failed", "FATAL:   could not open image"]
   effect: failed
   cause: the container did not start
   remedy: read the lines around this one; the image and each mount must exist on every node

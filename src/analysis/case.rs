@@ -97,7 +97,8 @@ impl<'a> Case<'a> {
         let case = |((subject, runs), (title, variant)): ((_, Vec<&'a Run>), _)| {
             let (usable, others): (Vec<_>, Vec<_>) =
                 runs.into_iter().partition(|run| run.status().is_usable());
-            let (pending, others): (_, Vec<_>) = others.into_iter().partition(|run| run.is_pending());
+            let (pending, others): (_, Vec<_>) =
+                others.into_iter().partition(|run| run.is_pending());
             let (unmeasured, failed) = others.into_iter().partition(|run| run.is_unmeasured());
             Self {
                 subject,
@@ -114,7 +115,8 @@ impl<'a> Case<'a> {
     }
 
     pub fn any_run(&self) -> &'a Run {
-        let mut runs = self.usable.iter().chain(&self.failed).chain(&self.pending).chain(&self.unmeasured);
+        let mut runs =
+            self.usable.iter().chain(&self.failed).chain(&self.pending).chain(&self.unmeasured);
         runs.next().expect("a case is made from a run")
     }
 

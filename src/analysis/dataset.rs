@@ -30,7 +30,8 @@ impl Progress {
         for case in datasets.into_iter().flat_map(|dataset| &dataset.cases) {
             let failed = case.failed.iter().filter(|run| !run.is_retried()).count();
             progress.pending_steps += case.pending.len();
-            progress.steps += case.pending.len() + case.usable.len() + case.unmeasured.len() + failed;
+            progress.steps +=
+                case.pending.len() + case.usable.len() + case.unmeasured.len() + failed;
         }
         (progress.pending_steps > 0).then_some(progress)
     }

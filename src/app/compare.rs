@@ -106,7 +106,9 @@ pub fn comparison_report<'a>(all: &'a [Dataset<'a>], threshold: Option<f64>) -> 
     let comparisons = analysis::compare(datasets[0], &datasets[1..], threshold);
     let report = Report { datasets, comparisons, ..Report::default() };
     match report.comparisons.iter().find(|comparison| !comparison.has_substance()) {
-        Some(empty) if report.unfinished().is_none() && report.unmeasured().next().is_none() => Err(nothing_to_compare(empty)),
+        Some(empty) if report.unfinished().is_none() && report.unmeasured().next().is_none() => {
+            Err(nothing_to_compare(empty))
+        }
         _ => Ok(report),
     }
 }

@@ -82,7 +82,9 @@ impl Start<'_> {
                     return Ok(path);
                 }
                 let path = files::shell_path(&path);
-                driver.say(format!("the run in {path} has finished; `fabricbench report {path}` gives its result"));
+                driver.say(format!(
+                    "the run in {path} has finished; `fabricbench report {path}` gives its result"
+                ));
             }
         }
         if let Some((path, _)) = other.filter(|(_, folder)| has_active_jobs(folder)) {
@@ -143,15 +145,18 @@ impl Start<'_> {
 
 fn has_active_jobs(folder: &RunFolder) -> bool {
     let queue = || backend_of(&folder.plan.cluster)?.queue(folder);
-    !folder.has_been_answered() && queue().is_ok_and(|queue| queue.values().any(QueuedJob::is_active))
+    !folder.has_been_answered()
+        && queue().is_ok_and(|queue| queue.values().any(QueuedJob::is_active))
 }
 
 /// The folder's copy of the sweep is only a record, and whoever edits it expects more of it.
 fn check_sweep_is_unedited(folder: &RunFolder, driver: &mut dyn Driver) -> Result<()> {
     let Some(sweep) = folder.edited_sweep() else { return Ok(()) };
-    let problem = format!("{} has been edited, but a run folder's plan is fixed", files::shell_path(&sweep));
+    let problem =
+        format!("{} has been edited, but a run folder's plan is fixed", files::shell_path(&sweep));
     if !RunFolder::has_started(folder.root()) {
-        return Err(Error::new(problem).hint("make the change in your own sweep, and run that in a new folder"));
+        return Err(Error::new(problem)
+            .hint("make the change in your own sweep, and run that in a new folder"));
     }
     driver.warn(format!("{problem}, so the edit has no effect"));
     Ok(())

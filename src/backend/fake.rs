@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 
 use serde_json::json;
 
 use super::interface::{Backend, Check, Submission, Topology};
-use crate::model::{Capabilities, Cluster, Job, JobState, QueuedJob, Step};
+use crate::model::{Capabilities, Cluster, Job, JobState, QueuedJob, Step, Trouble, TroubleCause};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
 use crate::util::{Error, ErrorKind, Result, files};
 
@@ -19,6 +20,9 @@ const CAPABILITIES: Capabilities = Capabilities {
     bootstrap: None,
 };
 
+/// All that a job prints when it is cancelled.
+const CANCELLED: &str = "cancelled";
+
 /// What becomes of one submission.
 #[derive(Clone, Copy)]
 pub enum Fate {
@@ -28,6 +32,16 @@ pub enum Fate {
     IsCancelled,
     StaysPending,
     IsRefused(ErrorKind),
+    /// After one more of its steps. It then stays in the queue, as that node never confirms its end.
+    LosesNode(&'static str),
+    /// Its script dies with its node, and can note nothing.
+    DiesWithNode(&'static str),
+    /// It fails before its script starts, and leaves no output.
+    FindsNoFolder(&'static str),
+    /// Its records appear only when the test asks for them.
+    CompletesUnseen,
+    /// It is cancelled, and at once forgotten.
+    IsCancelledAndForgotten,
 }
 
 type LogWriter = dyn Fn(&RunFolder, Step) -> String + Sync;
@@ -48,6 +62,9 @@ pub struct FakeState {
     pub submitted: Vec<String>,
     pub launched: Vec<String>,
     pub max_active: usize,
+    /// The nodes that the latest submission was to avoid.
+    pub avoided: Vec<String>,
+    pub file_delay: Duration,
     queue: HashMap<String, (QueuedJob, Fate)>,
 }
 
@@ -62,7 +79,12 @@ impl FakeBackend {
     }
 
     /// Runs up to `max_steps` of the steps that have no record, and returns their ids.
-    fn run_steps(&self, folder: &RunFolder, job: &Job, max_steps: usize) -> Result<Vec<String>> {
+    pub fn run_steps(
+        &self,
+        folder: &RunFolder,
+        job: &Job,
+        max_steps: usize,
+    ) -> Result<Vec<String>> {
         let open = job.steps.iter().filter(|step| !folder.step_folder(**step).exists());
         let mut launched = Vec::new();
         for &step in open.take(max_steps) {
@@ -98,15 +120,24 @@ impl Backend for FakeBackend {
         Ok(Vec::new())
     }
 
-    fn submit(&self, folder: &RunFolder, job: &Job, _: &[String], _: &FolderLock) -> Result<Submission> {
+    fn submit(
+        &self,
+        folder: &RunFolder,
+        job: &Job,
+        avoided: &[String],
+        _: &FolderLock,
+    ) -> Result<Submission> {
         let mut state = self.state();
         let fate = state.fates.pop_front().unwrap_or(Fate::Completes);
         if let Fate::IsRefused(kind) = fate {
             return Err(Error::new("the scheduler refuses the job").with_kind(kind));
         }
-        let id = folder.queue_name(job);
         state.submitted.push(job.name.clone());
-        state.queue.insert(id.clone(), (QueuedJob::new(id.clone(), JobState::Pending), fate));
+        state.avoided = avoided.to_vec();
+        let id = state.submitted.len().to_string();
+        state
+            .queue
+            .insert(folder.queue_name(job), (QueuedJob::new(id.clone(), JobState::Pending), fate));
         let active = state.queue.values().filter(|(queued, _)| queued.is_active()).count();
         state.max_active = state.max_active.max(active);
         Ok(Submission { id, avoids_nodes: true })
@@ -129,20 +160,63 @@ impl Backend for FakeBackend {
                 (JobState::Pending, _) => (JobState::Running, 0),
                 (JobState::Running, Fate::IsCancelled) => (JobState::Cancelled, 0),
                 (JobState::Running, Fate::Dies(steps)) => (JobState::Ended, steps),
-                (JobState::Running, _) => (JobState::Ended, usize::MAX),
+                (JobState::Running, Fate::LosesNode(node)) => {
+                    let (cause, nodes) = (TroubleCause::NodeLost, vec![node.to_owned()]);
+                    folder.note_trouble(
+                        job,
+                        &Trouble { cause, nodes, job_id: queued.id.clone(), log: None },
+                    )?;
+                    (JobState::Completing, 1)
+                }
+                (JobState::Running, Fate::DiesWithNode(node)) => {
+                    state.out_of_service.insert(node.to_owned(), "down".to_owned());
+                    (JobState::Ended, 0)
+                }
+                (JobState::Running, Fate::FindsNoFolder(_)) => (JobState::Failed, 0),
+                (JobState::Running, Fate::CompletesUnseen) => (JobState::Completed, 0),
+                (JobState::Running, Fate::IsCancelledAndForgotten) => {
+                    files::write(
+                        &folder.jobs().join(format!("{}.{}.out", job.name, queued.id)),
+                        CANCELLED,
+                    )?;
+                    state.queue.remove(&folder.queue_name(job));
+                    continue;
+                }
+                (JobState::Running, _) => (JobState::Completed, usize::MAX),
                 (ended, _) => (ended, 0),
             };
             state.launched.extend(self.run_steps(folder, job, max_steps)?);
-            *queued = QueuedJob::new(queued.id.clone(), next_state);
+            let node = match *fate {
+                Fate::DiesWithNode(node) | Fate::FindsNoFolder(node) => Some(node.to_owned()),
+                _ => None,
+            };
+            *queued = QueuedJob {
+                nodes: node.clone(),
+                first_node: node,
+                ..QueuedJob::new(queued.id.clone(), next_state)
+            };
             known.insert(job.name.clone(), queued.clone());
         }
         Ok(known)
     }
 
+    fn file_delay(&self) -> Duration {
+        self.state().file_delay
+    }
+
+    fn was_cancelled(&self, output: &str) -> bool {
+        output == CANCELLED
+    }
+
+    fn dead_nodes(&self, _: &Cluster, nodes: &str) -> Result<Vec<String>> {
+        Ok(self.state().out_of_service.keys().filter(|node| *node == nodes).cloned().collect())
+    }
+
     fn cancel(&self, _: &Cluster, ids: &[&str]) -> Result<()> {
         let mut state = self.state();
-        for (queued, _) in state.queue.values_mut().filter(|(queued, _)| ids.contains(&&*queued.id))
-        {
+        for (queued, _) in state.queue.values_mut().filter(|(queued, _)| {
+            ids.contains(&&*queued.id) && queued.state != JobState::Completing
+        }) {
             *queued = QueuedJob::new(queued.id.clone(), JobState::Cancelled);
         }
         Ok(())
@@ -150,10 +224,6 @@ impl Backend for FakeBackend {
 
     fn doctor(&self, _: &Cluster) -> Vec<Check> {
         Vec::new()
-    }
-
-    fn probe(&self, _: &Cluster, _: u32, _: &str) -> Result<String> {
-        Err(Error::new("the fake scheduler has no nodes"))
     }
 
     fn topology(&self, _: &Cluster, _: Option<&str>) -> Result<Topology> {

@@ -16,7 +16,13 @@ pub trait Backend: ScriptWriter + Sync {
 
     /// Keeps the job off the `avoided` nodes if it can run without them. An error of the kind
     /// `Transient` says to try again later.
-    fn submit(&self, folder: &RunFolder, job: &Job, avoided: &[String], lock: &FolderLock) -> Result<Submission>;
+    fn submit(
+        &self,
+        folder: &RunFolder,
+        job: &Job,
+        avoided: &[String],
+        lock: &FolderLock,
+    ) -> Result<Submission>;
 
     /// The run's jobs that it still knows, by name, in one query.
     fn queue(&self, folder: &RunFolder) -> Result<HashMap<String, QueuedJob>>;
@@ -45,9 +51,6 @@ pub trait Backend: ScriptWriter + Sync {
 
     /// What running sweeps needs, as far as that shows without a job.
     fn doctor(&self, cluster: &Cluster) -> Vec<Check>;
-
-    /// Runs a bash script once on each of `nodes` nodes, and returns what it printed.
-    fn probe(&self, cluster: &Cluster, nodes: u32, script: &str) -> Result<String>;
 
     /// The idle nodes with their switches. Those that are `named` are also waited for if busy.
     fn topology(&self, cluster: &Cluster, named: Option<&str>) -> Result<Topology>;

@@ -8,7 +8,7 @@ mod script;
 mod slurm;
 
 pub use self::interface::{Backend, Check, Topology};
-pub use self::script::{describe_host, script_path};
+pub use self::script::script_path;
 use crate::model::{Capabilities, Cluster};
 use crate::util::{Result, names};
 

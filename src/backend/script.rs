@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 
 use serde_json::json;
 
-use crate::model::{Configuration, FAILURES_ALIKE, Image, ImageLocation, Job, KILL_GRACE, Plan, Step};
+use crate::model::{
+    Configuration, Container, FAILURES_ALIKE, Image, ImageLocation, Job, KILL_GRACE, Plan, Step,
+};
 use crate::store::RunFolder;
 use crate::util::template::{self, Templates};
 use crate::util::{Error, Result, text, variables};
@@ -13,6 +15,10 @@ use crate::util::{Error, Result, text, variables};
 const SHARED_TEMPLATE: &str = "job/script.sh.tera";
 const RECORDS_TEMPLATE: &str = "job/records.sh.tera";
 const BACKEND_TEMPLATE: &str = "backend.sh.tera";
+const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+/// Where apptainer's `--nv` puts libcuda. It names that folder in LD_LIBRARY_PATH, so whatever
+/// replaces the variable must name it again.
+const DRIVER_LIBRARIES: &str = "/.singularity.d/libs";
 /// Seconds for a command on every node. The first of a job may wait for the site's prolog.
 const HOSTS_LIMIT: u32 = 300;
 /// Seconds for which a job keeps its nodes while the disk is full.
@@ -42,14 +48,17 @@ impl ScriptTemplate {
     ) -> Result<String> {
         let shared = [SHARED_TEMPLATE, RECORDS_TEMPLATE]
             .map(|name| (name, template::file(name).expect("it is built in")));
-        let compile = || Templates::compile(&[&shared, self.parts, &[(BACKEND_TEMPLATE, self.source)]].concat());
+        let compile = || {
+            Templates::compile(&[&shared, self.parts, &[(BACKEND_TEMPLATE, self.source)]].concat())
+        };
         let templates = self.compiled.get_or_init(compile).as_ref().map_err(Error::clone)?;
         let plan = &folder.plan;
         let is_one_repeat = |a: &Step, b: &Step| {
             a.repeat == b.repeat && plan.configuration(*a).is_same_test(plan.configuration(*b))
         };
         let steps = job.steps.chunk_by(is_one_repeat).flat_map(|repeat| {
-            let ids = (repeat.len() > 1).then(|| Vec::from_iter(repeat.iter().map(|step| plan.step_id(*step))));
+            let ids = (repeat.len() > 1)
+                .then(|| Vec::from_iter(repeat.iter().map(|step| plan.step_id(*step))));
             let lines = repeat.iter().map(|step| {
                 step_lines(plan, *step, starter(plan.configuration(*step), plan.image(*step)))
             });
@@ -93,8 +102,12 @@ fn step_lines(plan: &Plan, step: Step, [launcher, container]: [String; 2]) -> St
         ImageLocation::Host => String::new(),
     };
     let [file, digest] = [&file, image.digest.as_deref().unwrap_or_default()].map(text::shell_word);
-    let variables =
-        Vec::from_iter(configuration.variables().map(|(name, value)| format!("{name}={value}")));
+    let has_apptainer =
+        plan.cluster.container == Container::Apptainer && image.location != ImageLocation::Host;
+    let variables = Vec::from_iter(configuration.variables().map(|(name, value)| match name {
+        LIBRARY_PATH if has_apptainer => format!("{name}={value}:{DRIVER_LIBRARIES}"),
+        _ => format!("{name}={value}"),
+    }));
     let lines = [
         format!("step {} {} {file} {digest}", plan.step_id(step), configuration.timeout_seconds),
         launcher,
@@ -129,7 +142,7 @@ pub fn apptainer_words(plan: &Plan, configuration: &Configuration, image: &Image
 }
 
 /// The shell function of that name.
-pub fn describe_host() -> &'static str {
+fn describe_host() -> &'static str {
     let file = template::file("job/describe-host.sh").expect("it is built in");
     file.split_once('\n').map_or(file, |(_shellcheck_line, function)| function.trim_end())
 }
@@ -139,11 +152,10 @@ pub fn shell_words(words: &[String]) -> String {
 }
 
 /// apptainer doesn't read the environment that enroot images keep in this file. The `kept`
-/// variables win over the image's. `--nv` puts the driver's libraries in /.singularity.d/libs, which
-/// comes first, as an image may hold a stub of libcuda.
+/// variables win over the image's.
 fn load_environment(kept: &[&str]) -> String {
     let kept = String::from_iter(kept.iter().map(|name| format!("{name}=*) ;; ")));
     format!(
-        r#"[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in {kept}[A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@""#
+        r#"[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in {kept}{LIBRARY_PATH}=*) export "$pair:{DRIVER_LIBRARIES}";; [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@""#
     )
 }

@@ -1,10 +1,12 @@
 use std::io::Write;
+use std::path::PathBuf;
 
-use super::shared::ui;
+use super::shared::{RunDisplay, ui};
 use crate::app::answer::Exit;
 use crate::app::doctor::DoctorTarget;
+use crate::app::follow::Event;
 use crate::report::{Format, Sheet, row};
-use crate::util::Result;
+use crate::util::{Result, interrupt};
 
 /// Check that this host can build images and start jobs, and with --cluster, the nodes too
 ///
@@ -13,12 +15,15 @@ use crate::util::Result;
 pub struct Arguments {
     /// A sweep or a cluster file to check [default: Slurm's default partition, with pyxis]
     sweep: Option<String>,
-    /// Run a short job that looks for GPUs, EFA devices, gdrdrv, the memlock limit and the images; FILE is a cluster file or a sweep
+    /// Run a short job that starts each image, and looks inside for the programs, GPUs, driver, EFA devices and memory; FILE is a cluster file or a sweep
     #[arg(long, value_name = "FILE")]
     cluster: Option<Option<String>>,
     /// The number of nodes for that job
     #[arg(long, default_value_t = 1, requires = "cluster", value_parser = clap::value_parser!(u32).range(1..))]
     nodes: u32,
+    /// Where the run folder will be, which the nodes must see
+    #[arg(short, long, value_name = "DIR", default_value = "runs", requires = "cluster")]
+    output: PathBuf,
     /// How to print the checks
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     format: Format,
@@ -30,7 +35,16 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let mut checks = target.check_host()?;
     if arguments.cluster.is_some() {
         ui::say("waiting for a short job");
-        checks.extend(target.check_nodes(arguments.nodes)?);
+        interrupt::catch()?;
+        let mut display = RunDisplay::new(target.is_local()?);
+        let mut on_event = |event: Event| match event {
+            // The table says what came of each step.
+            Event::StepFinished(_) => {}
+            other => display.show(other),
+        };
+        let of_nodes =
+            target.check_nodes(arguments.nodes, &arguments.output, &checks, &mut on_event)?;
+        checks.extend(of_nodes);
     }
     let mut sheet = Sheet::new(&["check", "status", "found", "remedy"]);
     for check in &checks {

@@ -47,7 +47,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let Arguments { target, options, detach, retry_failed, fail_fast, network, format } = arguments;
     let build = BuildOptions { network, ..BuildOptions::default() };
     let mut terminal = Terminal { detach, options: build, ..Terminal::default() };
-    let folder = Start { request: &options.request(target), retry_failed, fail_fast, detach }.folder(&mut terminal)?;
+    let folder = Start { request: &options.request(target), retry_failed, fail_fast, detach }
+        .folder(&mut terminal)?;
     let (folder, ending) = repeats::run(folder, None, &mut terminal)?;
     let path = files::shell_path(folder.root());
     let Ending::Detached { unsubmitted } = ending else {

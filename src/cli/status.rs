@@ -26,9 +26,11 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let folder = RunFolder::open(&arguments.folder)?;
     let (mut run, backend) = (RunProgress::new(&folder)?, backend_of(&folder.plan.cluster)?);
     let is_unfinished = run.count(StepOutcome::Open) > 0;
-    let is_queue_known = !is_unfinished || run.ask_queue(backend).inspect_err(|error| ui::warn(error)).is_ok();
-    let mut sheet =
-        Sheet::new(&["job", "nodes", "steps", "finished", "failed", "state", "id", "reason", "skipped"]);
+    let is_queue_known =
+        !is_unfinished || run.ask_queue(backend).inspect_err(|error| ui::warn(error)).is_ok();
+    let mut sheet = Sheet::new(&[
+        "job", "nodes", "steps", "finished", "failed", "state", "id", "reason", "skipped",
+    ]);
     for progress in &run.jobs {
         let JobProgress { job, queued, .. } = progress;
         let state = match queued {

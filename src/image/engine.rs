@@ -2,22 +2,25 @@
 
 use std::io::{self, Read};
 use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use bollard::Docker;
 use bollard::errors::Error as DockerError;
 use bollard::models::{BuildInfo, ContainerCreateBody, ImageInspect};
 use bollard::query_parameters::{
-    BuildImageOptions, CreateContainerOptions, RemoveContainerOptions,
+    BuildImageOptions, CreateContainerOptions, ListContainersOptions, RemoveContainerOptions,
 };
 use futures_util::StreamExt;
 use tokio::runtime::Runtime;
 
+use super::leftovers;
 use crate::util::{Error, Result, interrupt, trace};
 
 /// A build may be silent for as long as its slowest step takes.
 const PATIENCE: Duration = Duration::from_secs(24 * 3600);
 const GREETING: Duration = Duration::from_secs(20);
+/// On the containers that we make only to export them, with the process that does.
+const EXPORTER_LABEL: &str = "fabricbench.exporter";
 
 pub struct Engine {
     docker: Docker,
@@ -102,10 +105,12 @@ impl Engine {
         image: &str,
         consume: impl FnOnce(&mut dyn Read) -> Result<T>,
     ) -> Result<T> {
+        self.remove_abandoned_containers();
         // The container never starts, but an image with no command can't be created without one.
         let body = ContainerCreateBody {
             image: Some(image.to_owned()),
             cmd: Some(vec!["none".to_owned()]),
+            labels: Some([(EXPORTER_LABEL.to_owned(), leftovers::owner())].into()),
             ..Default::default()
         };
         // Creating and removing ignore Ctrl-C, which would otherwise leave the container behind.
@@ -118,11 +123,36 @@ impl Engine {
             let next = || self.wait(stream.next())?.transpose().map_err(explain);
             consume(&mut Chunks { next, chunk: None })
         };
-        trace::call("docker API:", ["remove", &container]);
+        let removal = self.remove_container(&container);
+        result.and_then(|value| removal.map(|()| value))
+    }
+
+    fn remove_container(&self, id: &str) -> Result<()> {
+        trace::call("docker API:", ["remove", id]);
         let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
-        let removal =
-            self.runtime.block_on(self.docker.remove_container(&container, Some(options)));
-        result.and_then(|value| removal.map(|()| value).map_err(explain))
+        self.runtime.block_on(self.docker.remove_container(id, Some(options))).map_err(explain)
+    }
+
+    /// Another process may be removing the same ones, so a failure doesn't matter.
+    fn remove_abandoned_containers(&self) {
+        let filters = [("label".to_owned(), vec![EXPORTER_LABEL.to_owned()])];
+        let options = ListContainersOptions {
+            all: true,
+            filters: Some(filters.into()),
+            ..Default::default()
+        };
+        for container in
+            self.runtime.block_on(self.docker.list_containers(Some(options))).unwrap_or_default()
+        {
+            let made =
+                UNIX_EPOCH + Duration::from_secs(container.created.unwrap_or(0).unsigned_abs());
+            let owner = container.labels.and_then(|mut labels| labels.remove(EXPORTER_LABEL));
+            if let Some((id, _)) =
+                container.id.zip(owner).filter(|(_, owner)| leftovers::is_abandoned(owner, made))
+            {
+                let _ = self.remove_container(&id);
+            }
+        }
     }
 }
 

@@ -6,6 +6,7 @@ mod dockerfile;
 mod engine;
 mod enroot;
 mod freshness;
+mod leftovers;
 mod locking;
 mod sqsh;
 mod squash;

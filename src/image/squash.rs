@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Read};
 use std::path::Path;
 
 use super::engine::Engine;
-use super::{enroot, sqsh};
+use super::{enroot, leftovers, sqsh};
 use crate::util::{Error, ErrorKind, Result, Version, files, interrupt, trace};
 
 /// zstd at level 1 halves enroot's default size, in less time than its lzo takes.
@@ -70,7 +70,7 @@ pub fn squash(
             .hint("see `docker images`, or `docker pull` it first")
     };
     let found = engine.inspect(image)?.ok_or_else(missing)?;
-    let temp_file = files::temp_file(output, 0o666)?;
+    let temp_file = leftovers::temp_image(output)?;
     match converter {
         Converter::Enroot => import(image, temp_file.path())?,
         Converter::Stream => engine.export(found.id.as_deref().unwrap_or(image), |export| {

@@ -2,7 +2,8 @@
 
 use super::signatures::{Effect, Signature};
 use crate::model::{
-    Configuration, Facts, Finding, FindingKind, Layout, Observation, Placement, Run, SkipReason, Status, FAILURES_ALIKE,
+    Configuration, FAILURES_ALIKE, Facts, Finding, FindingKind, Layout, Observation, Placement,
+    Run, SkipReason, Status,
 };
 
 /// A run with all that was seen of it, and no status yet.
@@ -176,7 +177,9 @@ fn add_ending(findings: &mut Vec<(Finding, bool)>, run: &Run, step: &StepFacts) 
         StepEnd::NotStarted => Observation::new(FindingKind::Interrupted, "it has not run"),
         StepEnd::Skipped(reason) => {
             let why = match reason {
-                SkipReason::FailsAlike => format!("its first {FAILURES_ALIKE} repeats failed alike"),
+                SkipReason::FailsAlike => {
+                    format!("its first {FAILURES_ALIKE} repeats failed alike")
+                }
                 SkipReason::FailFast => "--fail-fast stopped the run".to_owned(),
             };
             ending(FindingKind::Skipped, &format!("it was skipped, as {why}"), retry)

@@ -29,7 +29,9 @@ pub use self::labels::{Label, LabelRole, Labels};
 pub use self::layout::{Layout, Placement};
 pub use self::limit::{Bound, Limit};
 pub use self::metric::{Metric, MetricPattern, MetricRole, Quantity, Unit};
-pub use self::plan::{Configuration, Cost, FAILURES_ALIKE, Job, KILL_GRACE, Plan, SkipReason, Step};
+pub use self::plan::{
+    Configuration, Cost, FAILURES_ALIKE, Job, KILL_GRACE, Plan, SkipReason, Step,
+};
 pub use self::provenance::{ImageRun, Provenance};
 pub use self::queue::{JobState, QueuedJob};
 pub use self::run::{Facts, Method, Row, Run, Series, StepInfo};

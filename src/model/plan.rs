@@ -62,6 +62,9 @@ pub struct Configuration {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub axes: Vec<String>,
     pub command: Vec<String>,
+    /// The benchmark's own program, where the command starts it through another. Only a new plan knows it.
+    #[serde(skip)]
+    pub program: Option<String>,
     /// The end of the sweep's range of sizes, if it gives one. Plans of format 1 lack it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_size: Option<Bytes>,

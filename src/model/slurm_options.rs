@@ -85,7 +85,10 @@ impl SlurmOptions {
 
     /// Whether one of these long or short flags is among the user's other words.
     pub fn has_other_flag(&self, names: &[&str]) -> bool {
-        self.other_flags.iter().filter_map(|word| Self::flag_name(word)).any(|name| names.contains(&name))
+        self.other_flags
+            .iter()
+            .filter_map(|word| Self::flag_name(word))
+            .any(|name| names.contains(&name))
     }
 
     /// `--mem` of `--mem=0`, and `-c` of `-c4`.

@@ -8,7 +8,8 @@ pub fn closing_line(report: &Report, runs: &[Run]) -> String {
     let (retried, latest): (Vec<_>, Vec<_>) = runs.iter().partition(|run| run.is_retried());
     let count = |holds: fn(&Run) -> bool| latest.iter().filter(|run| holds(run)).count();
     let (skipped, unmeasured) = (count(Run::is_skipped), count(Run::is_unmeasured));
-    let (failed, lost) = (count(|run| !run.status().is_usable()) - unmeasured, unmeasured - skipped);
+    let (failed, lost) =
+        (count(|run| !run.status().is_usable()) - unmeasured, unmeasured - skipped);
     let steps = text::count(latest.len(), "step");
     let is_unfinished = report.unfinished().is_some();
     let verdict =

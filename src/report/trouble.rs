@@ -11,10 +11,13 @@ pub fn describe_troubles(troubles: &[Trouble]) -> Vec<String> {
     // Someone who cancels a run knows of it.
     for trouble in troubles.iter().filter(|trouble| trouble.cause != TroubleCause::Stopped) {
         let nodes = trouble.nodes.iter().map(Some).chain(trouble.nodes.is_empty().then_some(None));
-        nodes.for_each(|node| *counts.entry((node.is_none(), node, trouble.cause)).or_insert(0) += 1);
+        nodes.for_each(|node| {
+            *counts.entry((node.is_none(), node, trouble.cause)).or_insert(0) += 1
+        });
     }
     let line = |((_, node, cause), count): ((bool, Option<&String>, TroubleCause), usize)| {
-        let place = node.map_or_else(|| "the cluster".to_owned(), |node| text::printable(node).into_owned());
+        let place = node
+            .map_or_else(|| "the cluster".to_owned(), |node| text::printable(node).into_owned());
         format!(
             "trouble on {place}: {}; it cost {}, which no verdict counts",
             cause.description(),

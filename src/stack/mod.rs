@@ -20,3 +20,4 @@ pub use self::profile::Override;
 pub use self::profile_file::{parse_image_name, profile_schema};
 pub use self::resolve::{load_stack, read_stack};
 pub use self::resolved::{Download, Pin, Stack};
+pub use self::rules::check_driver;

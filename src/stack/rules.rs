@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::catalogue::{Origin, components};
 use super::resolved::Stack;
-use crate::model::Arch;
+use crate::model::{Arch, Instance};
 use crate::util::{Error, Result, Version, VersionRange, builtin, names};
 
 #[derive(Deserialize)]
@@ -93,6 +93,32 @@ pub fn apply(stack: &mut Stack, host: [(&str, Option<Version>); 2]) -> Result<()
                 ));
                 stack.conflicts.push(conflict.hint(format!("set {name} to {fix}")));
             }
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a node's driver that the rules don't allow for this CUDA or this instance type.
+pub fn check_driver(
+    driver: &Version,
+    cuda: Option<&Version>,
+    instance: Option<&Instance>,
+) -> Result<()> {
+    for rule in builtin::catalogue::<Rule>("rules.yaml")? {
+        let Some(range) = rule.needs.get("driver").filter(|range| !range.contains(driver)) else {
+            continue;
+        };
+        let cuda =
+            cuda.filter(|cuda| rule.when.get("cuda").is_some_and(|range| range.contains(cuda)));
+        let instance = instance.filter(|instance| rule.instances.contains(&instance.name));
+        let subject = cuda
+            .map(|cuda| format!("CUDA {cuda}"))
+            .or(instance.map(|instance| instance.name.clone()));
+        if let Some(subject) = subject.filter(|_| rule.level == Level::Error) {
+            return Err(Error::new(format!("{subject} needs driver {range}")).hint(format!(
+                "install driver {} on the nodes, or use an image with an older CUDA",
+                rule.fix
+            )));
         }
     }
     Ok(())

@@ -128,8 +128,12 @@ impl RunFolder {
 
     pub fn lock_within(root: &Path, limit: Duration) -> Result<FolderLock> {
         let path = root.join(LOCK_FILE);
-        let file =
-            fs_err::OpenOptions::new().read(true).append(true).create(true).open(&path)?.into_file();
+        let file = fs_err::OpenOptions::new()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(&path)?
+            .into_file();
         let start = Instant::now();
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
             interrupt::check()?;
@@ -178,7 +182,8 @@ impl RunFolder {
     /// The records of each job's first attempt, which no retry changes.
     fn first_records(&self) -> impl Iterator<Item = Record> {
         let first_steps = self.plan.jobs.iter().filter_map(|job| job.steps.first());
-        first_steps.filter_map(|step| Attempts::list(self.step_folder(*step)).ok()?.open(1).ok()?.record)
+        first_steps
+            .filter_map(|step| Attempts::list(self.step_folder(*step)).ok()?.open(1).ok()?.record)
     }
 
     pub fn provenance(&self) -> &Provenance {

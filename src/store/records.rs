@@ -119,7 +119,10 @@ impl Records<'_> {
     }
 
     fn job_files_ending(&self, ending: &str) -> impl Iterator<Item = PathBuf> {
-        let names = self.job_files.iter().filter(move |name| !name.starts_with('.') && name.ends_with(ending));
+        let names = self
+            .job_files
+            .iter()
+            .filter(move |name| !name.starts_with('.') && name.ends_with(ending));
         names.map(|name| self.folder.jobs().join(name))
     }
 

@@ -53,12 +53,15 @@ impl Records<'_> {
     /// one, or was skipped, a run without a log stands for it.
     fn results_of(&self, step: Step, shown_as: &Path) -> Result<Vec<Run>> {
         let mut attempts = match self.attempts(step)? {
-            Some(all) => all.numbers().iter().map(|number| all.open(*number)).collect::<Result<_>>()?,
+            Some(all) => {
+                all.numbers().iter().map(|number| all.open(*number)).collect::<Result<_>>()?
+            }
             None => Vec::new(),
         };
         let is_skipped = self.skip_reason(step).is_some();
-        let latest = attempts
-            .pop_if(|latest: &mut Attempt| latest.is_final() || !latest.is_superseded && !is_skipped);
+        let latest = attempts.pop_if(|latest: &mut Attempt| {
+            latest.is_final() || !latest.is_superseded && !is_skipped
+        });
         let mut runs = Vec::new();
         for attempt in &attempts {
             let run = self.read(step, Some(attempt), true, shown_as)?;

@@ -44,7 +44,11 @@ impl Error {
 
     /// For a caller that can only try again, whatever went wrong. Ctrl-C stays what it is.
     pub fn into_transient(self) -> Self {
-        if self.kind == ErrorKind::Interrupted { self } else { self.with_kind(ErrorKind::Transient) }
+        if self.kind == ErrorKind::Interrupted {
+            self
+        } else {
+            self.with_kind(ErrorKind::Transient)
+        }
     }
 
     pub fn hint(self, hint: impl Display) -> Self {

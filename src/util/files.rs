@@ -43,10 +43,14 @@ pub fn shown(path: &Path) -> &Path {
 
 /// A hidden file beside `path`, which is removed unless `publish` renames it.
 pub fn temp_file(path: &Path, mode: u32) -> Result<NamedTempFile> {
+    temp_file_named(".fabricbench-", path, mode)
+}
+
+pub fn temp_file_named(prefix: &str, path: &Path, mode: u32) -> Result<NamedTempFile> {
     let folder = absolute(path).parent().map_or_else(PathBuf::new, Path::to_owned);
     fs_err::create_dir_all(&folder)?;
     tempfile::Builder::new()
-        .prefix(".fabricbench-")
+        .prefix(prefix)
         .permissions(std::fs::Permissions::from_mode(mode))
         .tempfile_in(folder)
         .context(format!("can't write {}", path.display()))

@@ -31,8 +31,12 @@ pub fn run_within(
     let is_clean_up = interrupt::requested();
     let limit = if is_clean_up { limit.min(CLEAN_UP_LIMIT) } else { limit };
     let ((stdout, into_stdout), (stderr, into_stderr)) = (Capture::start()?, Capture::start()?);
-    let child =
-        program.stdin_null().stdout_file(into_stdout).stderr_file(into_stderr).unchecked().start()?;
+    let child = program
+        .stdin_null()
+        .stdout_file(into_stdout)
+        .stderr_file(into_stderr)
+        .unchecked()
+        .start()?;
     let start = Instant::now();
     let end = loop {
         // First, as Ctrl-C at a terminal also ends the program.
@@ -41,7 +45,8 @@ pub fn run_within(
         }
         let is_read = stdout.reader.is_finished() && stderr.reader.is_finished();
         if let Some(ended) = child.try_wait()?.filter(|_| is_read) {
-            let output = Output { status: ended.status, stdout: stdout.so_far(), stderr: stderr.so_far() };
+            let output =
+                Output { status: ended.status, stdout: stdout.so_far(), stderr: stderr.so_far() };
             return Ok(ProgramEnd::Exited(output));
         }
         if is_hopeless(&stderr.so_far()) {
@@ -85,7 +90,8 @@ mod tests {
     use super::*;
 
     fn run(script: &str, limit: Duration) -> ProgramEnd {
-        run_within(&duct::cmd!("sh", "-c", script), limit, |said| said.starts_with(b"retrying")).unwrap()
+        run_within(&duct::cmd!("sh", "-c", script), limit, |said| said.starts_with(b"retrying"))
+            .unwrap()
     }
 
     #[test]

@@ -4,6 +4,7 @@ mod applications;
 mod causes;
 mod compare;
 mod demo;
+mod doctor;
 mod imports;
 mod limits;
 mod local_runs;
@@ -19,6 +20,7 @@ mod plan;
 mod profiles;
 mod released;
 mod report;
+mod run_faults;
 mod secrets;
 #[path = "../support/mod.rs"]
 mod support;

@@ -326,7 +326,7 @@ fn an_inconclusive_floor_is_no_pass() {
 fn a_step_whose_log_was_cut_by_a_full_disk_runs_again() {
     let sandbox = sweep("echo = 1; seq 100000; echo = 2; exit 0", "");
     sandbox.run("plan s.yaml -o run").exits(0);
-    sandbox.sh("ulimit -f 64; bash run/scripts/local.sh");
+    sandbox.sh("ulimit -f 64; ! bash run/scripts/local.sh");
     sandbox.run("report run").exits(2).prints(&["Unfinished: 1 of 1 step"]);
     let values = sandbox.run("run run --format csv").exits(0).csv();
     assert_eq!(Vec::from_iter(values.iter().map(|value| &value["value"])), ["1000", "2000"]);

@@ -91,10 +91,9 @@ fn a_node_that_is_set_down_costs_nothing() {
     let (slurm, child) = waiting_sweep(4);
     let second_node = slurm.sh("scontrol show hostnames $(squeue -h -o %N) | tail -n 1");
     slurm.sh(&format!("scontrol update nodename={} state=down reason=test", second_node.trim()));
-    wait_until("the job is requeued", || slurm.jobs("%T") == ["PENDING"]);
-    // Slurm holds a requeued job back for two minutes.
-    slurm.sh("touch go; sleep 2; scontrol update job=$(squeue -h -o %i) starttime=now");
-    assert_eq!(statuses(&Ended::of(child).exits(ALL_RAN)), ["ok"; 6]);
+    slurm.write("go", "");
+    let trouble = format!("trouble on {}: the node stopped answering", second_node.trim());
+    assert_eq!(statuses(&Ended::of(child).exits(ALL_RAN).says(&[&trouble])), ["ok"; 6]);
     assert_recorded_once(&slurm, 6);
     assert_eq!(slurm.read("launches").matches("first").count(), 2);
 }

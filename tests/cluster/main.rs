@@ -19,4 +19,5 @@ mod slurm;
 mod squash;
 #[path = "../support/mod.rs"]
 mod support;
+mod trouble;
 mod upgrade;

@@ -61,7 +61,13 @@ pub struct Slurm(Sandbox);
 
 impl Slurm {
     pub fn start(nodes: u32) -> Self {
+        Self::with_settings(nodes, "")
+    }
+
+    /// `settings` are more lines for slurm.conf.
+    pub fn with_settings(nodes: u32, settings: &str) -> Self {
         let mut sandbox = sandbox();
+        sandbox.set_env("SLURM_UP_CONF", settings);
         let script = in_project("tests/cluster/scripts/slurm-up.sh");
         // Two clusters that start together could pick the same free ports.
         static STARTING: std::sync::Mutex<()> = std::sync::Mutex::new(());

@@ -1,7 +1,7 @@
 //! How jobs meet real Slurm when nothing breaks.
 
 use crate::faults::{assert_recorded_once, cluster_with_sweep};
-use crate::parts::{APPTAINER, Slurm, sandbox};
+use crate::parts::{APPTAINER, Slurm, import_small_image, sandbox};
 use crate::support::{assert_holds, in_project};
 
 #[test]
@@ -195,4 +195,69 @@ fn verbose_shows_each_call_to_slurm() {
         slurm.run("run s.yaml -o run -v").exits(0).says(&["+ squeue ", "+ sbatch --parsable "]);
     let quiet = slurm.run("run s.yaml -o quiet").exits(0);
     assert!(!quiet.stderr.contains("+ s") && !ended.stdout.contains("+ s"), "{quiet:?}");
+}
+
+/// Stand-ins for what the driver installs: an empty libcuda.so.1, which apptainer finds through
+/// ldconfig, and an nvidia-smi that lists four GPUs.
+fn stand_in_driver(slurm: &mut Slurm) {
+    let libraries = slurm.path("driver");
+    let ldconfig = format!(
+        "#!/bin/sh\necho '\tlibcuda.so.1 (libc6,x86-64) => {}/libcuda.so.1'",
+        libraries.display()
+    );
+    slurm.write("driver/ldconfig", ldconfig);
+    slurm.write("driver/nvidia-smi", "#!/bin/sh\nfor _ in 1 2 3 4; do echo 570.172.08; done");
+    slurm.sh("chmod +x driver/*; cc -shared -x c /dev/null -o driver/libcuda.so.1");
+    slurm.set_env("PATH", slurm.sh("echo $PWD/driver:$PATH").trim());
+}
+
+#[test]
+fn doctor_starts_each_image_and_looks_inside() {
+    let mut slurm =
+        Slurm::with_settings(2, "DefMemPerNode=100\nSelectTypeParameters=CR_CPU_Memory");
+    stand_in_driver(&mut slurm);
+    import_small_image(
+        &slurm,
+        "fabricbench-test-doctor",
+        "--change 'ENV LD_LIBRARY_PATH=/opt/lib CUDA_VERSION=13.0.2'",
+    );
+    slurm.run("squash fabricbench-test-doctor -o new.sqsh").exits(0);
+    let sweep = |flags: &str| {
+        format!(
+            "cluster: {{{APPTAINER}, gpus_per_node: 4, efa: false, sbatch_flags: [{flags}]}}
+images: {{new: new.sqsh, own: {{image: new.sqsh, versions: {{cuda: 12.8.1}}, env: {{LD_LIBRARY_PATH: /own}}}}}}
+benchmarks: [{{run: custom, command: cat}}, {{run: custom, command: /absent}}]"
+        )
+    };
+    let ended =
+        slurm.write("s.yaml", sweep("")).run("doctor s.yaml --cluster --nodes 2 --format csv");
+    ended.exits(1).prints(&[
+        "new: start under --mpi=pmix,ok",
+        "new: GPUs,ok,4",
+        "new: libcuda,ok,/.singularity.d/libs/libcuda.so.1",
+        "own: libcuda,ok,/.singularity.d/libs/libcuda.so.1",
+        "n1 has 570.172.08: CUDA 13.0.2 needs driver 580 or newer",
+        "own: driver,ok",
+        "new: memory (MiB),ok",
+        "not found: n1: /absent, n2: /absent",
+    ]);
+    let ended =
+        slurm.write("s.yaml", sweep("--mem=100")).run("doctor s.yaml --cluster --format csv");
+    ended.exits(1).prints(&["new: memory (MiB),problem,n1: 100"]);
+}
+
+#[test]
+fn a_job_gets_its_nodes_memory_and_on_shared_nodes_two_cpus_for_each_gpu_rank() {
+    let slurm = Slurm::with_settings(1, "DefMemPerNode=100\nSelectTypeParameters=CR_CPU_Memory");
+    for (folder, is_exclusive, granted) in
+        [("a", true, "TRES=cpu=4,mem=4G"), ("b", false, "TRES=cpu=2,mem=100M")]
+    {
+        let cluster = format!("cluster: {{gpus_per_node: 4, exclusive: {is_exclusive}}}");
+        slurm.write(
+            "s.yaml",
+            format!("{cluster}\nbenchmarks: [{{run: custom, command: scontrol show job}}]"),
+        );
+        slurm.run(&format!("run s.yaml -o {folder}")).exits(0);
+        assert_holds(&slurm.sh(&format!("cat {folder}/steps/*/1.log")), &[granted]);
+    }
 }

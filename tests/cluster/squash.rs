@@ -76,6 +76,18 @@ fn a_failed_conversion_leaves_the_old_file_and_nothing_else() {
     Ended::of(child).exits(2).says(&["interrupted"]);
     assert!(is_clean());
 
+    let mut child = sandbox.start(&format!("squash {image} -o out/x.sqsh"));
+    wait_until("data is written", || {
+        !sandbox.sh("find out -name '.fabricbench-*' -size +1M").is_empty()
+    });
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(sandbox.list("out").len(), 2);
+    import_small_image(&sandbox, "fabricbench-test-next", "");
+    sandbox.run("squash fabricbench-test-next -o out/next.sqsh").exits(0);
+    sandbox.sh("rm out/next.sqsh");
+    // Another test's `squash` may have begun to remove the container.
+    wait_until("nothing is left of the one that was killed", is_clean);
+
     let on_small_disk = format!(
         "mount -t tmpfs -o size=2m tmpfs out; {FABRICBENCH} squash {image} -o out/y.sqsh; code=$?; ls -A out; exit $code"
     );

@@ -2,7 +2,8 @@
 
 use std::time::Instant;
 
-use super::{Event, Follower, StepOutcome};
+use super::follower::{Event, Follower, LAST_JOB_PAUSE};
+use super::progress::StepOutcome;
 use crate::app::images::checked_digest;
 use crate::model::{JobState, QueuedJob, Trouble, TroubleCause};
 use crate::util::{Error, Result, files, text};
@@ -25,7 +26,8 @@ impl Follower<'_, '_> {
                 self.launches[at].records_due = None;
             } else if let Some(earlier) = earlier {
                 self.handle_lost_job(at, &earlier.id)?;
-            } else if self.launches[at].records_due.take_if(|due| *due <= Instant::now()).is_some() {
+            } else if self.launches[at].records_due.take_if(|due| *due <= Instant::now()).is_some()
+            {
                 self.decide_on_relaunch(at, "succeeded, but left no records", None);
             }
         }
@@ -37,26 +39,39 @@ impl Follower<'_, '_> {
     pub(super) fn report_new_troubles(&mut self, known: &[Trouble]) -> bool {
         let mut new = self.progress.troubles.clone();
         new.retain(|trouble| !known.contains(trouble));
-        for Trouble { cause, nodes, job_id, log } in new.iter().filter(|it| it.cause != TroubleCause::Stopped) {
+        for Trouble { cause, nodes, job_id, log } in
+            new.iter().filter(|it| it.cause != TroubleCause::Stopped)
+        {
             let nodes = (!nodes.is_empty()).then(|| format!(" on {}", nodes.join(", ")));
-            let log = log.as_ref().map(|log| format!("; see {}", files::shown(&self.folder.root().join(log)).display()));
+            let log = log.as_ref().map(|log| {
+                format!("; see {}", files::shown(&self.folder.root().join(log)).display())
+            });
             let (nodes, log) = (nodes.unwrap_or_default(), log.unwrap_or_default());
             self.warn(format!("job {job_id} was interrupted{nodes}: {}{log}", cause.description()));
         }
-        new.iter().any(|trouble| !matches!(trouble.cause, TroubleCause::Suspended | TroubleCause::DiskFull))
+        new.iter().any(|trouble| {
+            !matches!(trouble.cause, TroubleCause::Suspended | TroubleCause::DiskFull)
+        })
     }
 
     /// A job's script can't note that its own node died, or that it was never started.
     fn note_unnoted_trouble(&mut self, at: usize, earlier: &QueuedJob) -> Result<()> {
         let job = &self.progress.jobs[at];
-        let Some(now) = job.queued.as_ref().filter(|now| now.id == earlier.id) else { return Ok(()) };
-        if !job.has_open_steps() || now.state == earlier.state || self.progress.node_trouble(&now.id).is_some() {
+        let Some(now) = job.queued.as_ref().filter(|now| now.id == earlier.id) else {
+            return Ok(());
+        };
+        if !job.has_open_steps()
+            || now.state == earlier.state
+            || self.progress.node_trouble(&now.id).is_some()
+        {
             return Ok(());
         }
         // The script of a job that was submitted before the folder was moved writes elsewhere.
         let is_own = self.launches[at].own_id.as_ref() == Some(&now.id);
         let (cause, nodes) = match (now.state, earlier.nodes.as_ref().or(now.nodes.as_ref())) {
-            (JobState::Failed, _) if is_own && self.folder.job_records()?.output_of(job.job, &now.id).is_none() => {
+            (JobState::Failed, _)
+                if is_own && self.folder.job_records()?.output_of(job.job, &now.id).is_none() =>
+            {
                 (TroubleCause::NoFolder, Vec::from_iter(now.first_node.clone()))
             }
             (JobState::Pending | JobState::Completing | JobState::Ended, Some(nodes)) => {
@@ -69,7 +84,8 @@ impl Follower<'_, '_> {
         if nodes.is_empty() && cause == TroubleCause::NodeLost {
             return Ok(());
         }
-        self.folder.note_trouble(job.job, &Trouble { cause, nodes, job_id: now.id.clone(), log: None })?;
+        self.folder
+            .note_trouble(job.job, &Trouble { cause, nodes, job_id: now.id.clone(), log: None })?;
         self.read_folder(|_| false)
     }
 
@@ -93,7 +109,7 @@ impl Follower<'_, '_> {
             if let Err(error) = self.backend.cancel(&self.folder.plan.cluster, &[&queued.id]) {
                 self.warn(error.to_string());
             }
-            self.pace.hurry(super::LAST_JOB_PAUSE);
+            self.pace.hurry(LAST_JOB_PAUSE);
         }
         if has_lost_node && !self.is_watching || is_stuck {
             self.progress.jobs[at].queued = None;
@@ -107,11 +123,16 @@ impl Follower<'_, '_> {
         let state = job.queued.as_ref().map(|queued| queued.state);
         if state == Some(JobState::Completed) && !self.backend.file_delay().is_zero() {
             self.launches[at].records_due = Some(Instant::now() + self.backend.file_delay());
-            self.warn(format!("job {} has ended; waiting for the file system to show its records", job.job.name));
+            self.warn(format!(
+                "job {} has ended; waiting for the file system to show its records",
+                job.job.name
+            ));
             return Ok(());
         }
         let was_cancelled = match (state, &output) {
-            (None, Some(output)) => self.backend.was_cancelled(&String::from_utf8_lossy(&fs_err::read(output)?)),
+            (None, Some(output)) => {
+                self.backend.was_cancelled(&String::from_utf8_lossy(&fs_err::read(output)?))
+            }
             _ => state == Some(JobState::Cancelled),
         };
         let trouble = self.progress.node_trouble(id).cloned();
@@ -131,7 +152,8 @@ impl Follower<'_, '_> {
         let has_gained = job.finished() > launches.finished;
         launches.finished = launches.finished.max(job.finished());
         launches.fruitless = if has_gained { 0 } else { launches.fruitless + 1 };
-        let without_folder = self.progress.troubles.iter().filter(|it| it.cause == TroubleCause::NoFolder);
+        let without_folder =
+            self.progress.troubles.iter().filter(|it| it.cause == TroubleCause::NoFolder);
         let is_not_shared = trouble.is_some_and(|trouble| trouble.cause == TroubleCause::NoFolder)
             && (without_folder.count() >= MAX_NODES_WITHOUT_FOLDER || !job.job.nodelist.is_empty());
         launches.is_given_up |= self.is_cancelled
@@ -149,13 +171,20 @@ impl Follower<'_, '_> {
             false => "submitting it again".to_owned(),
         };
         let (name, undone) = (&job.job.name, job.count(StepOutcome::Open));
-        (self.on_event)(Event::Warning(format!("job {name} {what} with {undone} of its steps undone; {next}")));
+        (self.on_event)(Event::Warning(format!(
+            "job {name} {what} with {undone} of its steps undone; {next}"
+        )));
     }
 
     /// A job stops by itself when it finds another image than the plan's, and would do so again.
     fn give_up_on_replaced_images(&mut self) {
         let due = Vec::from_iter(self.due_jobs());
-        let mut images = self.folder.plan.images.iter().filter(|image| image.digest.is_some() && !due.is_empty());
+        let mut images = self
+            .folder
+            .plan
+            .images
+            .iter()
+            .filter(|image| image.digest.is_some() && !due.is_empty());
         if let Some(error) = images.find_map(|image| checked_digest(image).err()) {
             due.into_iter().for_each(|at| self.launches[at].is_given_up = true);
             self.warn(format!("{error}, so no more jobs are submitted"));
@@ -176,14 +205,17 @@ impl Follower<'_, '_> {
         let lost = self.backend.out_of_service(cluster).map_err(Error::into_transient)?;
         for at in waiting {
             let job = &mut self.progress.jobs[at];
-            let Some((node, state)) = job.job.nodelist.iter().find_map(|node| lost.get_key_value(node)) else {
+            let Some((node, state)) =
+                job.job.nodelist.iter().find_map(|node| lost.get_key_value(node))
+            else {
                 continue;
             };
             if let Some(queued) = job.queued.as_ref().filter(|queued| queued.is_active()) {
                 self.backend.cancel(cluster, &[&queued.id]).map_err(Error::into_transient)?;
             }
             (job.queued, self.launches[at].is_given_up) = (None, true);
-            let warning = format!("{} is {state}, so {} can't run", text::printable(node), job.job.name);
+            let warning =
+                format!("{} is {state}, so {} can't run", text::printable(node), job.job.name);
             self.warn(warning);
         }
         Ok(())

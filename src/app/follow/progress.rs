@@ -123,7 +123,8 @@ impl<'a> RunProgress<'a> {
             }
         }
         self.has_failed_fast = records.has_failed_fast();
-        if std::mem::replace(&mut self.trouble_files, records.trouble_count()) != self.trouble_files {
+        if std::mem::replace(&mut self.trouble_files, records.trouble_count()) != self.trouble_files
+        {
             self.troubles = records.troubles();
         }
         Ok(())
@@ -139,13 +140,16 @@ impl<'a> RunProgress<'a> {
         let attempt = match records.state(step)? {
             StepState::Open => return Ok(StepOutcome::Open),
             StepState::Skipped => return Ok(StepOutcome::Skipped),
-            StepState::Finished(_) if matches!(known, StepOutcome::Passed | StepOutcome::Failed) => {
+            StepState::Finished(_)
+                if matches!(known, StepOutcome::Passed | StepOutcome::Failed) =>
+            {
                 return Ok(known);
             }
             StepState::Finished(attempt) => attempt,
         };
         let run = records.result(step, &attempt, files::shown(self.folder.root()))?;
-        let seconds = attempt.record.map_or(0, |record| record.ended.saturating_sub(record.started));
+        let seconds =
+            attempt.record.map_or(0, |record| record.ended.saturating_sub(record.started));
         self.spent = (self.spent.0 + Duration::from_secs(seconds), self.spent.1 + 1);
         on_finished(&run);
         if run.status().is_usable() || run.is_unmeasured() {
@@ -161,9 +165,9 @@ impl<'a> RunProgress<'a> {
     /// The configurations whose first repeats have all failed alike, and which have more.
     pub(super) fn failing_alike(&self) -> HashSet<usize> {
         let fails_alike = |step: &Step| {
-            self.first_failures.get(&step.configuration).is_some_and(|kinds| {
-                kinds.iter().all(|kind| kind.is_some() && *kind == kinds[0])
-            })
+            self.first_failures
+                .get(&step.configuration)
+                .is_some_and(|kinds| kinds.iter().all(|kind| kind.is_some() && *kind == kinds[0]))
         };
         let later = self.folder.plan.steps().filter(|step| step.repeat > FAILURES_ALIKE);
         later.filter(fails_alike).map(|step| step.configuration).collect()
@@ -171,7 +175,9 @@ impl<'a> RunProgress<'a> {
 
     /// What a node did to the job with this id, which then can't go on.
     pub(super) fn node_trouble(&self, job_id: &str) -> Option<&Trouble> {
-        self.troubles.iter().rfind(|trouble| trouble.job_id == job_id && trouble.cause.is_of_a_node())
+        self.troubles
+            .iter()
+            .rfind(|trouble| trouble.job_id == job_id && trouble.cause.is_of_a_node())
     }
 
     /// At the pace so far, with as many jobs side by side as are running now.

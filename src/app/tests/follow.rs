@@ -1,11 +1,14 @@
 //! What the follower submits, and when it gives up.
 
+use std::time::Duration;
+
 use tempfile::TempDir;
 
 use super::request_for;
 use crate::app::follow::{Event, Follower};
 use crate::app::{Ending, folders};
 use crate::backend::fake::{FakeBackend, Fate};
+use crate::report::describe_troubles;
 use crate::store::RunFolder;
 use crate::util::{ErrorKind, Result};
 
@@ -34,11 +37,12 @@ impl FakeRun {
 
     /// Each call is a new process that knows only the folder and the queue.
     fn follow_or_detach(&mut self, detach: bool) -> Result<Ending> {
-        Follower::new(&self.folder, &self.backend)?.follow(detach, &mut |event| {
+        let mut on_event = |event: Event| {
             if let Event::Warning(warning) = event {
                 self.warnings.push(warning);
             }
-        })
+        };
+        Follower::new(&self.folder, &self.backend, &mut on_event)?.follow(detach)
     }
 
     fn follow(&mut self) -> Ending {
@@ -47,6 +51,10 @@ impl FakeRun {
 
     fn submissions(&self) -> usize {
         self.backend.state().submitted.len()
+    }
+
+    fn troubles(&self) -> Vec<String> {
+        describe_troubles(&self.folder.records().unwrap().troubles())
     }
 
     fn missing_steps(&self) -> usize {
@@ -114,12 +122,12 @@ fn no_more_jobs_are_queued_than_the_cap() {
 fn nothing_is_submitted_while_the_queue_is_unknown() {
     let run = FakeRun::new(1, "", &[]);
     let mut warnings = Vec::new();
-    let ending =
-        Follower::new(&run.folder, &run.backend).unwrap().follow(false, &mut |event| match event {
-            Event::Submitted { .. } => run.backend.state().outages = 4,
-            Event::Warning(warning) => warnings.push(warning),
-            _ => {}
-        });
+    let mut on_event = |event: Event| match event {
+        Event::Submitted { .. } => run.backend.state().outages = 4,
+        Event::Warning(warning) => warnings.push(warning),
+        _ => {}
+    };
+    let ending = Follower::new(&run.folder, &run.backend, &mut on_event).unwrap().follow(false);
     assert_eq!((ending.unwrap(), run.submissions()), (Ending::Finished, 1));
     assert_eq!(warnings, ["the scheduler doesn't answer; still trying"]);
 }
@@ -148,5 +156,88 @@ fn a_job_for_a_node_that_leaves_is_cancelled_and_holds_nothing_up() {
     run.backend.state().out_of_service.insert("n1".to_owned(), "drained".to_owned());
     assert_eq!((run.follow(), run.missing_steps()), (Ending::GivenUp, 5));
     assert!(run.warnings[0].starts_with("n1 is drained"), "{:?}", run.warnings);
+    assert_eq!(folders::cancel(&run.folder, &run.backend).unwrap(), 0);
+}
+
+#[test]
+fn detaching_waits_until_some_job_is_queued() {
+    let full = Fate::IsRefused(ErrorKind::Transient);
+    let mut run = FakeRun::new(2, "", &[full, full, Fate::StaysPending, full]);
+    assert_eq!(run.follow_or_detach(true).unwrap(), Ending::Detached { unsubmitted: 1 });
+}
+
+#[test]
+fn a_job_that_loses_a_node_goes_on_without_it_and_does_not_wait_for_it() {
+    let mut run = FakeRun::new(
+        1,
+        "",
+        &[Fate::LosesNode("n2"), Fate::DiesWithNode("n3"), Fate::LosesNode("n2")],
+    );
+    assert_eq!((run.follow(), run.submissions()), (Ending::Finished, 4));
+    assert_eq!(run.backend.state().avoided, ["n2", "n3"]);
+    assert_eq!(run.backend.state().launched.len(), 5);
+    assert_eq!(
+        run.troubles(),
+        [
+            "trouble on n2: the node stopped answering; it cost 2 attempts, which no verdict counts",
+            "trouble on n3: the node stopped answering; it cost 1 attempt, which no verdict counts"
+        ]
+    );
+}
+
+#[test]
+fn a_job_for_certain_nodes_is_not_submitted_to_a_faulty_one_again() {
+    let mut run = FakeRun::new(1, "", &[Fate::LosesNode("n1")]);
+    run.folder.plan.jobs[0].nodelist = vec!["n1".to_owned()];
+    assert_eq!((run.follow(), run.submissions()), (Ending::GivenUp, 1));
+}
+
+#[test]
+fn one_node_may_lack_the_folder_but_with_two_it_is_not_shared() {
+    let mut run = FakeRun::new(1, "", &[Fate::FindsNoFolder("n1")]);
+    assert_eq!((run.follow(), run.backend.state().avoided.len()), (Ending::Finished, 1));
+
+    let mut run = FakeRun::new(1, "", &[Fate::FindsNoFolder("n1"), Fate::FindsNoFolder("n2")]);
+    assert_eq!((run.follow(), run.submissions()), (Ending::GivenUp, 2));
+    assert!(run.warnings.last().unwrap().contains("a file system that they share"));
+}
+
+#[test]
+fn records_that_the_file_system_shows_late_are_waited_for() {
+    let run = FakeRun::new(1, "", &[Fate::CompletesUnseen]);
+    run.backend.state().file_delay = Duration::from_secs(600);
+    let mut polls_since_end = None;
+    let mut on_event = |event: Event| match (event, &mut polls_since_end) {
+        (Event::Warning(_), polls) => *polls = Some(0),
+        (Event::Progress(_), Some(3)) => {
+            drop(run.backend.run_steps(&run.folder, &run.folder.plan.jobs[0], 5))
+        }
+        (Event::Progress(_), Some(polls)) => *polls += 1,
+        _ => {}
+    };
+    let ending = Follower::new(&run.folder, &run.backend, &mut on_event).unwrap().follow(false);
+    assert_eq!((ending.unwrap(), run.submissions()), (Ending::Finished, 1));
+}
+
+#[test]
+fn records_that_never_appear_are_waited_for_only_so_long() {
+    let mut run = FakeRun::new(1, "", &[Fate::CompletesUnseen]);
+    run.backend.state().file_delay = Duration::from_millis(100);
+    assert_eq!((run.follow(), run.submissions()), (Ending::Finished, 2));
+}
+
+#[test]
+fn a_cancelled_job_that_the_queue_has_forgotten_is_not_submitted_again() {
+    let mut run = FakeRun::new(1, "", &[Fate::IsCancelledAndForgotten]);
+    assert_eq!((run.follow(), run.submissions()), (Ending::Cancelled, 1));
+}
+
+#[test]
+fn a_run_that_fails_fast_cancels_its_queued_jobs_and_submits_no_more() {
+    let mut run = FakeRun::new(3, "max_jobs: 2", &[]);
+    run.backend = FakeBackend::new(|_, _| "Segmentation fault".to_owned());
+    run.backend.state().fates.push_back(Fate::StaysPending);
+    run.folder.set_fail_fast(true).unwrap();
+    assert_eq!((run.follow(), run.submissions(), run.missing_steps()), (Ending::Finished, 2, 0));
     assert_eq!(folders::cancel(&run.folder, &run.backend).unwrap(), 0);
 }

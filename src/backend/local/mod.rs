@@ -16,7 +16,7 @@ use super::interface::{Backend, Check, Submission, Topology, inherited_variables
 use super::script::{ScriptTemplate, apptainer_words, shell_words};
 use crate::model::{Bootstrap, Capabilities, Cluster, Container, Job, JobState, QueuedJob};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
-use crate::util::{Error, Result, WithContext};
+use crate::util::{Error, Result};
 
 static TEMPLATE: ScriptTemplate = ScriptTemplate::new(include_str!("script.sh.tera"), &[]);
 const EXTENSION: &str = "sh";
@@ -93,7 +93,13 @@ impl Backend for Local {
         }
     }
 
-    fn submit(&self, folder: &RunFolder, job: &Job, _: &[String], _: &FolderLock) -> Result<Submission> {
+    fn submit(
+        &self,
+        folder: &RunFolder,
+        job: &Job,
+        _: &[String],
+        _: &FolderLock,
+    ) -> Result<Submission> {
         Ok(Submission { id: start(folder, job)?, avoids_nodes: false })
     }
 
@@ -127,10 +133,6 @@ impl Backend for Local {
 
     fn doctor(&self, _: &Cluster) -> Vec<Check> {
         vec![Check::installed("mpirun", "install Open MPI, to run more than one rank")]
-    }
-
-    fn probe(&self, _: &Cluster, _: u32, script: &str) -> Result<String> {
-        duct::cmd!("bash", "-c", script).stdin_null().read().context("bash")
     }
 
     fn topology(&self, _: &Cluster, _: Option<&str>) -> Result<Topology> {

@@ -118,7 +118,8 @@ impl SlurmCommand {
         let complaint =
             Vec::from_iter(stderr.lines().map(|line| line.trim().trim_start_matches(&prefix)))
                 .join("; ");
-        let (message, says) = (format!("{program}: {complaint}"), |words: &&str| complaint.contains(words));
+        let (message, says) =
+            (format!("{program}: {complaint}"), |words: &&str| complaint.contains(words));
         let error = if FULL_QUEUE_COMPLAINTS.iter().any(says) {
             Error::new(format!("Slurm's queue has no room for another job of yours ({message})"))
                 .with_kind(ErrorKind::Transient)

@@ -5,9 +5,6 @@ use crate::backend::interface::Check;
 use crate::model::{Cluster, Container, SlurmKey};
 use crate::util::{Error, Result};
 
-/// How long the probe job may wait for its nodes. Cloud nodes take minutes to start.
-const PROBE_WAIT_SECONDS: u32 = 900;
-
 pub fn check_cluster(cluster: &Cluster) -> Vec<Check> {
     let partitions = match ask(cluster, "sinfo", &["--noheader", "--format=%P %a %D"]) {
         Ok(partitions) => partitions,
@@ -64,20 +61,4 @@ fn find_mpi_plugin(cluster: &Cluster) -> Result<String> {
     }
     Err(Error::new(format!("Slurm has no {} plugin", cluster.mpi))
         .hint("install Slurm's PMIx plugin, or set `mpi` to one from `srun --mpi=list`"))
-}
-
-pub fn run_probe(cluster: &Cluster, nodes: u32, probe: &str) -> Result<String> {
-    let flags = format!(
-        "--job-name=fabricbench-doctor --mpi=none --time=2 --immediate={PROBE_WAIT_SECONDS} --nodes={nodes} --ntasks-per-node=1"
-    );
-    let mut arguments: Vec<_> = flags.split(' ').map(str::to_owned).collect();
-    arguments.extend(
-        cluster
-            .gpus_per_node
-            .filter(|_| cluster.gres)
-            .map(|gpus| format!("--gpus-per-node={gpus}")),
-    );
-    arguments.extend(cluster.slurm.key_flags());
-    arguments.extend(["bash", "-c", probe].map(String::from));
-    Ok(SlurmCommand::new(cluster, "srun", arguments).output()?)
 }

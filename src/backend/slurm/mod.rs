@@ -45,7 +45,13 @@ impl Backend for Slurm {
         submit::check(folder, jobs)
     }
 
-    fn submit(&self, folder: &RunFolder, job: &Job, avoided: &[String], lock: &FolderLock) -> Result<Submission> {
+    fn submit(
+        &self,
+        folder: &RunFolder,
+        job: &Job,
+        avoided: &[String],
+        lock: &FolderLock,
+    ) -> Result<Submission> {
         submit::submit(folder, job, avoided, lock)
     }
 
@@ -76,10 +82,6 @@ impl Backend for Slurm {
 
     fn doctor(&self, cluster: &Cluster) -> Vec<Check> {
         doctor::check_cluster(cluster)
-    }
-
-    fn probe(&self, cluster: &Cluster, nodes: u32, script: &str) -> Result<String> {
-        doctor::run_probe(cluster, nodes, script)
     }
 
     fn topology(&self, cluster: &Cluster, named: Option<&str>) -> Result<Topology> {

@@ -13,7 +13,8 @@ use crate::util::{Error, Result, files};
 
 pub fn list_jobs(folder: &RunFolder) -> Result<HashMap<String, QueuedJob>> {
     let (cluster, own_user) = (&folder.plan.cluster, files::own_user());
-    let is_shared = folder.job_records()?.users().chain(folder.owner()).any(|user| user != own_user);
+    let is_shared =
+        folder.job_records()?.users().chain(folder.owner()).any(|user| user != own_user);
     let user = format!("--user={own_user}");
     let mut arguments =
         vec!["--noheader", "--all", "--states=all", "--sort=i", "--format=%i|%T|%r|%N|%B|%j|%Z"];
@@ -104,7 +105,10 @@ pub fn was_cancelled(output: &str) -> bool {
     static CANCELLED: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"CANCELLED AT \S+ (DUE to SIGNAL \w+ )?\*\*\*").expect("the pattern is valid")
     });
-    output.lines().rfind(|line| line.contains("*** JOB ")).is_some_and(|line| CANCELLED.is_match(line))
+    output
+        .lines()
+        .rfind(|line| line.contains("*** JOB "))
+        .is_some_and(|line| CANCELLED.is_match(line))
 }
 
 pub fn dead_nodes(cluster: &Cluster, among: &str) -> Result<Vec<String>> {
@@ -122,10 +126,16 @@ mod tests {
     #[test]
     fn only_an_end_without_a_reason_is_a_cancellation() {
         let end = |why: &str| {
-            format!("slurmstepd-n1: error: *** JOB 1 ON n1 CANCELLED AT 2026-12-29T21:48:01 {why}***\n")
+            format!(
+                "slurmstepd-n1: error: *** JOB 1 ON n1 CANCELLED AT 2026-12-29T21:48:01 {why}***\n"
+            )
         };
         let [cancelled, requeued] = ["", "DUE TO JOB REQUEUE "].map(end);
         assert!(was_cancelled(&cancelled) && was_cancelled(&format!("{requeued}{cancelled}")));
-        assert!(!was_cancelled(&requeued) && !was_cancelled(&end("DUE TO PREEMPTION ")) && !was_cancelled(""));
+        assert!(
+            !was_cancelled(&requeued)
+                && !was_cancelled(&end("DUE TO PREEMPTION "))
+                && !was_cancelled("")
+        );
     }
 }

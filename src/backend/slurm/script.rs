@@ -11,7 +11,10 @@ use crate::util::{Result, files, text};
 
 static TEMPLATE: ScriptTemplate = ScriptTemplate::new(
     include_str!("script.sh.tera"),
-    &[("trouble.sh.tera", include_str!("trouble.sh.tera")), ("pyxis.sh.tera", include_str!("pyxis.sh.tera"))],
+    &[
+        ("trouble.sh.tera", include_str!("trouble.sh.tera")),
+        ("pyxis.sh.tera", include_str!("pyxis.sh.tera")),
+    ],
 );
 pub const EXTENSION: &str = "sbatch";
 /// Seconds for unpacking an image, which a slow file system can stretch.

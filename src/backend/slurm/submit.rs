@@ -14,7 +14,8 @@ fn sbatch(folder: &RunFolder, job: &Job, flag: &str, avoided: &[String]) -> Slur
     let cluster = &folder.plan.cluster;
     // The folder may have been moved or copied since its scripts were written.
     let name = format!("--job-name={}{}", folder.queue_name(job), folder.copy_suffix());
-    let mut arguments = Vec::from([flag.to_owned(), name, output_flag(folder, job)].map(OsString::from));
+    let mut arguments =
+        Vec::from([flag.to_owned(), name, output_flag(folder, job)].map(OsString::from));
     if !avoided.is_empty() {
         let nodes = avoided.iter().map(String::as_str).chain(cluster.slurm.get(SlurmKey::Exclude));
         arguments.push(format!("--exclude={}", Vec::from_iter(nodes).join(",")).into());
@@ -23,7 +24,12 @@ fn sbatch(folder: &RunFolder, job: &Job, flag: &str, avoided: &[String]) -> Slur
     SlurmCommand::new(cluster, "sbatch", arguments).with(|command| command.dir(folder.root()))
 }
 
-pub fn submit(folder: &RunFolder, job: &Job, avoided: &[String], lock: &FolderLock) -> Result<Submission> {
+pub fn submit(
+    folder: &RunFolder,
+    job: &Job,
+    avoided: &[String],
+    lock: &FolderLock,
+) -> Result<Submission> {
     let avoids_nodes = !avoided.is_empty()
         && match sbatch(folder, job, "--test-only", avoided).output() {
             Err(failure) if failure.error.kind != ErrorKind::Other => return Err(failure.error),
@@ -98,7 +104,10 @@ fn explain_refusal(failure: SlurmFailure, job: &Job) -> Error {
         ("invalid partition", "check `partition` under `cluster` against `sinfo`"),
         ("time limit is invalid", "lower `time_limit` under `cluster` to the partition's limit"),
         ("MaxWall", "lower `time_limit` under `cluster` to the limit of your account or QOS"),
-        ("QOS policy", "compare the job with your limits, which `sacctmgr show qos` and `sacctmgr show assoc` list"),
+        (
+            "QOS policy",
+            "compare the job with your limits, which `sacctmgr show qos` and `sacctmgr show assoc` list",
+        ),
         ("memory", "give the memory of a node in `sbatch_flags`, as in --mem=500G"),
         ("account", "check `account` and `qos` under `cluster`"),
     ];

@@ -8,4 +8,4 @@ pub mod ui;
 
 pub use self::arguments::{LogArguments, PinArguments, SweepArguments, VerdictArguments};
 pub use self::build_progress::build_image;
-pub use self::terminal::Terminal;
+pub use self::terminal::{RunDisplay, Terminal};

@@ -41,8 +41,9 @@ impl Driver for Terminal {
         }
         let backend = backend_of(&folder.plan.cluster)?;
         let is_local = !backend.capabilities().has_queue;
-        let mut display = RunDisplay { line: ui::live_line(), last_state: String::new(), is_local };
-        let ending = Follower::new(&folder, backend, &mut |event| display.show(event))?.follow(self.detach)?;
+        let mut display = RunDisplay::new(is_local);
+        let ending = Follower::new(&folder, backend, &mut |event| display.show(event))?
+            .follow(self.detach)?;
         Ok((folder, ending))
     }
 
@@ -60,7 +61,7 @@ impl Driver for Terminal {
     }
 }
 
-struct RunDisplay {
+pub struct RunDisplay {
     line: ProgressBar,
     /// Without a terminal, a line is printed whenever this changes.
     last_state: String,
@@ -68,7 +69,11 @@ struct RunDisplay {
 }
 
 impl RunDisplay {
-    fn show(&mut self, event: Event) {
+    pub fn new(is_local: bool) -> Self {
+        Self { line: ui::live_line(), last_state: String::new(), is_local }
+    }
+
+    pub fn show(&mut self, event: Event) {
         match event {
             Event::Submitted { .. } if self.is_local => {}
             Event::Submitted { job, id } => {
@@ -92,10 +97,16 @@ impl RunDisplay {
                 let (failed, skipped) = (count(StepOutcome::Failed), count(StepOutcome::Skipped));
                 let finished = count(StepOutcome::Passed) + failed;
                 let total = finished + skipped + count(StepOutcome::Open);
-                let skipped = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
-                let left = progress.time_left().map(|left| format!(", about {} left", HumanDuration(left))).unwrap_or_default();
-                let queue = if self.is_local { String::new() } else { describe_queue(&progress.jobs) };
-                let message = format!("{finished} of {total} steps, {failed} failed{skipped}{left}{queue}");
+                let skipped =
+                    if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
+                let left = progress
+                    .time_left()
+                    .map(|left| format!(", about {} left", HumanDuration(left)))
+                    .unwrap_or_default();
+                let queue =
+                    if self.is_local { String::new() } else { describe_queue(&progress.jobs) };
+                let message =
+                    format!("{finished} of {total} steps, {failed} failed{skipped}{left}{queue}");
                 let state = format!("{} {queue}", finished * 10 / total.max(1));
                 if !ui::is_live() && state != self.last_state && (finished > 0 || !self.is_local) {
                     ui::say(&message);
@@ -116,6 +127,10 @@ fn describe_queue(jobs: &[JobProgress]) -> String {
     let mut reasons = active.iter().filter(|job| job.state == JobState::Pending);
     let reason = reasons.find_map(|job| job.reason.as_deref());
     let reason = reason.map(|reason| format!(" ({})", text::printable(reason))).unwrap_or_default();
-    let booting = if starting > 0 { format!(", {starting} waiting for nodes to boot") } else { String::new() };
+    let booting = if starting > 0 {
+        format!(", {starting} waiting for nodes to boot")
+    } else {
+        String::new()
+    };
     format!("; jobs: {running} running, {waiting} queued{reason}{booting}")
 }

@@ -28,7 +28,9 @@ impl Report<'_> {
     pub fn unmeasured(&self) -> impl Iterator<Item = &Run> {
         let candidates = self.comparisons.iter().flat_map(|comparison| {
             let Comparison { baseline, candidate, .. } = *comparison;
-            [candidate].into_iter().chain(baseline.is_interleaved_with(candidate).then_some(baseline))
+            [candidate]
+                .into_iter()
+                .chain(baseline.is_interleaved_with(candidate).then_some(baseline))
         });
         let cases = candidates.chain(self.gated).flat_map(|dataset| &dataset.cases);
         cases.flat_map(|case| case.unmeasured.iter().copied())

@@ -397,6 +397,7 @@ impl Expander<'_> {
                 .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
                 .collect(),
             command: invocation.command,
+            program: invocation.program,
             last_size: sizes.map(|sizes| sizes.last),
             timeout_seconds: timeout.as_secs(),
             needs_gpus: invocation.needs_gpus.unwrap_or(

@@ -6,6 +6,7 @@
 #SBATCH --output=/fsx/run/jobs/2n-01.%j.out
 #SBATCH --open-mode=append
 #SBATCH --dependency=singleton
+#SBATCH --cpus-per-task=2
 #
 # Job 2n-01 of the sweep golden, written by fabricbench. It needs no fabricbench to run:
 #   sbatch THIS_FILE [RUN_FOLDER]
@@ -17,6 +18,8 @@ set -u
 run_dir=/fsx/run
 run_dir=${1:-$run_dir}
 cd "$run_dir" || exit 2
+[[ ! -e plan.json ]] || grep -q -m 1 '"ID"' plan.json || { echo "$run_dir now holds another run"; exit 2; }
+: >>"jobs/$UID.user"
 job_id=${SLURM_JOB_ID:?submit this script with sbatch}
 nodes=$SLURM_JOB_NODELIST
 allocation=2n-01.$job_id.${SLURM_RESTART_COUNT:-0}
@@ -25,9 +28,10 @@ export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
 # The submitting shell's own settings would change what is measured. Those of `pass_env` are in the steps.
 for name in $(compgen -e); do [[ ! $name =~ ^(NCCL|NVSHMEM|OFI_NCCL|FI|UCX)_ ]] || unset "$name"; done
 epoch=$(($(date +%s) - SECONDS))
-child=
-stopping=
+# `trouble` is what the cluster did to the latest attempt, and `suspects` are the nodes at fault.
+child='' stopping='' resumed='' trouble='' suspects='' troubles=0
 trap 'stopping=yes; [[ -z $child ]] || kill "$child" 2>/dev/null' TERM INT HUP
+trap 'resumed=yes' CONT
 
 # Prints the host's side of the stack, and EFA's error counters summed over its devices.
 describe_host() {
@@ -56,109 +60,280 @@ describe_host() {
         while read -r name count; do say "counter:$name" "$count"; done
 }
 
-on_each_node() {
-    timeout --kill-after=10 1800 srun --mpi=none --nodes=2 --ntasks=2 --ntasks-per-node=1 "$@" </dev/null
-}
-
-# Waits out a restart of the controller, and succeeds if this job still has its nodes.
-job_is_alive() {
-    local state
-    until state=$(squeue --noheader --jobs="$job_id" --states=all --format=%T 2>&1); do
-        [[ -z $stopping && $state != *'Invalid job id'* ]] || return 1
-        [[ $state == *controller* || $state == *'timed out'* ]] || return 0
-        sleep 5
-    done
-    [[ -z $stopping && $state == *RUNNING* ]]
-}
-
-srun_did_not_start() {
-    grep -q -E '^srun: error: .*(Unable to contact slurm controller|Unable to confirm allocation|Unable to create step)' "$1"
-}
-
-record_hosts() {
-    on_each_node bash -c "$(declare -f describe_host); describe_host" >"jobs/$allocation.$1" 2>&1
-}
-
+# is_finished ID: also sets `attempt` to the step's latest, and `record` and `ending` to what that says.
 is_finished() {
-    local record
-    [[ -e $1.json && ! -e $1.retry ]] && read -r record <"$1.json" && [[ $record != *'"interrupted"'* ]]
+    local file pattern='"outcome": *"(exited|timed-out)",[[:space:]]*"exit_code": *([0-9]+),.*[}]'
+    attempt=0 record=''
+    for file in "steps/$1"/*; do
+        [[ ${file##*/} =~ ^([1-9][0-9]*)[.] ]] && ((BASH_REMATCH[1] > attempt)) && attempt=${BASH_REMATCH[1]}
+    done
+    file=steps/$1/$attempt
+    [[ ! -e $file.retry && ! -e $file.retry.gz ]] || return 1
+    [[ ! -e $file.json.gz ]] || record=$(gzip -dc "$file.json.gz")
+    [[ ! -e $file.json ]] || read -r -d '' record <"$file.json"
+    [[ $record =~ $pattern ]] && ending="${BASH_REMATCH[1]} ${BASH_REMATCH[2]}"
+}
+
+is_skipped() { [[ -e jobs/all.skip || -e jobs/${1%.r*}.skip ]]; }
+
+is_open() { ! is_skipped "$1" && ! is_finished "$1"; }
+
+# skip_after_failure ID: skips the whole run if it is to fail fast, and a test whose first repeats failed alike.
+skip_after_failure() {
+    local repeat first=''
+    [[ ! -e fail-fast ]] || : >jobs/all.skip
+    for ((repeat = 1; repeat <= 3; repeat++)); do
+        is_finished "${1%.r*}.r$repeat" && [[ $ending != 'exited 0' && $ending == "${first:=$ending}" ]] || return 0
+    done
+    : >"jobs/${1%.r*}.skip"
+}
+
+# together ID...: a repeat's images are compared with each other, so they must run on the same nodes.
+# If it was begun on others, its launches from there are made again. A failure stays as it is.
+together() {
+    local id has_open=''
+    for id; do is_open "$id" && has_open=yes; done
+    [[ -n $has_open ]] || return 0
+    for id; do
+        ! is_skipped "$id" && is_finished "$id" && [[ $ending == 'exited 0' && $record != *"\"$nodes\""* ]] &&
+            patiently create "steps/$id/$attempt.retry"
+    done
 }
 
 # The hash of a squashfs file's superblock and tables, as `fabricbench inspect` shows it.
 digest_of() {
     local tables
-    [[ -n $1 ]] && tables=$(od -An -tu8 -j64 -N8 "$1") || return
+    [[ $1 == /* ]] && tables=$(od -An -tu8 -j64 -N8 "$1") || return
     { head -c 96 "$1" && tail -c +$((tables + 1)) "$1"; } | sha256sum | cut -c1-64
 }
 
-# is_replaced IMAGE_FILE DIGEST
+# is_replaced IMAGE DIGEST
 is_replaced() {
-    [[ -n $1 && $(digest_of "$1") != "$2" ]] && echo "$1 has changed since this run was planned"
+    [[ $1 == /* && $(digest_of "$1") != "$2" ]] && echo "$1 has changed since this run was planned"
 }
 
-# Programs seldom notice that their output was lost, as on a full disk. This says so, and reads on.
+# Keeps the head and the tail of what a step prints. Programs seldom notice that their output was lost,
+# as on a full disk, so this says so, and reads on.
 keep_log() {
+    local rest unbuffered=''
     trap '' TERM INT HUP
-    cat >>"$1" || { echo lost && cat >/dev/null; }
+    ! hash stdbuf 2>/dev/null || unbuffered='stdbuf -o0'
+    {
+        $unbuffered head -c 13369344 && if IFS= read -r -n 65536 rest || [[ -n $rest ]]; then
+            printf '%s\nfabricbench: this log has reached its limit, and only its last lines follow\n' "$rest" &&
+                { echo && cat; } | tail -c 4456448 | tail -n +2
+        fi
+    } >>"$1" || { echo lost && cat >/dev/null; }
 }
 
-# step ID SECONDS IMAGE_FILE DIGEST COMMAND...: leaves steps/ID/ATTEMPT.log and its record.
-step() {
-    local folder=steps/$1 limit=$2 digest=${4:-${3:+$(digest_of "$3")}} attempt=0 try started code outcome input loss
-    while [[ -e $folder/$((attempt + 1)).log ]]; do attempt=$((attempt + 1)); done
-    is_finished "$folder/$attempt" && return
-    [[ -z $stopping ]] || exit 1
-    is_replaced "$3" "$digest" && exit 2
-    mkdir -p "$folder" || exit 2
-    for try in 1 2 3; do
-        attempt=$((attempt + 1)) started=$SECONDS outcome=exited loss=
-        : >"$folder/$attempt.log" || exit 2
-        coproc keep_log "$folder/$attempt.log"
-        input=${COPROC[1]}
-        exec 3>&"$input" 4<&"${COPROC[0]}" {input}>&-
-        # In the background, since a trap waits for a command in the foreground.
-        timeout --kill-after=10 "$limit" "${@:5}" </dev/null >&3 2>&1 3>&- 4<&- &
-        child=$!
-        exec 3>&-
-        wait "$child"
-        code=$?
-        [[ -z $stopping ]] || wait "$child"
-        child=
-        # A process that the step has left behind can keep the log open.
-        read -r -t 10 -u 4 loss
-        if { ((code != 0)) && ! job_is_alive; } || is_replaced "$3" "$digest"; then
-            outcome=interrupted stopping=yes
-        elif [[ -n $loss ]]; then
-            outcome=interrupted
-        elif (((code == 124 || code == 137) && SECONDS - started >= limit - 1)); then
-            outcome=timed-out
-        elif ((code != 0 && try < 3)) && srun_did_not_start "$folder/$attempt.log"; then
-            outcome=interrupted
-        fi
-        printf '{"format": 1, "outcome": "%s", "exit_code": %d, "started": %d, "ended": %d, "job_id": "%s", "allocation": "%s", "nodes": "%s", "image_digest": "%s"}\n' \
-            "$outcome" "$code" $((epoch + started)) $((epoch + SECONDS)) "$job_id" "$allocation" "$nodes" "$digest" >"$folder/.record" &&
-            mv "$folder/.record" "$folder/$attempt.json" || exit 2
-        echo "$1: $outcome with $code on try $try"
-        [[ $outcome == interrupted ]] || return 0
-        [[ -z $stopping ]] || exit 1
+# A shared disk is often full only for a moment, and nodes are too dear to wait for longer.
+patiently() {
+    local deadline=$((SECONDS + 60))
+    until "$@"; do
+        [[ -z $stopping ]] && ((SECONDS < deadline)) || exit 2
+        sleep 2
     done
 }
 
-record_hosts before
+create() { mkdir -p "${1%/*}" && : >"$1"; }
+
+# write FILE FORMAT VALUE...: the file appears whole or not at all.
+write() {
+    # shellcheck disable=SC2059
+    printf "$2\n" "${@:3}" >"${1%/*}/.${1##*/}" && mv "${1%/*}/.${1##*/}" "$1"
+}
+
+# Of the attempt that `step` has just made.
+write_record() {
+    local name=${image//\\/\\\\}
+    write "$1" '{"format": 1, "outcome": "%s", "exit_code": %d, "started": %d, "ended": %d, "job_id": "%s", "allocation": "%s", "nodes": "%s", "image": "%s", "image_digest": "%s", "log_bytes": %d, "trouble": "%s"}' \
+        "$outcome" "$code" $((epoch + started)) $((epoch + ended)) "$job_id" "$allocation" "$nodes" "${name//\"/\\\"}" "$digest" "$(wc -c <"$log")" "$trouble"
+}
+
+# note_trouble LOG
+note_trouble() {
+    [[ $trouble != stopped ]] || find_why_stopped
+    troubles=$((troubles + 1))
+    write "jobs/$allocation.$troubles.trouble" '{"format": 1, "cause": "%s", "nodes": [%s], "job_id": "%s", "log": "%s"}' \
+        "$trouble" "${suspects:+\"${suspects//,/\", \"}\"}" "$job_id" "$1"
+}
+
+# on_each_node SECONDS COMMAND...: with --overlap, so that a step that is stuck doesn't hold it up.
+on_each_node() {
+    timeout --kill-after=10 "$1" srun --overlap --mpi=none --nodes=2 --ntasks=2 --ntasks-per-node=1 "${@:2}" </dev/null
+}
+
+ask_slurm() { timeout --kill-after=10 60 "$@" </dev/null 2>&1; }
+
+# is_launch_error <LOG: whether srun says that Slurm failed it, which no benchmark's failure makes it say.
+is_launch_error() {
+    grep -a -q -E '^srun: (error: .*(Unable to (contact slurm controller|confirm allocation|create step)|Task launch for .* failed|io error with slurmstepd|Node failure on|Socket timed out)|Cancelled pending job step)'
+}
+
+# Waits out a restart of the controller. Fails, and sets `trouble`, if the job is losing its nodes.
+has_its_nodes() {
+    local job
+    until job=$(ask_slurm scontrol --oneliner show job "$job_id"); do
+        [[ -z $stopping && $job != *'Invalid job id'* ]] || break
+        [[ -z $job || $job == *controller* || $job == *'timed out'* ]] || return 0
+        sleep 5
+    done
+    # Through a preemption's grace time, the job's state stays RUNNING.
+    if [[ $job =~ ' PreemptTime='[0-9] ]]; then
+        trouble=preempted suspects=''
+    elif [[ $job != *' JobState=RUNNING '* ]]; then
+        trouble=stopped suspects=''
+    else
+        return 0
+    fi
+    return 1
+}
+
+# nodes_that_fail SECONDS COMMAND...: tries each node by itself, and prints those on which it fails.
+nodes_that_fail() {
+    local node
+    for node in $(scontrol show hostnames "$nodes"); do
+        timeout --kill-after=10 "$1" srun --overlap --mpi=none --nodelist="$node" --nodes=1 --ntasks=1 --ntasks-per-node=1 "${@:2}" </dev/null >&2 ||
+            echo "$node" &
+    done | sort | paste -s -d , -
+}
+
+# blame TROUBLE COMMAND...: succeeds if the command fails on some nodes, which are then the suspects.
+blame() {
+    on_each_node 60 "${@:2}" && return 1
+    # srun also fails while the controller is away, and once the job has ended.
+    has_its_nodes || return 0
+    suspects=$(nodes_that_fail 60 "${@:2}")
+    [[ -n $suspects ]] && trouble=$1 || return 1
+    has_its_nodes || true
+}
+
+# Prints a step of this job that has outlived its srun for longer than Slurm allows a kill to take.
+stuck_step() {
+    local stuck limit='' since=$SECONDS
+    while stuck=$(ask_slurm squeue --noheader --steps --jobs="$job_id" --format='%i %j' | grep -v ' fabricbench-cleaner$' | grep -m 1 -o -E "^${job_id}[.][0-9]+"); do
+        [[ -n $limit ]] || limit=$(ask_slurm scontrol show config | grep -E '^UnkillableStepTimeout' | tr -d -c 0-9)
+        if [[ -n $stopping ]] || ((SECONDS - since >= ${limit:-60})); then echo "$stuck" && return; fi
+        sleep $((SECONDS - since < 2 ? 1 : 5))
+    done
+    return 1
+}
+
+# has_ended STEP: on a node, whether none of that step's processes is left there.
+has_ended() {
+    local processes
+    processes=$(timeout 10 scontrol listpids "$1" "$SLURMD_NODENAME" 2>&1)
+    (($? != 124)) && ! grep -q -E '^[0-9]+ ' <<<"$processes"
+}
+
+# find_trouble LOG EXIT_CODE: Slurm notices a dead node only after minutes, so the nodes themselves are asked.
+find_trouble() {
+    local stuck
+    # A program may answer a preemption's signal by exiting with 0.
+    (($2 != 0)) || grep -a -q -F ' CANCELLED AT ' "$1" || return 0
+    has_its_nodes || return 0
+    blame node-lost true && return
+    if stuck=$(stuck_step); then
+        trouble='node-wedged'
+        blame node-wedged bash -c "$(declare -f has_ended); has_ended $stuck"
+        return
+    fi
+    blame gpu-lost bash -c '! hash nvidia-smi 2>/dev/null || nvidia-smi -L >/dev/null' && return
+    ! is_launch_error <"$1" || trouble='launch-failed'
+}
+
+find_why_stopped() {
+    suspects=$(ask_slurm sinfo --noheader --all --Node --nodes="$nodes" --states=down,fail --format='down %N' | sed -n 's/^down //p' | sort -u | paste -s -d , -)
+    [[ -z $suspects ]] || trouble='node-lost'
+}
+
+# The job asks for other nodes by itself, as there may be no `fabricbench run` that follows it.
+leave() {
+    local job excluded=' ExcNodeList=([^( ]+)'
+    [[ $trouble =~ ^(node-|gpu-lost|no-container) && -z $stopping ]] && ((${SLURM_RESTART_COUNT:-0} < 3)) || return 0
+    job=$(ask_slurm scontrol --oneliner show job "$job_id")
+    [[ $job == *' JobState=RUNNING '* ]] && ask_slurm scontrol requeue "$job_id" || return 0
+    # Slurm keeps jobs off a node that is dead or wedged, but it knows of no other fault.
+    [[ $trouble == node-* ]] && return
+    [[ $job =~ $excluded ]] && suspects+=,${BASH_REMATCH[1]}
+    ask_slurm scontrol update "JobId=$job_id" "ExcNodeList=$suspects"
+}
+
+record_hosts() {
+    on_each_node 300 bash -c "$(declare -f describe_host); describe_host" >"jobs/$allocation.$1" 2>&1
+}
+
+# launch LOG SECONDS COMMAND...: sets `code`, and `trouble` if the attempt says nothing of the benchmark.
+launch() {
+    local input loss
+    coproc keep_log "$1"
+    input=${COPROC[1]} trouble='' resumed=''
+    exec 3>&"$input" 4<&"${COPROC[0]}" {input}>&-
+    # In the background, since a trap waits for a command in the foreground.
+    timeout --kill-after=10 "${@:2}" </dev/null >&3 2>&1 3>&- 4<&- &
+    child=$!
+    exec 3>&-
+    [[ -z $stopping ]] || kill "$child"
+    until wait "$child"; code=$?; ((code <= 128)) || ! kill -0 "$child" 2>/dev/null; do :; done
+    child='' ended=$SECONDS
+    # A process that the step has left behind can keep the log open.
+    read -r -t 10 -u 4 loss
+    [[ -z $loss ]] || trouble='disk-full'
+    [[ -n $stopping$resumed$trouble ]] || find_trouble "$1" "$code"
+    # Both signals also upset the search for a cause, so they outrank what it found.
+    [[ -z $resumed ]] || trouble=suspended suspects=''
+    [[ -z $stopping ]] || trouble=stopped suspects=''
+}
+
+# step ID SECONDS IMAGE DIGEST COMMAND...: leaves steps/ID/ATTEMPT.log and its record.
+step() {
+    local image=$3 digest=$4 try log started ended code outcome
+    is_open "$1" || return 0
+    [[ -z $stopping ]] || exit 1
+    [[ -n $digest ]] || digest=$(digest_of "$image")
+    is_replaced "$image" "$digest" && exit 2
+    for try in 1 2 3; do
+        attempt=$((attempt + 1))
+        log=steps/$1/$attempt.log
+        patiently create "$log"
+        started=$SECONDS ended=$SECONDS code=1 outcome=exited
+        # A node that failed while the job was set up gets no launch.
+        if [[ -z $suspects ]]; then launch "$log" "$2" "${@:5}"; else cat "jobs/$allocation".{before,unpack} >"$log" 2>/dev/null; fi
+        is_replaced "$image" "$digest" && trouble='image-replaced'
+        (((code == 124 || code == 137) && ended - started >= $2 - 1)) && outcome=timed-out
+        [[ -z $trouble ]] || outcome=interrupted
+        patiently write_record "${log%.log}.json"
+        echo "$1: $outcome with $code on try $try${trouble:+ ($trouble${suspects:+: $suspects})}"
+        if [[ -z $trouble ]]; then
+            ((code == 0)) || skip_after_failure "$1"
+            return 0
+        fi
+        note_trouble "$log"
+        [[ $trouble =~ ^(suspended|disk-full|launch-failed)$ ]] || break
+    done
+    leave
+    exit 1
+}
+
+record_hosts before || find_trouble "jobs/$allocation.before" $?
+
+together nccl-all_reduce.old.2x4.2a1edf3549.r1 nccl-all_reduce.new.2x4.9f949e3a48.r1
 
 step nccl-all_reduce.old.2x4.2a1edf3549.r1 600 /fsx/old.sqsh '' \
     srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
-    apptainer exec --nv /fsx/old.sqsh sh -c '[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@"' - \
+    apptainer exec --nv /fsx/old.sqsh sh -c '[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in LD_LIBRARY_PATH=*) export "$pair:/.singularity.d/libs";; [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@"' - \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_BUFFSIZE=8388608 NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV NCCL_P2P_NET_CHUNKSIZE=524288 PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
 
-step nccl-all_reduce.new.2x4.9f949e3a48.r1 600 '' '' \
+step nccl-all_reduce.new.2x4.9f949e3a48.r1 600 nvcr.io/team/nccl:26.05 '' \
     srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
     apptainer exec --nv docker://nvcr.io/team/nccl:26.05 \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
 
-step nccl-all_reduce.new.2x4.9f949e3a48.r2 600 '' '' \
+together nccl-all_reduce.new.2x4.9f949e3a48.r2 nccl-all_reduce.old.2x4.2a1edf3549.r2
+
+step nccl-all_reduce.new.2x4.9f949e3a48.r2 600 nvcr.io/team/nccl:26.05 '' \
     srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
     apptainer exec --nv docker://nvcr.io/team/nccl:26.05 \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV PMIX_MCA_gds=hash \
@@ -166,7 +341,7 @@ step nccl-all_reduce.new.2x4.9f949e3a48.r2 600 '' '' \
 
 step nccl-all_reduce.old.2x4.2a1edf3549.r2 600 /fsx/old.sqsh '' \
     srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
-    apptainer exec --nv /fsx/old.sqsh sh -c '[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@"' - \
+    apptainer exec --nv /fsx/old.sqsh sh -c '[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in LD_LIBRARY_PATH=*) export "$pair:/.singularity.d/libs";; [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@"' - \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_BUFFSIZE=8388608 NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV NCCL_P2P_NET_CHUNKSIZE=524288 PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
 

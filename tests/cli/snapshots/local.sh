@@ -10,17 +10,20 @@ set -u
 run_dir=/fsx/run
 run_dir=${1:-$run_dir}
 cd "$run_dir" || exit 2
+[[ ! -e plan.json ]] || grep -q -m 1 '"ID"' plan.json || { echo "$run_dir now holds another run"; exit 2; }
+: >>"jobs/$UID.user"
 job_id=$$
-nodes=$HOSTNAME
+nodes=$(uname -n)
 allocation=local.$job_id
 # Containers and rented GPU hosts often have no other user.
 ((EUID != 0)) || export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 # The submitting shell's own settings would change what is measured. Those of `pass_env` are in the steps.
 for name in $(compgen -e); do [[ ! $name =~ ^(NCCL|NVSHMEM|OFI_NCCL|FI|UCX)_ ]] || unset "$name"; done
 epoch=$(($(date +%s) - SECONDS))
-child=
-stopping=
+# `trouble` is what the cluster did to the latest attempt, and `suspects` are the nodes at fault.
+child='' stopping='' resumed='' trouble='' suspects='' troubles=0
 trap 'stopping=yes; [[ -z $child ]] || kill "$child" 2>/dev/null' TERM INT HUP
+trap 'resumed=yes' CONT
 
 # Prints the host's side of the stack, and EFA's error counters summed over its devices.
 describe_host() {
@@ -49,83 +52,185 @@ describe_host() {
         while read -r name count; do say "counter:$name" "$count"; done
 }
 
-on_each_node() { "$@"; }
-
-job_is_alive() { [[ -z $stopping ]]; }
-
-if ! command -v timeout >/dev/null; then
-    echo 'there is no `timeout` here, so steps run without their time limits' >&2
-    timeout() { exec "${@:3}"; }
-fi
-
-record_hosts() {
-    on_each_node bash -c "$(declare -f describe_host); describe_host" >"jobs/$allocation.$1" 2>&1
+# is_finished ID: also sets `attempt` to the step's latest, and `record` and `ending` to what that says.
+is_finished() {
+    local file pattern='"outcome": *"(exited|timed-out)",[[:space:]]*"exit_code": *([0-9]+),.*[}]'
+    attempt=0 record=''
+    for file in "steps/$1"/*; do
+        [[ ${file##*/} =~ ^([1-9][0-9]*)[.] ]] && ((BASH_REMATCH[1] > attempt)) && attempt=${BASH_REMATCH[1]}
+    done
+    file=steps/$1/$attempt
+    [[ ! -e $file.retry && ! -e $file.retry.gz ]] || return 1
+    [[ ! -e $file.json.gz ]] || record=$(gzip -dc "$file.json.gz")
+    [[ ! -e $file.json ]] || read -r -d '' record <"$file.json"
+    [[ $record =~ $pattern ]] && ending="${BASH_REMATCH[1]} ${BASH_REMATCH[2]}"
 }
 
-is_finished() {
-    local record
-    [[ -e $1.json && ! -e $1.retry ]] && read -r record <"$1.json" && [[ $record != *'"interrupted"'* ]]
+is_skipped() { [[ -e jobs/all.skip || -e jobs/${1%.r*}.skip ]]; }
+
+is_open() { ! is_skipped "$1" && ! is_finished "$1"; }
+
+# skip_after_failure ID: skips the whole run if it is to fail fast, and a test whose first repeats failed alike.
+skip_after_failure() {
+    local repeat first=''
+    [[ ! -e fail-fast ]] || : >jobs/all.skip
+    for ((repeat = 1; repeat <= 3; repeat++)); do
+        is_finished "${1%.r*}.r$repeat" && [[ $ending != 'exited 0' && $ending == "${first:=$ending}" ]] || return 0
+    done
+    : >"jobs/${1%.r*}.skip"
+}
+
+# together ID...: a repeat's images are compared with each other, so they must run on the same nodes.
+# If it was begun on others, its launches from there are made again. A failure stays as it is.
+together() {
+    local id has_open=''
+    for id; do is_open "$id" && has_open=yes; done
+    [[ -n $has_open ]] || return 0
+    for id; do
+        ! is_skipped "$id" && is_finished "$id" && [[ $ending == 'exited 0' && $record != *"\"$nodes\""* ]] &&
+            patiently create "steps/$id/$attempt.retry"
+    done
 }
 
 # The hash of a squashfs file's superblock and tables, as `fabricbench inspect` shows it.
 digest_of() {
     local tables
-    [[ -n $1 ]] && tables=$(od -An -tu8 -j64 -N8 "$1") || return
+    [[ $1 == /* ]] && tables=$(od -An -tu8 -j64 -N8 "$1") || return
     { head -c 96 "$1" && tail -c +$((tables + 1)) "$1"; } | sha256sum | cut -c1-64
 }
 
-# is_replaced IMAGE_FILE DIGEST
+# is_replaced IMAGE DIGEST
 is_replaced() {
-    [[ -n $1 && $(digest_of "$1") != "$2" ]] && echo "$1 has changed since this run was planned"
+    [[ $1 == /* && $(digest_of "$1") != "$2" ]] && echo "$1 has changed since this run was planned"
 }
 
-# Programs seldom notice that their output was lost, as on a full disk. This says so, and reads on.
+# Keeps the head and the tail of what a step prints. Programs seldom notice that their output was lost,
+# as on a full disk, so this says so, and reads on.
 keep_log() {
+    local rest unbuffered=''
     trap '' TERM INT HUP
-    cat >>"$1" || { echo lost && cat >/dev/null; }
+    ! hash stdbuf 2>/dev/null || unbuffered='stdbuf -o0'
+    {
+        $unbuffered head -c 12976128 && if IFS= read -r -n 65536 rest || [[ -n $rest ]]; then
+            printf '%s\nfabricbench: this log has reached its limit, and only its last lines follow\n' "$rest" &&
+                { echo && cat; } | tail -c 4325376 | tail -n +2
+        fi
+    } >>"$1" || { echo lost && cat >/dev/null; }
 }
 
-# step ID SECONDS IMAGE_FILE DIGEST COMMAND...: leaves steps/ID/ATTEMPT.log and its record.
-step() {
-    local folder=steps/$1 limit=$2 digest=${4:-${3:+$(digest_of "$3")}} attempt=0 try started code outcome input loss
-    while [[ -e $folder/$((attempt + 1)).log ]]; do attempt=$((attempt + 1)); done
-    is_finished "$folder/$attempt" && return
-    [[ -z $stopping ]] || exit 1
-    is_replaced "$3" "$digest" && exit 2
-    mkdir -p "$folder" || exit 2
-    for try in 1 2 3; do
-        attempt=$((attempt + 1)) started=$SECONDS outcome=exited loss=
-        : >"$folder/$attempt.log" || exit 2
-        coproc keep_log "$folder/$attempt.log"
-        input=${COPROC[1]}
-        exec 3>&"$input" 4<&"${COPROC[0]}" {input}>&-
-        # In the background, since a trap waits for a command in the foreground.
-        timeout --kill-after=10 "$limit" "${@:5}" </dev/null >&3 2>&1 3>&- 4<&- &
-        child=$!
-        exec 3>&-
-        wait "$child"
-        code=$?
-        [[ -z $stopping ]] || wait "$child"
-        child=
-        # A process that the step has left behind can keep the log open.
-        read -r -t 10 -u 4 loss
-        if { ((code != 0)) && ! job_is_alive; } || is_replaced "$3" "$digest"; then
-            outcome=interrupted stopping=yes
-        elif [[ -n $loss ]]; then
-            outcome=interrupted
-        elif (((code == 124 || code == 137) && SECONDS - started >= limit - 1)); then
-            outcome=timed-out
-        fi
-        printf '{"format": 1, "outcome": "%s", "exit_code": %d, "started": %d, "ended": %d, "job_id": "%s", "allocation": "%s", "nodes": "%s", "image_digest": "%s"}\n' \
-            "$outcome" "$code" $((epoch + started)) $((epoch + SECONDS)) "$job_id" "$allocation" "$nodes" "$digest" >"$folder/.record" &&
-            mv "$folder/.record" "$folder/$attempt.json" || exit 2
-        echo "$1: $outcome with $code on try $try"
-        [[ $outcome == interrupted ]] || return 0
-        [[ -z $stopping ]] || exit 1
+# A shared disk is often full only for a moment, and nodes are too dear to wait for longer.
+patiently() {
+    local deadline=$((SECONDS + 60))
+    until "$@"; do
+        [[ -z $stopping ]] && ((SECONDS < deadline)) || exit 2
+        sleep 2
     done
 }
 
-record_hosts before
+create() { mkdir -p "${1%/*}" && : >"$1"; }
+
+# write FILE FORMAT VALUE...: the file appears whole or not at all.
+write() {
+    # shellcheck disable=SC2059
+    printf "$2\n" "${@:3}" >"${1%/*}/.${1##*/}" && mv "${1%/*}/.${1##*/}" "$1"
+}
+
+# Of the attempt that `step` has just made.
+write_record() {
+    local name=${image//\\/\\\\}
+    write "$1" '{"format": 1, "outcome": "%s", "exit_code": %d, "started": %d, "ended": %d, "job_id": "%s", "allocation": "%s", "nodes": "%s", "image": "%s", "image_digest": "%s", "log_bytes": %d, "trouble": "%s"}' \
+        "$outcome" "$code" $((epoch + started)) $((epoch + ended)) "$job_id" "$allocation" "$nodes" "${name//\"/\\\"}" "$digest" "$(wc -c <"$log")" "$trouble"
+}
+
+# note_trouble LOG
+note_trouble() {
+    [[ $trouble != stopped ]] || find_why_stopped
+    troubles=$((troubles + 1))
+    write "jobs/$allocation.$troubles.trouble" '{"format": 1, "cause": "%s", "nodes": [%s], "job_id": "%s", "log": "%s"}' \
+        "$trouble" "${suspects:+\"${suspects//,/\", \"}\"}" "$job_id" "$1"
+}
+
+on_each_node() { "${@:2}"; }
+
+# There is no scheduler to ask, and no other node to go to.
+find_trouble() { :; }
+find_why_stopped() { :; }
+leave() { :; }
+
+if ! command -v timeout >/dev/null; then
+    echo 'there is no `timeout` here, so steps run without their time limits' >&2
+    timeout() { exec "${@:3}"; }
+elif command -v setsid >/dev/null; then
+    timeout() { exec setsid timeout "$@"; }
+fi
+
+# kill_session ID: mpirun puts each rank in a process group of its own, and can end before they do.
+kill_session() {
+    local process status
+    for process in /proc/[0-9]*; do
+        read -r status 2>/dev/null <"$process/stat" && [[ ${status##*) } =~ ^.\ [0-9]+\ [0-9]+\ $1\  ]] &&
+            kill -KILL "${process#/proc/}" 2>/dev/null
+    done
+}
+
+record_hosts() {
+    on_each_node 300 bash -c "$(declare -f describe_host); describe_host" >"jobs/$allocation.$1" 2>&1
+}
+
+# launch LOG SECONDS COMMAND...: sets `code`, and `trouble` if the attempt says nothing of the benchmark.
+launch() {
+    local input loss
+    coproc keep_log "$1"
+    input=${COPROC[1]} trouble='' resumed=''
+    exec 3>&"$input" 4<&"${COPROC[0]}" {input}>&-
+    # In the background, since a trap waits for a command in the foreground.
+    timeout --kill-after=10 "${@:2}" </dev/null >&3 2>&1 3>&- 4<&- &
+    child=$!
+    exec 3>&-
+    [[ -z $stopping ]] || kill "$child"
+    until wait "$child"; code=$?; ((code <= 128)) || ! kill -0 "$child" 2>/dev/null; do :; done
+    ((code == 0)) || kill_session "$child"
+    child='' ended=$SECONDS
+    # A process that the step has left behind can keep the log open.
+    read -r -t 10 -u 4 loss
+    [[ -z $loss ]] || trouble='disk-full'
+    [[ -n $stopping$resumed$trouble ]] || find_trouble "$1" "$code"
+    # Both signals also upset the search for a cause, so they outrank what it found.
+    [[ -z $resumed ]] || trouble=suspended suspects=''
+    [[ -z $stopping ]] || trouble=stopped suspects=''
+}
+
+# step ID SECONDS IMAGE DIGEST COMMAND...: leaves steps/ID/ATTEMPT.log and its record.
+step() {
+    local image=$3 digest=$4 try log started ended code outcome
+    is_open "$1" || return 0
+    [[ -z $stopping ]] || exit 1
+    [[ -n $digest ]] || digest=$(digest_of "$image")
+    is_replaced "$image" "$digest" && exit 2
+    for try in 1 2 3; do
+        attempt=$((attempt + 1))
+        log=steps/$1/$attempt.log
+        patiently create "$log"
+        started=$SECONDS ended=$SECONDS code=1 outcome=exited
+        # A node that failed while the job was set up gets no launch.
+        if [[ -z $suspects ]]; then launch "$log" "$2" "${@:5}"; else cat "jobs/$allocation".{before,unpack} >"$log" 2>/dev/null; fi
+        is_replaced "$image" "$digest" && trouble='image-replaced'
+        (((code == 124 || code == 137) && ended - started >= $2 - 1)) && outcome=timed-out
+        [[ -z $trouble ]] || outcome=interrupted
+        patiently write_record "${log%.log}.json"
+        echo "$1: $outcome with $code on try $try${trouble:+ ($trouble${suspects:+: $suspects})}"
+        if [[ -z $trouble ]]; then
+            ((code == 0)) || skip_after_failure "$1"
+            return 0
+        fi
+        note_trouble "$log"
+        [[ $trouble =~ ^(suspended|disk-full|launch-failed)$ ]] || break
+    done
+    leave
+    exit 1
+}
+
+record_hosts before || find_trouble "jobs/$allocation.before" $?
 
 step nccl-all_reduce.1x4.83ac7eecc9.r1 600 '' '' \
     mpirun -n 4 --oversubscribe --bind-to none \

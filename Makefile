@@ -10,7 +10,7 @@ BASE_IMAGE = tests/cluster/scripts/base-image.sh
 # Most of these tests wait for Slurm or Docker, so more of them run at once than there are cores.
 CLUSTER_TESTS = $(CARGO) test --locked --test cluster -- --test-threads 4
 
-.PHONY: demo test lint test-kernels test-page test-slurm test-images test-cluster test-release test-public-logs error-rates bench bench-gpu fuzz generated dockerfiles install
+.PHONY: demo test lint test-kernels test-page test-slurm test-images test-cluster test-release test-public-logs soak error-rates bench bench-gpu fuzz generated dockerfiles install
 
 demo:
 	$(CARGO) build --release --locked
@@ -63,6 +63,13 @@ test-release:
 # PUBLIC_LOGS is a folder of logs that other people published; see docs/development.md.
 test-public-logs:
 	PUBLIC_LOGS='$(abspath $(PUBLIC_LOGS))' $(CARGO) test --locked --test public-logs
+
+# 200 steps on real Slurm under random faults. It takes about a quarter of an hour.
+SEED ?= 1
+soak:
+	$(INSTALL) slurm
+	$(CARGO) build --locked
+	tests/soak/run.sh target/debug/fabricbench $(SEED)
 
 # The figures of docs/verdicts.md.
 error-rates:

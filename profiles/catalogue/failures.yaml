@@ -98,7 +98,7 @@
 - id: container-start
   when: starting
   text: ["pyxis: couldn't start container", "pyxis: container start failed", "pyxis: failed to start container", "pyxis: failed to create container", "pyxis: failed to import docker image", "FATAL:   container creation failed", "FATAL:   could not open image"]
-  effect: failed
+  effect: symptom
   cause: the container did not start
   remedy: read the lines around this one; the image and each mount must exist on every node
   source: NVIDIA/pyxis, pyxis_slurmstepd.c; seen with apptainer 1.4

@@ -5,6 +5,7 @@ use super::shared::{RunDisplay, ui};
 use crate::app::answer::Exit;
 use crate::app::doctor::DoctorTarget;
 use crate::app::follow::Event;
+use crate::backend::Check;
 use crate::report::{Format, Sheet, row};
 use crate::util::{Result, interrupt};
 
@@ -56,5 +57,13 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         });
     }
     sheet.write_compact(out, arguments.format)?;
+    out.flush()?;
+    for Check { subject, outcome } in &checks {
+        if let Some(problem) = outcome.as_ref().err().filter(|problem| !problem.excerpt.is_empty())
+        {
+            ui::say(format!("{subject}: the log ends with"));
+            problem.excerpt.iter().for_each(|line| ui::say(format!("  {line}")));
+        }
+    }
     Ok(if checks.iter().all(|check| check.outcome.is_ok()) { Exit::Success } else { Exit::Failure })
 }

@@ -88,7 +88,7 @@ impl ObservedRun {
         let mut needs_symptom = !has(Effect::Failed) && !self.has(FindingKind::WrongValues);
         let fell_back = self.expects_efa && self.has(FindingKind::SocketFallback);
         let mut hits = Vec::from_iter(&self.signatures);
-        hits.sort_by_key(|(signature, _)| signature.effect == Effect::Symptom);
+        hits.sort_by_key(|(it, _)| (it.effect == Effect::Symptom, it.launcher_echo));
         let count = |(signature, seen): &(&'static Signature, Observation)| {
             let status = match signature.effect {
                 Effect::Failed => Status::Failed,

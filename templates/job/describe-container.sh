@@ -2,7 +2,6 @@
 # describe-container PROGRAM...: prints what a step finds inside its image, which may hold little but sh.
 read -r host </proc/sys/kernel/hostname
 say() { echo "host ${host%%.*} $1 ${2:-none}"; }
-has() { command -v "$1" >/dev/null 2>&1; }
 count() { if [ -e "$1" ]; then echo $#; else echo 0; fi; }
 
 say rank "${PMIX_RANK:-${PMI_RANK:-}}"
@@ -13,9 +12,9 @@ say cuda "${CUDA_VERSION:-}"
 gpus=$(count /dev/nvidia[0-9]*) driver=
 [ ! -r /sys/module/nvidia/version ] || read -r driver </sys/module/nvidia/version
 # A device file can be there, and yet be closed to the job or have no working GPU behind it.
-if has nvidia-smi; then
+if nvidia_smi=$(PATH=$PATH:/usr/bin && command -v nvidia-smi); then
     gpus=0
-    for version in $(nvidia-smi --query-gpu=driver_version --format=csv,noheader); do
+    for version in $("$nvidia_smi" --query-gpu=driver_version --format=csv,noheader); do
         case $version in [0-9]*.[0-9]*) gpus=$((gpus + 1)) driver=$version ;; esac
     done
 fi
@@ -57,7 +56,7 @@ say memory "$memory"
 
 missing=
 for program; do
-    case $program in */*) [ -r "$program" ] ;; *) has "$program" ;; esac || missing="$missing $program"
+    case $program in */*) [ -r "$program" ] ;; *) command -v "$program" >/dev/null ;; esac || missing="$missing $program"
     for library in $(ldd "$(command -v "$program")" 2>/dev/null | while read -r name _ state; do [ "$state" != 'not found' ] || echo "$name"; done); do
         case "$missing " in *" $library "*) ;; *) missing="$missing $library" ;; esac
     done

@@ -139,7 +139,7 @@ fn doctor_looks_at_the_cluster_and_its_nodes() {
     let slurm = Slurm::start(2);
     slurm.write("there.sqsh", "").write(
         "s.yaml",
-        "cluster: {partition: main}\nimages: [there.sqsh, gone.sqsh]\nbenchmarks: [fft/cpu]",
+        "cluster: {partition: main}\nimages: [there.sqsh, gone.sqsh]\nbenchmarks: [{run: nccl/all_reduce, ranks_per_node: 1}]",
     );
     let checks = slurm.run("doctor s.yaml --cluster --nodes 2 --format csv").exits(1).csv();
     let find = |name: &str| {

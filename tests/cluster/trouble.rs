@@ -13,6 +13,7 @@ if [ $WHO = new ] && [ ! -e go ]; then
     echo "$PPID $$" >"waiting.$SLURMD_NODENAME"
     until [ -e go ]; do sleep 0.1; done
 fi
+[ ! -e "full.$SLURMD_NODENAME" ] || { mount -o remount,size=1m /dev/shm; cat /dev/zero >/dev/shm/filler; exit; }
 [ ! -e "broken.$SLURMD_NODENAME" ] || exit 1
 [ "$SLURM_PROCID" != 0 ] || echo "= 1"
 "#;
@@ -74,12 +75,12 @@ fn assert_moved_off_n2(slurm: &Slurm) {
 
 #[test]
 fn a_node_that_dies_before_slurm_notices_is_left_for_others() {
-    let slurm = cluster_with_sweep(4, "", "", "60s");
+    let slurm = cluster_with_sweep(4, "", "", "10s");
     let child = start_and_wait(&slurm);
     slurm.sh("kill -KILL $(<slurm/run/n2.pid) $(<waiting.n2); touch go");
     assert_no_blame(&slurm, child, "trouble on n2: the node stopped answering");
     assert_moved_off_n2(&slurm);
-    slurm.sh("slurm/start-node n2");
+    slurm.sh("slurm/start-node n2 >/dev/null 2>&1");
 }
 
 #[test]
@@ -110,6 +111,15 @@ fn a_job_that_no_one_follows_leaves_a_node_whose_gpus_are_gone() {
     slurm.sh("sleep 2; scontrol update job=$(squeue -h -o %i) starttime=now");
     wait_until("the job has ended", || slurm.jobs("%T") == ["COMPLETED"]);
     slurm.run("status run").exits(0).says(&["trouble on n2: nvidia-smi fails"]);
+    assert_moved_off_n2(&slurm);
+}
+
+#[test]
+fn a_node_whose_own_disk_is_full_is_left_for_others() {
+    let slurm = cluster_with_sweep(4, "", "", "60s");
+    let child = start_and_wait(&slurm);
+    slurm.sh("touch full.n2 go");
+    assert_no_blame(&slurm, child, "trouble on n2: the node's /tmp or /dev/shm is full");
     assert_moved_off_n2(&slurm);
 }
 
@@ -182,7 +192,9 @@ fn a_copy_of_a_run_folder_runs_beside_the_original() {
     ["run", "copy"]
         .iter()
         .for_each(|folder| drop(slurm.run(&format!("run {folder} --detach")).exits(0)));
-    wait_until("both jobs run", || slurm.jobs("%T") == ["RUNNING"; 2]);
+    wait_until("both jobs run", || {
+        ["waiting.n2", "waiting.n4"].iter().all(|file| slurm.path(file).exists())
+    });
     slurm.sh("mv run moved; mv copy moved-copy");
     slurm.run("cancel moved-copy").exits(0).says(&["cancelled 1 job"]);
     wait_until("only the copy's has ended", || slurm.jobs("%T") == ["RUNNING", "CANCELLED"]);
@@ -191,13 +203,13 @@ fn a_copy_of_a_run_folder_runs_beside_the_original() {
 #[test]
 fn a_full_queue_is_waited_out_and_holds_up_no_signal() {
     let slurm = cluster_with_sweep(2, "MaxJobCount=2", "", "60s");
-    slurm.sh("for _ in 1 2; do sbatch --hold --wrap true; done");
+    slurm.sh("sbatch --hold --wrap true");
     let errors = std::fs::File::create(slurm.path("errors")).unwrap();
     let child = slurm.command(FABRICBENCH, "run s.yaml -o run").stderr(errors).spawn().unwrap();
     wait_until("it says why it waits", || slurm.read("errors").contains("queue has no room"));
     slurm.run("cancel run").exits(0);
     Ended::of(child).exits(2);
-    assert_eq!(slurm.jobs("%T").len(), 2);
+    assert_eq!(slurm.jobs("%T").len(), 1);
 }
 
 #[test]

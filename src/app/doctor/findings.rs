@@ -98,11 +98,9 @@ fn started(step: &ProbeStep) -> Result<String> {
     let Some(finding) = step.run.findings.first().filter(|_| !step.run.status().is_usable()) else {
         return Ok("starts".to_owned());
     };
-    let first_line =
-        step.run.step.as_ref().and_then(|step| step.end_of_log.as_ref()?.lines().next());
-    let quote = finding.excerpt.as_deref().or(first_line).map(|line| format!(" ({line})"));
-    Err(Error::new(format!("{}{}", finding.cause, quote.unwrap_or_default()))
-        .hint(finding.remedy.as_deref().unwrap_or_default()))
+    // The probe's folder will be gone, and its log with it.
+    let log = step.run.step.iter().flat_map(|step| &step.end_of_log).flat_map(|log| log.lines());
+    Err(Error::new(&finding.cause).excerpt(log).hint(finding.remedy.as_deref().unwrap_or_default()))
 }
 
 /// `without_mpi` is a second probe, made if an image did not start in the first.

@@ -31,6 +31,7 @@ pub enum Fate {
     Dies(usize),
     IsCancelled,
     StaysPending,
+    IsStranded,
     IsRefused(ErrorKind),
     /// After one more of its steps. It then stays in the queue, as that node never confirms its end.
     LosesNode(&'static str),
@@ -157,6 +158,7 @@ impl Backend for FakeBackend {
             };
             let (next_state, max_steps) = match (queued.state, *fate) {
                 (JobState::Pending, Fate::StaysPending) => (JobState::Pending, 0),
+                (JobState::Pending, Fate::IsStranded) => (JobState::Stranded, 0),
                 (JobState::Pending, _) => (JobState::Running, 0),
                 (JobState::Running, Fate::IsCancelled) => (JobState::Cancelled, 0),
                 (JobState::Running, Fate::Dies(steps)) => (JobState::Ended, steps),

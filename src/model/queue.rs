@@ -17,6 +17,8 @@ pub struct QueuedJob {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum JobState {
     Pending,
+    /// Held by the scheduler after a launch that failed, until someone releases it.
+    Stranded,
     /// Waiting for its nodes to boot.
     Starting,
     Running,

@@ -2,8 +2,14 @@
 # A stand-in benchmark. `new` is 30% slower in test 7, each node has a speed of its own, and a launch that
 # a fault has touched prints five times its time, so that it shows if such a launch is ever counted.
 cd "$SOAK" || exit 2
-factor=1 launch=$SLURM_JOB_ID.$SLURM_STEP_ID.${SLURM_RESTART_COUNT:-0}
-if [[ -e wanted ]] && { ln -s "$launch" claim 2>/dev/null || [[ $(readlink claim) == "$launch" ]]; }; then
+factor=1 launch=$SLURM_JOB_ID.$SLURM_STEP_ID.$SLURM_STEP_LAUNCHER_PORT
+# The first rank decides for both whether this is the launch that a fault waits for.
+if ((SLURM_PROCID == 0)); then
+    [[ ! -e wanted ]] || ln -s "$launch" claim 2>/dev/null
+    touch "decided/$launch"
+fi
+until [[ -e decided/$launch ]]; do sleep 0.05; done
+if [[ $(readlink claim) == "$launch" ]]; then
     echo "$SLURM_JOB_ID $PPID $$" >"held.$SLURMD_NODENAME"
     while [[ -e wanted ]]; do sleep 0.1; done
     factor=5

@@ -2,13 +2,12 @@
 # A function for each kind of fault. Those that need a step under way call `hold` first.
 # shellcheck disable=SC2154
 
-# Makes the next launch wait. Sets `job`, and `node` with its `stepd` and `task`: the job's first node, or its last.
+# hold [PLACE]: makes the next launch wait. Sets `job`, and its second `node` or that at PLACE, with its `stepd` and `task`.
 hold() {
     rm -f claim held.*
     touch wanted
     until (($(cat held.* 2>/dev/null | wc -l) == 2)); do tend || { rm wanted && return 1; }; done
-    local held=(held.*)
-    node=${held[${1:--1}]#held.}
+    node=$(printf '%s\n' held.* | sort -V | sed -n "${1:-2}s/held.//p")
     read -r job stepd task <"held.$node"
 }
 
@@ -34,7 +33,7 @@ fault_node_dies() {
 
 # With the job's script on it.
 fault_first_node_dies() {
-    hold 0 || return
+    hold 1 || return
     local process victims=()
     for process in /proc/[0-9]*; do
         [[ $process/ns/uts -ef /proc/$task/ns/uts ]] && victims+=("${process#/proc/}")

@@ -6,7 +6,7 @@ here=$(dirname "$(realpath "$0")") fabricbench=$(realpath "$1") seed=${2:-1}
 slurm_up=$here/../cluster/scripts/slurm-up.sh
 SOAK=$(mktemp -d /tmp/soak.XXXX)
 export SOAK PATH=$SOAK/bin:$PATH
-cd "$SOAK" && chmod 755 . && mkdir bin disk && mount -t tmpfs -o size=40m tmpfs disk || exit 2
+cd "$SOAK" && chmod 755 . && mkdir bin decided disk && mount -t tmpfs -o size=40m tmpfs disk || exit 2
 follower='' restarts=0
 trap 'rm -f wanted; kill "$follower" 2>/dev/null; "$slurm_up" down slurm; cp -a disk/run .; umount -l disk; echo "The files are in $SOAK."' EXIT
 # shellcheck source=tests/soak/faults.sh

@@ -98,7 +98,8 @@ impl Follower<'_, '_> {
         let is_completing = queued.state == JobState::Completing;
         let has_lost_node = (queued.state == JobState::Pending || is_completing)
             && self.progress.node_trouble(&queued.id).is_some();
-        let is_useless = has_lost_node
+        let is_lost = has_lost_node || queued.state == JobState::Stranded;
+        let is_useless = is_lost
             || is_waiting && !job.has_open_steps()
             || !is_completing && (self.folder.is_cancelled() || self.progress.has_failed_fast);
         let is_stuck = is_completing
@@ -111,7 +112,7 @@ impl Follower<'_, '_> {
             }
             self.pace.hurry(LAST_JOB_PAUSE);
         }
-        if has_lost_node && !self.is_watching || is_stuck {
+        if is_lost && !self.is_watching || is_stuck {
             self.progress.jobs[at].queued = None;
         }
     }
@@ -140,6 +141,7 @@ impl Follower<'_, '_> {
         let what = match &job.queued {
             _ if trouble.is_some() => "lost a node".to_owned(),
             Some(queued) => format!("ended as {}", queued.state_name),
+            None if self.stopped.contains(id) => "could not be launched".to_owned(),
             None if was_cancelled => "was cancelled".to_owned(),
             None => "is gone".to_owned(),
         };

@@ -241,3 +241,10 @@ fn a_run_that_fails_fast_cancels_its_queued_jobs_and_submits_no_more() {
     assert_eq!((run.follow(), run.submissions(), run.missing_steps()), (Ending::Finished, 2, 0));
     assert_eq!(folders::cancel(&run.folder, &run.backend).unwrap(), 0);
 }
+
+#[test]
+fn a_job_that_is_held_after_a_failed_launch_is_replaced() {
+    let mut run = FakeRun::new(1, "", &[Fate::IsStranded]);
+    assert_eq!((run.follow(), run.submissions()), (Ending::Finished, 2));
+    assert!(run.warnings[0].contains("could not be launched"), "{:?}", run.warnings);
+}

@@ -42,7 +42,7 @@ pub fn list_jobs(folder: &RunFolder) -> Result<HashMap<String, QueuedJob>> {
         let known = |text: &str| (!matches!(text, "" | "None" | "n/a")).then(|| text.to_owned());
         let found = QueuedJob {
             id: job_id.to_owned(),
-            state: parse_state(state),
+            state: parse_state(state, reason),
             state_name: state.to_owned(),
             reason: known(reason),
             nodes: known(nodes),
@@ -59,8 +59,10 @@ pub fn list_jobs(folder: &RunFolder) -> Result<HashMap<String, QueuedJob>> {
     Ok(queue)
 }
 
-fn parse_state(state: &str) -> JobState {
+fn parse_state(state: &str, reason: &str) -> JobState {
+    let is_stranded = reason.ends_with("requeued held") || reason == "JobHoldMaxRequeue";
     match state {
+        "PENDING" | "REQUEUE_HOLD" if is_stranded => JobState::Stranded,
         "PENDING" => JobState::Pending,
         "CONFIGURING" => JobState::Starting,
         "RUNNING" => JobState::Running,

@@ -11,6 +11,8 @@ else
     rank=$SLURM_PROCID launch=$((SLURM_JOB_ID * 100 + SLURM_STEP_ID))
     # A container has no scontrol to expand the list.
     server=$(sed -E 's/\[([0-9]+)[^]]*\]/\1/g; s/,.*//' <<<"$SLURM_STEP_NODELIST")
+    # A node's name need not be a host's. srun runs on the job's first node, as rank 0 does.
+    getent ahosts "$server" >/dev/null || server=${SLURM_LAUNCH_NODE_IPADDR:-$server}
 fi
 command=(ucx_perftest -p $((20000 + launch % 10000)) -t "$2" -m "$3" -b "$work/batch")
 if ((rank == 0)); then

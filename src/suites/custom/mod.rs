@@ -104,13 +104,19 @@ impl Matcher {
         Ok(Self { regex, factor, series: Series { metrics: vec![metric], ..Series::default() } })
     }
 
-    fn row(&self, text: &str) -> Option<Option<Row>> {
+    /// `value` may hold a row of a matrix, which has `N/A` where nothing was measured.
+    fn rows(&self, text: &str) -> Option<Option<Vec<Row>>> {
         let groups = self.regex.captures(text)?;
         let read = || {
             let size =
                 groups.name("size").map(|size| size.as_str().parse::<Bytes>()).transpose().ok()?;
-            let value = Value::parse(groups.name("value")?.as_str())?.scaled(self.factor)?;
-            Some(Row { size, values: vec![Some(value)] })
+            let cells = groups.name("value")?.as_str().split_whitespace();
+            let row = |cell| {
+                let value = Value::parse(cell)?.scaled(self.factor)?;
+                Some(Row { size, values: vec![Some(value)] })
+            };
+            let rows: Option<Vec<_>> = cells.filter(|cell| *cell != "N/A").map(row).collect();
+            rows.filter(|rows| !rows.is_empty())
         };
         Some(read())
     }
@@ -120,7 +126,7 @@ struct RunReader(Vec<Matcher>);
 
 impl Reader for RunReader {
     fn read(&mut self, line: Line) -> LineMatch {
-        let rows: Vec<_> = self.0.iter().map(|matcher| matcher.row(line.text)).collect();
+        let rows: Vec<_> = self.0.iter().map(|matcher| matcher.rows(line.text)).collect();
         if rows.iter().all(Option::is_none) {
             return LineMatch::Ignored;
         }
@@ -128,7 +134,7 @@ impl Reader for RunReader {
             return LineMatch::BrokenRow;
         }
         for (matcher, row) in self.0.iter_mut().zip(rows) {
-            matcher.series.rows.extend(row.flatten());
+            matcher.series.rows.extend(row.flatten().unwrap_or_default());
         }
         LineMatch::Taken
     }

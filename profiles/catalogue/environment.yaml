@@ -1,7 +1,8 @@
 # The environment that steps get. A sweep's own `env` wins over it, and an earlier entry over a later.
 #
 # suite:    the suite that it is for, and so for any workload that uses that library
-# when:     all of efa, no-efa, one-node, several-nodes, container, bootstrap-NAME that must hold
+# when:     all of efa, no-efa, one-node, several-nodes, network-only, container, bootstrap-NAME that must hold;
+#           network-only also holds for the pairs of `nodes`
 # versions: ranges that the image's versions must be known to be in
 
 - suite: nvshmem
@@ -37,6 +38,26 @@
 - suite: nvshmem
   set: { NVSHMEM_VERSION: "1" }
   source: so that the log names the library that was loaded
+
+- suite: nvshmem
+  when: [network-only]
+  set: { NVSHMEM_DISABLE_MNNVL: "1" }
+  source: NVSHMEM 3.4.5's env_defs.h; NVLink can span nodes, as on p6e-gb200
+
+- suite: nccl
+  when: [network-only]
+  set: { NCCL_MNNVL_ENABLE: "0" }
+  source: NCCL's switch for NVLink that spans nodes, as on p6e-gb200; it is set on any instance, since a sweep need not name one
+
+- suite: nccl
+  when: [network-only, one-node]
+  set: { NCCL_P2P_DISABLE: "1", NCCL_SHM_DISABLE: "1", NCCL_NVLS_ENABLE: "0" }
+  source: "NVIDIA/nccl#611 and awslabs/awsome-distributed-ai#531; NVLS has a switch of its own (not confirmed by a run)"
+
+- suite: nccl
+  when: [network-only, one-node, efa]
+  set: { FI_EFA_ENABLE_SHM_TRANSFER: "0" }
+  source: libfabric's fi_efa(7); within a node, the provider would use shared memory (not confirmed by a run)
 
 - suite: nccl
   set: { NCCL_DEBUG: INFO, NCCL_DEBUG_SUBSYS: "INIT,ENV" }

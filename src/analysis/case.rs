@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::curve::Curve;
 use super::verdict::DEFAULT_THRESHOLD;
-use crate::model::{Label, Labels, Placement, Quantity, Run, StepInfo};
+use crate::model::{Label, Labels, Placement, Quantity, Run, StepInfo, WideNvlink};
 use crate::util::text;
 
 /// What was measured, apart from the software. None stands for what a log doesn't tell.
@@ -35,6 +35,8 @@ pub struct Case<'a> {
     /// Steps that have not run to their end, which says nothing of the benchmark.
     pub pending: Vec<&'a Run>,
     pub curves: Vec<Curve>,
+    /// Known where its instance type is.
+    pub(super) nvlink_spans_nodes: Option<bool>,
 }
 
 impl Subject {
@@ -104,6 +106,7 @@ impl<'a> Case<'a> {
                 usable,
                 failed,
                 pending,
+                nvlink_spans_nodes: None,
             }
         };
         Vec::from_iter(groups).into_par_iter().zip(names).map(case).collect()
@@ -139,7 +142,26 @@ impl<'a> Case<'a> {
     pub(super) fn unlike_methods(&self, other: &Self) -> Option<[&'static str; 2]> {
         let [first, others] = [self, other].map(|case| case.any_run().step.as_ref()?.method);
         let (first, others) = first.zip(others)?;
-        (!first.is_comparable_with(others)).then_some([first.what, others.what])
+        if !first.is_comparable_with(others) {
+            return Some([first.what, others.what]);
+        }
+        let [network, nvlink] = ["only the network", "any NVLink that spans nodes"];
+        match first.wide_nvlink.zip(others.wide_nvlink)? {
+            (WideNvlink::LeftOn, WideNvlink::Off) if self.may_have_wide_nvlink(other) => {
+                Some([nvlink, network])
+            }
+            (WideNvlink::Off, WideNvlink::LeftOn) if other.may_have_wide_nvlink(self) => {
+                Some([network, nvlink])
+            }
+            _ => None,
+        }
+    }
+
+    /// Without an instance type of its own, it goes by that of a test on the same kind of GPU.
+    fn may_have_wide_nvlink(&self, other: &Self) -> bool {
+        let [gpu, others] = [self, other].map(|case| &case.any_run().facts.gpu);
+        let of_other = other.nvlink_spans_nodes.filter(|_| gpu.is_some() && gpu == others);
+        self.nvlink_spans_nodes.or(of_other).unwrap_or(true)
     }
 
     /// In percent: that of the `flag`, or else of its sweep. None if it is of no sweep.

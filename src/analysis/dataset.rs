@@ -52,6 +52,8 @@ impl<'a> Dataset<'a> {
         let interim_checks = origin.map_or(1, |origin| origin.plan.interim_checks.len().max(1));
         let mut dataset =
             Self { name, origin, cases: Case::all_of(&runs), warnings: Vec::new(), interim_checks };
+        let spans_nodes = dataset.instance().map(|instance| instance.nvlink_spans_nodes);
+        dataset.cases.iter_mut().for_each(|case| case.nvlink_spans_nodes = spans_nodes);
         dataset.warn(&copies, "with the very figures of another, left out as a copy");
         let cut = dataset.cases.iter().flat_map(|case| &case.usable).filter(|run| !run.is_whole());
         dataset

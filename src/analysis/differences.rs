@@ -95,6 +95,15 @@ impl Properties {
         for (name, value) in &case.any_run().facts.arguments {
             all.add(DifferenceKind::StepInfo, name, Some(value));
         }
+        for default in &case.any_run().facts.defaults {
+            let set = default.variable.zip(dataset.configuration(case));
+            let set = set.and_then(|(name, configuration)| configuration.env.get(name));
+            all.add(
+                DifferenceKind::StepInfo,
+                default.what,
+                Some(set.map_or(default.value, |set| set)),
+            );
+        }
         let Some((configuration, origin)) = dataset.configuration(case).zip(dataset.origin) else {
             return all;
         };

@@ -14,6 +14,7 @@ mod matching;
 pub mod nodes;
 pub mod probe;
 mod ranges;
+pub mod ranking;
 mod remarks;
 pub mod scaling;
 mod search;

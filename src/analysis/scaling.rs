@@ -52,6 +52,10 @@ pub fn all_of<'a>(datasets: &[&'a Dataset<'a>]) -> Vec<Scaling<'a>> {
             let rates = case.tested_curves().filter_map(|curve| case.rate(&curve.series));
             for rate in rates.filter(|rate| rate.metric.unit != Unit::TeraflopsPerSecond) {
                 let is_network = subject.placement == Some(Placement::NetworkOnly);
+                // One node's ranks form one group, so they start no series of groups across nodes.
+                if is_network && subject.nodes == Some(1) {
+                    continue;
+                }
                 let with_role = |role| {
                     let labels = case.variant.iter().chain(rate.series.iter());
                     labels

@@ -6,6 +6,13 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 pub const TAIL: f64 = 0.025;
 /// Standard errors to spare, for an 80% chance that a planned experiment resolves its question.
 const SPARE: f64 = 0.84;
+/// Turns a median absolute deviation into a standard one.
+pub const MAD_TO_DEVIATION: f64 = 1.4826;
+
+/// Of one cost or more. One real launch in five can be as slow as a bad node, but few are too fast.
+pub fn lower_quartile(costs: &[f64]) -> f64 {
+    *costs.to_vec().select_nth_unstable_by(costs.len() / 4, f64::total_cmp).1
+}
 
 /// The median of the numbers that are not NaN, or NaN if there are none.
 pub fn median(numbers: impl IntoIterator<Item = f64>) -> f64 {

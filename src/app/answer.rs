@@ -3,6 +3,7 @@
 use crate::analysis::bisect::BisectResult;
 use crate::analysis::limits::{LimitCheck, LimitOutcome};
 use crate::analysis::nodes::{Diagnosis, NodeState};
+use crate::analysis::ranking::NodeRank;
 use crate::analysis::{Progress, Verdict};
 use crate::model::Run;
 use crate::report::Report;
@@ -46,14 +47,20 @@ fn inconclusive(is_strict: bool) -> Exit {
 pub fn of_report(report: &Report, is_strict: bool) -> Exit {
     let cases = report.gated.iter().flat_map(|dataset| &dataset.cases);
     let of_gated = of_runs(cases.flat_map(|case| case.usable.iter().chain(&case.failed)).copied());
-    of_gated.max(match report.verdict() {
+    let of_ranking = report.ranking().map(|ranking| match ranking.worst() {
+        NodeRank::Healthy => Exit::Success,
+        NodeRank::Inconclusive => inconclusive(is_strict),
+        NodeRank::Slow | NodeRank::Failed => Exit::Failure,
+        NodeRank::NotTested => Exit::Error,
+    });
+    of_gated.max(of_ranking.unwrap_or(Exit::Success)).max(match report.verdict() {
         _ if report.unfinished().is_some() => Exit::Error,
         Some(Verdict::Regressed) => Exit::Failure,
         Some(Verdict::Inconclusive) => inconclusive(is_strict),
         Some(Verdict::Improved | Verdict::Unchanged) => Exit::Success,
         // Several versions were given, so a verdict was asked for.
         None if report.history.is_some() && of_gated == Exit::Success => Exit::Error,
-        None if is_strict => Exit::Failure,
+        None if is_strict && of_ranking.is_none() => Exit::Failure,
         None => Exit::Success,
     })
 }
@@ -68,9 +75,10 @@ pub fn of_limits(checks: &[LimitCheck], unfinished: Option<Progress>, is_strict:
 }
 
 pub fn of_nodes(diagnosis: &Diagnosis) -> Exit {
+    let check = diagnosis.node_check;
     match diagnosis.named(NodeState::Inconclusive..)[..] {
         _ if diagnosis.has_faults() => Exit::Failure,
-        [] => Exit::Success,
+        [] if !check.is_named || check.left_out.is_empty() => Exit::Success,
         _ => Exit::Inconclusive,
     }
 }

@@ -7,6 +7,7 @@ pub mod datasets;
 pub mod demo;
 pub mod doctor;
 mod driver;
+mod each_node;
 pub mod folders;
 pub mod follow;
 pub mod images;

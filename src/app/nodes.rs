@@ -8,8 +8,9 @@ use super::driver::{Driver, Ending, unfinished_run};
 use super::folders;
 use super::request::SweepRequest;
 use crate::analysis::nodes::{ClusterNode, DEFAULT_NODE_THRESHOLD, NodeCheck, Pair, Trial};
-use crate::backend::{Topology, backend_of};
-use crate::model::{Plan, Run};
+use crate::backend::{NodeRequest, Topology, backend_of};
+use crate::model::{NodeNeeds, Plan, Run};
+use crate::report::describe_left_out;
 use crate::store::{RunFolder, RunNames};
 use crate::sweep::Sweep;
 use crate::util::{Error, Result, WithContext, files, text};
@@ -88,7 +89,8 @@ impl<'a> PreparedCheck<'a> {
         named: Option<&str>,
         threshold: Option<f64>,
     ) -> Result<Self> {
-        let sweep = request.load()?;
+        let mut sweep = request.load()?;
+        sweep.is_node_check = true;
         let plan = sweep.plan()?;
         let root = request.output.clone().unwrap_or_else(|| {
             let names = RunNames::of(FOLDER_NAME);
@@ -102,7 +104,8 @@ impl<'a> PreparedCheck<'a> {
     }
 
     pub fn run(self, driver: &mut dyn Driver) -> Result<NodeCheck> {
-        let sweep = self.request.with_built_images(self.sweep, driver)?;
+        let mut sweep = self.request.with_built_images(self.sweep, driver)?;
+        sweep.is_node_check = true;
         let plan = sweep.plan()?;
         folders::register(FOLDER_NAME, &self.root, driver);
         sweep.warnings.iter().chain(&plan.notes).for_each(|warning| driver.warn(warning.clone()));
@@ -155,16 +158,20 @@ fn begin(
             .hint("choose another with -o"));
     }
     RunFolder::check_free(root)?;
-    let Topology { nodes, left_out } = backend.topology(&plan.cluster, named)?;
-    if nodes.len() < MIN_NODES {
+    let request = NodeRequest { named, takes_busy: false, needs: NodeNeeds::of(&plan.jobs) };
+    let Topology { nodes, left_out, is_named } = backend.topology(&plan.cluster, &request)?;
+    let nodes = nodes.into_iter().map(|(name, switches)| ClusterNode { name, switches }).collect();
+    let mut node_check =
+        NodeCheck { threshold_percent, nodes, left_out, is_named, trials: Vec::new() };
+    node_check.leave_out_lone_nodes();
+    if node_check.nodes.len() < MIN_NODES {
         return Err(Error::new(format!(
             "it takes {MIN_NODES} nodes or more, and {} can be had",
-            nodes.len()
+            node_check.nodes.len()
         ))
-        .hint("only idle nodes are taken, unless --nodelist names them"));
+        .excerpt(describe_left_out(&node_check.left_out))
+        .hint("a node that is busy or powered down is taken only if --nodelist names it"));
     }
-    let nodes = nodes.into_iter().map(|(name, switches)| ClusterNode { name, switches }).collect();
-    let node_check = NodeCheck { threshold_percent, nodes, left_out, trials: Vec::new() };
     Ok(StoredNodeCheck {
         format: FORMAT,
         is_finished: false,

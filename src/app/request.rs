@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::driver::Driver;
+use super::each_node::find_nodes;
 use super::images::{all_unbuilt, build_stale};
 use crate::backend;
 use crate::sweep::{Overrides, Repeats, Sweep, load_sweep};
@@ -28,11 +29,10 @@ impl SweepRequest {
     pub fn load(&self) -> Result<Sweep> {
         let cluster = self.cluster.as_deref().map(yaml::read_file).transpose()?;
         let overrides = Overrides { cluster, images: self.images.clone(), repeats: self.repeats };
-        load_sweep(
-            &FileKind::Sweep.open(&self.sweep, Path::new("."))?,
-            &overrides,
-            &backend::launchers(),
-        )
+        let file = FileKind::Sweep.open(&self.sweep, Path::new("."))?;
+        let mut sweep = load_sweep(&file, &overrides, &backend::launchers())?;
+        find_nodes(&mut sweep)?;
+        Ok(sweep)
     }
 
     /// Builds the images that `sweep` lacks. It is then read again, for what those turn out to hold.

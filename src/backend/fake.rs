@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use serde_json::json;
 
-use super::interface::{Backend, Check, Topology};
+use super::interface::{Backend, Check, NodeRequest, Topology};
 use crate::model::{Capabilities, Cluster, Job, JobState, QueuedJob, Step};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
 use crate::util::{Error, ErrorKind, Result, files};
@@ -156,7 +156,7 @@ impl Backend for FakeBackend {
         Err(Error::new("the fake scheduler has no nodes"))
     }
 
-    fn topology(&self, _: &Cluster, _: Option<&str>) -> Result<Topology> {
+    fn topology(&self, _: &Cluster, _: &NodeRequest) -> Result<Topology> {
         Err(Error::new("the fake scheduler has no nodes"))
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::time::Duration;
 
-use crate::model::{Capabilities, Cluster, Job, QueuedJob};
+use crate::model::{Capabilities, Cluster, Job, NodeNeeds, QueuedJob};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
 use crate::util::{Error, Result, variables};
 
@@ -33,8 +33,8 @@ pub trait Backend: ScriptWriter + Sync {
     /// Runs a bash script once on each of `nodes` nodes, and returns what it printed.
     fn probe(&self, cluster: &Cluster, nodes: u32, script: &str) -> Result<String>;
 
-    /// The idle nodes with their switches. Those that are `named` are also waited for if busy.
-    fn topology(&self, cluster: &Cluster, named: Option<&str>) -> Result<Topology>;
+    /// The nodes that can take a job, with their switches. A named node that never could is an error.
+    fn topology(&self, cluster: &Cluster, request: &NodeRequest) -> Result<Topology>;
 
     /// The nodes that will start no job until someone acts, each with its state.
     fn out_of_service(&self, _cluster: &Cluster) -> Result<BTreeMap<String, String>> {
@@ -47,11 +47,20 @@ pub trait Backend: ScriptWriter + Sync {
     }
 }
 
+pub struct NodeRequest<'a> {
+    /// A list in the place of the cluster's own. Named nodes are taken even if busy or powered down.
+    pub named: Option<&'a str>,
+    pub takes_busy: bool,
+    pub needs: NodeNeeds,
+}
+
 pub struct Topology {
     /// Each node that can be tested, with its switches from the nearest up.
     pub nodes: Vec<(String, Vec<String>)>,
-    /// Each other node, with its state.
+    /// Each other node, with its state or with what it lacks.
     pub left_out: Vec<(String, String)>,
+    /// Whether the user named all of these nodes.
+    pub is_named: bool,
 }
 
 pub struct Check {

@@ -7,7 +7,7 @@ mod local;
 mod script;
 mod slurm;
 
-pub use self::interface::{Backend, Check, Topology};
+pub use self::interface::{Backend, Check, NodeRequest, Topology};
 pub use self::script::{describe_host, script_path};
 use crate::model::{Capabilities, Cluster};
 use crate::util::{Result, names};

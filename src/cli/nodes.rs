@@ -7,7 +7,7 @@ use crate::app::nodes::PreparedCheck;
 use crate::app::page::PAGE;
 use crate::backend::backend_of;
 use crate::model::parse_threshold;
-use crate::report::Format;
+use crate::report::{Format, describe_left_out};
 use crate::util::{Result, interrupt, text};
 
 /// Find slow and failing nodes, by running one test on pairs of them
@@ -51,9 +51,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         plan.max_cost()?.node_hours * (count / 2) as f64,
         begun.node_check.screenings(),
     ));
-    for (node, state) in begun.node_check.left_out.iter().filter(|_| named.is_some()) {
-        ui::warn(format!("{node} is left out, as its state is {state}"));
-    }
+    describe_left_out(&begun.node_check.left_out).into_iter().for_each(ui::warn);
     if arguments.dry_run {
         return Ok(Exit::Success);
     }

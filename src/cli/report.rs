@@ -38,7 +38,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     errors.iter().for_each(ui::error);
     let Some(timeline) = Timeline::new(&arguments.paths, sources)? else { return Ok(Exit::Error) };
     let ((versions, latest_count), latest) = (timeline.versions(), timeline.latest());
-    let report = latest_report(&versions, latest_count, arguments.verdicts.threshold);
+    let threshold = arguments.verdicts.threshold;
+    let report = latest_report(&versions, latest_count, threshold).with_ranking(threshold);
     let outcome = arguments.verdicts.print(&report, out)?;
     write_tables(latest, arguments.verdicts.format, out)?;
     if versions.len() == 1 && latest.len() > 1 {

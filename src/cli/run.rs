@@ -9,7 +9,7 @@ use crate::app::start::Start;
 use crate::app::versions::latest_report;
 use crate::app::{Ending, datasets, repeats};
 use crate::image::BuildOptions;
-use crate::model::Run;
+use crate::model::{Placement, Run};
 use crate::report::{self, Format, Report, VerdictFormat, closing_line};
 use crate::store::RunFolder;
 use crate::util::{Result, files, interrupt, text};
@@ -76,7 +76,7 @@ fn give_answer(
     let root = files::shown(folder.root()).to_owned();
     let sources = [Source::of_folder(root.clone(), folder)?];
     let images = datasets::by_image(&root, &sources);
-    let report = latest_report(&images, images.len(), None);
+    let report = latest_report(&images, images.len(), None).with_ranking(None);
     let (outcome, is_finished) = (answer::of_report(&report, false), report.unfinished().is_none());
     let runs = &sources[0].runs;
     print(&report, runs, format, out)?;
@@ -105,7 +105,7 @@ fn give_answer(
 
 fn print(report: &Report, runs: &[Run], format: Format, out: &mut dyn Write) -> Result<()> {
     let started = Vec::from_iter(runs.iter().filter(|run| run.has_log()));
-    let has_verdict = !report.comparisons.is_empty();
+    let has_verdict = !report.comparisons.is_empty() || report.ranking().is_some();
     if !format.is_for_people() {
         let standing = Vec::from_iter(started.into_iter().filter(|run| run.stands()).cloned());
         report::write_runs(out, &standing, format)?;
@@ -122,7 +122,15 @@ fn print(report: &Report, runs: &[Run], format: Format, out: &mut dyn Write) -> 
             false,
             false,
         )?;
-        report::write_problems(out, &started, format)?;
+        // Without a comparison, the tests that rank no nodes have nothing but their summary.
+        let (ranked, others): (Vec<_>, Vec<_>) = started.into_iter().partition(|run| {
+            !report.comparisons.is_empty() || run.placement() == Some(Placement::EachNode)
+        });
+        report::write_problems(out, &ranked, format)?;
+        if !others.is_empty() {
+            writeln!(out)?;
+            report::write_summary(out, &others, format)?;
+        }
     } else if !started.is_empty() {
         report::write_summary(out, &started, format)?;
     }

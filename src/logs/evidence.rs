@@ -97,8 +97,7 @@ impl Evidence {
     }
 
     pub fn unknown_transport(&self, run: &Run) -> Option<Observation> {
-        let is_unknown =
-            run.facts.transport.is_none() && run.facts.nodes != Some(1) && run.printed_rows > 0;
+        let is_unknown = run.facts.transport.is_none() && uses_network(run) && run.printed_rows > 0;
         let cause = "the log doesn't show whether EFA was used";
         is_unknown.then(|| {
             Observation::new(FindingKind::TransportUnknown, cause)
@@ -106,9 +105,8 @@ impl Evidence {
         })
     }
 
-    /// Within one node, the network carries no data.
     pub fn socket_fallback(&self, run: &Run, expects_efa: bool) -> Option<Observation> {
-        let (line, text) = self.sockets.as_ref().filter(|_| run.facts.nodes != Some(1))?;
+        let (line, text) = self.sockets.as_ref().filter(|_| uses_network(run))?;
         let (cause, remedy) = if expects_efa {
             (
                 "the traffic fell back to TCP sockets, so these figures are not EFA's",
@@ -179,6 +177,13 @@ impl Evidence {
             self.facts.transport = Some(transport);
         }
     }
+}
+
+/// Within one node the network carries no data, unless NCCL is left no other way. NCCL reads, and
+/// logs, this variable only for GPUs that can't reach each other directly.
+fn uses_network(run: &Run) -> bool {
+    run.facts.nodes != Some(1)
+        || run.facts.arguments.get("NCCL_SHM_DISABLE").is_some_and(|value| value == "1")
 }
 
 /// One quick search that most lines fail, in front of the many slow ones above.

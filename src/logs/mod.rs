@@ -5,6 +5,7 @@
 //! observe: `validity` alone decides a run's status.
 
 mod clean;
+mod defaults;
 mod evidence;
 mod markers;
 mod naming;

@@ -41,7 +41,10 @@ pub fn split(name: &str, input: impl std::io::Read, hints: LogHints) -> Result<V
             splitter.check_limits()
         })?;
     }
-    let runs = splitter.finish();
+    let mut runs = splitter.finish();
+    for ObservedRun { run, .. } in &mut runs {
+        run.facts.defaults = super::defaults::of_releases(&run.facts)?;
+    }
     if runs.is_empty() { Err(no_benchmark(families)) } else { Ok(runs) }
 }
 

@@ -23,8 +23,10 @@ pub enum Placement {
     IntraNode,
     /// Ranks on several nodes, over the network and NVLink.
     InterNode,
-    /// Groups with one rank on each node, so that all traffic crosses the network.
+    /// All traffic crosses the network, even on one node.
     NetworkOnly,
+    /// As `IntraNode`, on every node by itself.
+    EachNode,
 }
 
 yaml_enum!(Placement, "placement");
@@ -45,5 +47,16 @@ pub struct Layout {
 impl Layout {
     pub fn ranks(self) -> u32 {
         self.nodes * self.ranks_per_node
+    }
+
+    /// The ranks that communicate with each other. Across nodes, `network-only` makes groups with
+    /// one rank on each.
+    pub fn group_ranks(self) -> u32 {
+        let is_split = self.placement == Placement::NetworkOnly && self.nodes > 1;
+        if is_split { self.nodes } else { self.ranks() }
+    }
+
+    pub fn uses_network(self) -> bool {
+        self.nodes > 1 || self.placement == Placement::NetworkOnly
     }
 }

@@ -31,6 +31,9 @@ pub struct Plan {
     /// The variables that `pass_env` took from the shell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passed_env: Vec<String>,
+    /// The partition's nodes that `each-node` doesn't run on, each with the reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<(String, String)>,
 }
 
 /// One point on the sweep's axes, but for the repeat.
@@ -149,7 +152,7 @@ impl Plan {
     /// `repeats: auto` has added don't make it another.
     pub fn is_same_as(&self, new: &Self) -> bool {
         let essence = |plan: &Self| {
-            let mut plan = Self { notes: Vec::new(), ..plan.clone() };
+            let mut plan = Self { notes: Vec::new(), left_out: Vec::new(), ..plan.clone() };
             if !plan.interim_checks.is_empty() {
                 plan.jobs.truncate(new.jobs.len());
             }

@@ -181,6 +181,17 @@ pub struct Facts {
     pub transport: Option<String>,
     /// The options that the log says it ran with, but for its sizes.
     pub arguments: BTreeMap<String, String>,
+    #[serde(skip)]
+    pub defaults: Vec<ReleaseDefault>,
+}
+
+/// What the release of a library that was loaded does unasked, where other releases do otherwise.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReleaseDefault {
+    pub what: &'static str,
+    pub value: &'static str,
+    /// What changes it. None in a release that gives no choice.
+    pub variable: Option<&'static str>,
 }
 
 impl Facts {
@@ -231,6 +242,18 @@ pub struct Method {
     pub what: &'static str,
     /// Whether the step asked for it, and did not just get the benchmark's default.
     pub is_chosen: bool,
+    /// For a step that stands for the network.
+    pub wide_nvlink: Option<WideNvlink>,
+}
+
+/// What a step does about NVLink that spans nodes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WideNvlink {
+    Off,
+    /// The sweep turns it on.
+    Chosen,
+    /// As in the plans of earlier releases.
+    LeftOn,
 }
 
 impl Method {

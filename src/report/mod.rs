@@ -10,6 +10,7 @@ mod json;
 mod nodes;
 mod page;
 mod plan;
+mod ranking;
 mod run;
 mod sheet;
 mod summary;
@@ -23,14 +24,14 @@ pub use self::cell::Cell;
 pub(crate) use self::cell::row;
 pub use self::format::{Format, VerdictFormat};
 pub use self::html::{html_page, is_page};
-pub use self::nodes::write_nodes;
+pub use self::nodes::{describe_left_out, write_nodes};
 pub use self::plan::{describe_plan, every_step, plan_overview};
 pub use self::run::closing_line;
 pub use self::sheet::Sheet;
 pub use self::summary::{write_problems, write_summary};
 pub use self::tables::{describe_findings, run_title};
 pub use self::verdict::words::verdict_line;
-pub use self::verdict::{Report, write_limits};
+pub use self::verdict::{NodeResults, Report, write_limits};
 use crate::model::Run;
 
 pub fn write_runs(out: &mut dyn Write, runs: &[Run], format: Format) -> io::Result<()> {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use super::cell::{Cell, row};
@@ -94,13 +95,23 @@ pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
     lines.extend(diagnosis.distance_percent.map(|percent| {
         format!("pairs across switches usually take {percent:+.0}% in time, which is allowed for")
     }));
-    lines.extend(diagnosis.node_check.left_out.first().map(|(node, state)| {
-        format!(
-            "{} not tested, such as {node} ({state})",
-            text::count(diagnosis.node_check.left_out.len(), "node")
-        )
+    let fabrics = diagnosis.node_check.fabrics().len();
+    lines.extend((fabrics > 1).then(|| {
+        format!("Slurm keeps a job within one of {fabrics} blocks or trees, so no link between those was tested")
     }));
+    lines.extend(describe_left_out(&diagnosis.node_check.left_out));
     lines
+}
+
+/// A line for each reason.
+pub fn describe_left_out(left_out: &[(String, String)]) -> Vec<String> {
+    let mut by_reason: IndexMap<_, Vec<&str>> = IndexMap::new();
+    left_out.iter().for_each(|(node, reason)| by_reason.entry(reason).or_default().push(node));
+    let line = |(reason, nodes): (_, Vec<&str>)| {
+        let count = text::count(nodes.len(), "node");
+        format!("{count} left out: {} ({reason})", text::shorten(&nodes.join(", "), 300))
+    };
+    by_reason.into_iter().map(line).collect()
 }
 
 /// `exclude` is the list of the nodes at fault, as Slurm writes it.
@@ -143,9 +154,13 @@ pub fn write_nodes(
     let mut page = Page { out, format };
     page.heading(&answer(diagnosis))?;
     page.notes(lines(diagnosis))?;
-    match (exclude, format) {
+    write_exclude(&mut page, exclude)
+}
+
+pub fn write_exclude(page: &mut Page, exclude: &str) -> io::Result<()> {
+    match (&*text::printable(exclude), page.format) {
         ("", _) => Ok(()),
-        (_, Format::Markdown) => writeln!(out, "`--exclude={exclude}`"),
-        _ => writeln!(out, "--exclude={exclude}"),
+        (nodes, Format::Markdown) => writeln!(page.out, "`--exclude={nodes}`\n"),
+        (nodes, _) => writeln!(page.out, "--exclude={nodes}"),
     }
 }

@@ -10,9 +10,10 @@ pub fn closing_line(report: &Report, runs: &[Run], failed: usize) -> String {
     let is_unfinished = report.unfinished().is_some();
     let verdict =
         (is_unfinished || !report.comparisons.is_empty()).then(|| words::headline(report));
+    let nodes = report.ranking().map(super::ranking::words::answer);
     let steps = match failed {
         _ if is_unfinished => None,
-        0 => verdict.is_none().then(|| format!("{steps} ran")),
+        0 => (verdict.is_none() && nodes.is_none()).then(|| format!("{steps} ran")),
         _ => Some(format!("{failed} of {steps} failed")),
     };
     let retries = (!retried.is_empty()).then(|| {
@@ -25,5 +26,5 @@ pub fn closing_line(report: &Report, runs: &[Run], failed: usize) -> String {
             wrong.unwrap_or_default()
         )
     });
-    Vec::from_iter([verdict, steps, retries].into_iter().flatten()).join("; ")
+    Vec::from_iter([verdict, nodes, steps, retries].into_iter().flatten()).join("; ")
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::model::{Bootstrap, Capabilities, Cluster, Image, ImageLocation, Layout};
+use crate::model::{Bootstrap, Capabilities, Cluster, Image, ImageLocation, Layout, Placement};
 use crate::util::{Result, VersionRange, builtin};
 
 #[derive(Deserialize)]
@@ -27,6 +27,7 @@ enum Condition {
     NoEfa,
     OneNode,
     SeveralNodes,
+    NetworkOnly,
     Container,
     BootstrapPmix,
     BootstrapPmi2,
@@ -47,6 +48,7 @@ impl Environment {
         image: &Image,
         cluster: &Cluster,
         launcher: &Capabilities,
+        is_node_check: bool,
     ) -> BTreeMap<&str, &str> {
         let bootstrap = cluster
             .nvshmem_bootstrap
@@ -57,6 +59,7 @@ impl Environment {
             Condition::NoEfa => !cluster.efa,
             Condition::OneNode => layout.nodes == 1,
             Condition::SeveralNodes => layout.nodes > 1,
+            Condition::NetworkOnly => layout.placement == Placement::NetworkOnly || is_node_check,
             Condition::Container => image.location != ImageLocation::Host,
             Condition::BootstrapPmix => bootstrap == Bootstrap::Pmix,
             Condition::BootstrapPmi2 => bootstrap == Bootstrap::Pmi2,

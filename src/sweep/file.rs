@@ -59,7 +59,7 @@ yaml_struct! {
     pub struct BenchmarkFile {
         /// Names or patterns from `fabricbench list benchmarks`, or `custom` for a command of your own.
         run: OneOrMore<Located<BenchmarkName>> = "nccl/all_reduce",
-        /// Where the ranks are: on one node, on several, or in groups that only use the network.
+        /// Where the ranks are: on one node, on several, only on the network, or on every node by itself.
         placement: Option<OneOrMore<Placement>>,
         /// The numbers of nodes to run on.
         nodes: Option<OneOrMore<Count<MAX_NODES>>>,

@@ -23,6 +23,12 @@ pub struct Sweep {
     /// The file as the user saved it.
     pub bytes: Vec<u8>,
     pub warnings: Vec<String>,
+    /// Those that `each-node` runs on. Only a back end knows them, so loading leaves them to its caller.
+    pub nodes: Vec<String>,
+    /// The other nodes, each with the reason.
+    pub left_out: Vec<(String, String)>,
+    /// Whether its test is for the pairs of a node check, whose traffic must cross the network.
+    pub is_node_check: bool,
 }
 
 impl Sweep {
@@ -43,6 +49,8 @@ pub struct BenchmarkEntry {
     pub args: Vec<Axis<Located<String>>>,
     pub env: Vec<Axis<String>>,
     pub repeats: u32,
+    /// The same for `each-node`, which has a default of its own.
+    pub repeats_on_each_node: u32,
     /// Whether that number is the benchmark's own, to which `repeats: auto` adds nothing.
     pub has_own_repeats: bool,
     pub timeout: Option<Duration>,
@@ -50,6 +58,12 @@ pub struct BenchmarkEntry {
     /// For a `custom` benchmark.
     pub command: Vec<String>,
     pub metrics: Option<Vec<MetricPattern>>,
+}
+
+impl BenchmarkEntry {
+    pub fn repeats_with(&self, placement: Placement) -> u32 {
+        if placement == Placement::EachNode { self.repeats_on_each_node } else { self.repeats }
+    }
 }
 
 pub struct Selected {

@@ -4,6 +4,7 @@ mod applications;
 mod causes;
 mod compare;
 mod demo;
+mod each_node;
 mod imports;
 mod limits;
 mod local_runs;

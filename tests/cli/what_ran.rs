@@ -225,6 +225,78 @@ fn network_only_takes_the_slowest_ranks_time() {
     assert!(!script_of("benchmarks: [{run: all_reduce, nodes: 2}]").contains(" -a "));
 }
 
+#[test]
+fn network_only_turns_off_every_way_but_the_network() {
+    let across = script_of("benchmarks: [{run: all_reduce, placement: network-only}]");
+    assert!(across.contains(" NCCL_MNNVL_ENABLE=0 ") && !across.contains("P2P_DISABLE"));
+    let within = script_of("benchmarks: [{run: all_reduce, placement: network-only, nodes: 1}]");
+    assert_holds(
+        &within,
+        &[" NCCL_P2P_DISABLE=1 ", " NCCL_SHM_DISABLE=1 ", " NCCL_NVLS_ENABLE=0 "],
+    );
+    assert!(!within.contains("NCCL_TESTS_SPLIT"));
+    let both =
+        "benchmarks: [{run: all_reduce, placement: [intra-node, network-only], nodes: [1, 2]}]";
+    assert!(!script_of(both).contains("P2P_DISABLE"));
+    assert!(!script_of("benchmarks: [{run: all_reduce, nodes: 2}]").contains("MNNVL"));
+
+    let alone =
+        "benchmarks: [{run: all_reduce, placement: network-only, nodes: 1, ranks_per_node: 1}]";
+    Sandbox::new().write("s.yaml", alone).run("plan s.yaml").exits(2).says(&["two ranks or more"]);
+}
+
+#[test]
+fn network_only_is_not_compared_with_a_run_that_may_have_used_nvlink() {
+    let compared = |clusters: [&str; 2]| {
+        let sandbox = Sandbox::new();
+        for (seed, (folder, cluster)) in (1..).zip(["old", "new"].into_iter().zip(clusters)) {
+            let benchmark = "{run: all_reduce, placement: network-only, ranks_per_node: 2}";
+            sandbox.write(
+                "s.yaml",
+                format!("cluster: {{{cluster}}}\nrepeats: 5\nbenchmarks: [{benchmark}]"),
+            );
+            for step in sandbox.run(&format!("plan s.yaml -o {folder} --format csv")).exits(0).csv()
+            {
+                let log =
+                    Launches { seed, ..Launches::default() }.log(step["repeat"].parse().unwrap());
+                let log = log.replace("1 Group 0", "1 Group 1").replace("3 Group 0", "3 Group 1");
+                made_up::finish_step(&sandbox, folder, &step["step"], &log);
+            }
+        }
+        // As an earlier release planned it.
+        sandbox.write(
+            "old/plan.json",
+            sandbox.read("old/plan.json").replace("NCCL_MNNVL_ENABLE", "NCCL_OTHER"),
+        );
+        sandbox.run("compare old new")
+    };
+    let (wide, narrow) = ("instance: p6e-gb200.36xlarge", "instance: p5.48xlarge");
+    for clusters in [[wide, wide], ["", ""]] {
+        compared(clusters).exits(3).prints(&["the baseline measured any NVLink that spans nodes"]);
+    }
+    for clusters in [[narrow, narrow], ["", narrow]] {
+        compared(clusters).exits(0);
+    }
+}
+
+#[test]
+fn a_comparison_across_nvshmem_3_7_lists_its_pinning() {
+    let compared = |versions: [&str; 2]| {
+        let sandbox = Sandbox::new();
+        for (name, version) in ["old.log", "new.log"].into_iter().zip(versions) {
+            sandbox.write(name, format!("NVSHMEM v{version}\n{}", h200_log("shmem_put_bw")));
+        }
+        sandbox.run("compare old.log new.log --format json").json()["comparisons"][0]["differences"]
+            .to_string()
+    };
+    assert_holds(
+        &compared(["3.6.5", "3.7.0"]),
+        &["NUMA node", r#""base":"OFF""#, r#""new":"AUTO""#],
+    );
+    let later = compared(["3.7.0", "3.9.1"]);
+    assert!(later.contains("3.9.1") && !later.contains("NUMA"), "{later}");
+}
+
 /// What `parse` says of the one step of this entry, had it printed this log and exited with 0.
 fn step_that_printed(entry: &str, log: &str) -> Ended {
     let sandbox = Sandbox::new();

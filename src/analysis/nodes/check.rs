@@ -13,8 +13,11 @@ pub const DEFAULT_NODE_THRESHOLD: f64 = 10.0;
 pub struct NodeCheck {
     pub threshold_percent: f64,
     pub nodes: Vec<ClusterNode>,
-    /// Each with its state in Slurm.
+    /// Each with its state in Slurm, or with what it lacks.
     pub left_out: Vec<(String, String)>,
+    /// Whether the user named the nodes, and so expects an answer for each.
+    #[serde(default)]
+    pub is_named: bool,
     pub trials: Vec<Trial>,
 }
 
@@ -53,6 +56,28 @@ impl NodeCheck {
     pub(super) fn distance(&self, pair: Pair) -> usize {
         let [first, others] = pair.map(|node| &self.nodes[node].switches);
         first.iter().take_while(|switch| !others.contains(switch)).count()
+    }
+
+    /// Its top switch, or its block. Slurm never starts a job whose named nodes lie in two of these.
+    pub(super) fn fabric(&self, node: usize) -> Option<&str> {
+        self.nodes[node].switches.last().map(String::as_str)
+    }
+
+    /// The nodes of each fabric.
+    pub fn fabrics(&self) -> Vec<Vec<usize>> {
+        let nodes = self.leaves().concat();
+        nodes.chunk_by(|a, b| self.fabric(*a) == self.fabric(*b)).map(<[_]>::to_vec).collect()
+    }
+
+    /// Before the first trial, for the nodes that no pair can have.
+    pub fn leave_out_lone_nodes(&mut self) {
+        let fabrics = self.fabrics();
+        let mut lone = Vec::from_iter(fabrics.iter().filter(|nodes| nodes.len() == 1).flatten());
+        lone.sort();
+        for node in lone.into_iter().rev().filter(|_| fabrics.len() > 1) {
+            let reason = "no other node shares its block or its switches".to_owned();
+            self.left_out.push((self.nodes.remove(*node).name, reason));
+        }
     }
 
     pub(super) fn leaf(&self, node: usize) -> Option<&str> {

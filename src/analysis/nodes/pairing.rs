@@ -21,12 +21,14 @@ impl NodeCheck {
 
     fn near_pairs(&self) -> Vec<Pair> {
         let leaves = self.leaves();
-        let even = leaves.iter().flat_map(|leaf| &leaf[..leaf.len() & !1]);
-        let odd = leaves.iter().flat_map(|leaf| &leaf[leaf.len() & !1..]);
-        Vec::from_iter(even.chain(odd).copied())
-            .chunks_exact(2)
-            .map(|two| [two[0], two[1]])
-            .collect()
+        let odd = Vec::from_iter(leaves.iter().flat_map(|leaf| &leaf[leaf.len() & !1..]).copied());
+        let groups = leaves.iter().map(Vec::as_slice);
+        let groups = groups.chain(odd.chunk_by(|a, b| self.can_meet(*a, *b)));
+        groups.flat_map(|nodes| nodes.chunks_exact(2)).map(|two| [two[0], two[1]]).collect()
+    }
+
+    fn can_meet(&self, node: usize, other: usize) -> bool {
+        self.fabric(node) == self.fabric(other)
     }
 
     /// Each node meets one under another switch, and each switch as many others as it can, so that
@@ -48,7 +50,8 @@ impl NodeCheck {
             let node = free[home].pop().expect("it is not empty");
             let stranger =
                 |leaf: usize| free[leaf].iter().rposition(|other| !met.contains(&[node, *other]));
-            let choices = (0..free.len()).filter_map(|leaf| Some((leaf, stranger(leaf)?)));
+            let reachable = (0..free.len()).filter(|leaf| self.can_meet(node, leaves[*leaf][0]));
+            let choices = reachable.filter_map(|leaf| Some((leaf, stranger(leaf)?)));
             let best = choices.min_by_key(|(leaf, _)| {
                 (*leaf == home, links[home][*leaf], std::cmp::Reverse(free[*leaf].len()))
             });
@@ -103,7 +106,8 @@ impl NodeCheck {
                     self.distance([suspect, other]),
                 )
             };
-            let best = (0..cleared.len()).min_by_key(|at| rank(cleared[*at]))?;
+            let reachable = (0..cleared.len()).filter(|at| self.can_meet(suspect, cleared[*at]));
+            let best = reachable.min_by_key(|at| rank(cleared[*at]))?;
             Some([suspect, cleared.swap_remove(best)])
         };
         suspects.into_iter().filter_map(partner).collect()

@@ -3,11 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::check::{NodeCheck, Trial};
-use crate::analysis::statistics::median;
+use crate::analysis::statistics::{MAD_TO_DEVIATION, lower_quartile, median};
 use crate::model::{Labels, Run};
 
-/// Turns a median absolute deviation into a standard one.
-const MAD_TO_DEVIATION: f64 = 1.4826;
 /// Of this many pairs, most can have a slow node, so those far behind the fastest are left out of the median.
 const FEW_PAIRS: usize = 12;
 /// How many standard errors a slowdown must be.
@@ -51,12 +49,11 @@ pub struct Scores {
 }
 
 impl Trial {
-    /// The lower quartile. One real launch in five can be as slow as a bad node, but few are too fast.
     fn cost(&self) -> f64 {
         if self.costs.len() <= self.failures.len() {
             return f64::INFINITY;
         }
-        *self.costs.clone().select_nth_unstable_by(self.costs.len() / 4, f64::total_cmp).1
+        lower_quartile(&self.costs)
     }
 }
 

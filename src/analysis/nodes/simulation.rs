@@ -37,6 +37,7 @@ fn node_check(
         threshold_percent: DEFAULT_NODE_THRESHOLD,
         nodes,
         left_out: Vec::new(),
+        is_named: false,
         trials: Vec::new(),
     };
     for round in 1..=node_check.rounds() {
@@ -148,6 +149,28 @@ fn slow_nodes_that_spoil_most_pairs_of_a_small_cluster_are_not_taken_for_usual()
         assert_eq!(diagnose([6, 0], with_slow(&[a, b], 1.6)), expected);
     }
     assert_eq!(diagnose([6, 2], with_slow(&[0, 1], 1.6)), "ww.... s0 uplink=false");
+}
+
+#[test]
+fn a_slow_node_is_found_without_any_pair_across_blocks() {
+    let node =
+        |at: usize| ClusterNode { name: at.to_string(), switches: vec![(at / 5).to_string()] };
+    let mut check = NodeCheck {
+        threshold_percent: DEFAULT_NODE_THRESHOLD,
+        nodes: (0..15).map(node).collect(),
+        left_out: Vec::new(),
+        is_named: false,
+        trials: Vec::new(),
+    };
+    for round in 1..=check.rounds() {
+        for pair in check.pairs(round) {
+            assert_eq!(pair[0] / 5, pair[1] / 5);
+            let costs = vec![if pair.contains(&9) { 0.3 } else { 0.0 }; REPEATS];
+            check.trials.push(Trial { round, pair, costs, failures: Vec::new() });
+        }
+    }
+    assert_eq!(Diagnosis::of(&check).named(NodeState::Inconclusive..), ["9"]);
+    assert_eq!(Diagnosis::of(&check).named(NodeState::Slow..), ["9"]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::interface::{Backend, Check, Topology, inherited_variables};
+use super::interface::{Backend, Check, NodeRequest, Topology, inherited_variables};
 use super::script::{ScriptTemplate, apptainer_words, shell_words};
 use crate::model::{Bootstrap, Capabilities, Cluster, Container, Job, JobState, QueuedJob};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
@@ -133,9 +133,10 @@ impl Backend for Local {
         duct::cmd!("bash", "-c", script).stdin_null().read().context("bash")
     }
 
-    fn topology(&self, _: &Cluster, _: Option<&str>) -> Result<Topology> {
-        Err(Error::new("there are no nodes to compare on the local launcher")
-            .hint("set `launcher: slurm`"))
+    fn topology(&self, _: &Cluster, _: &NodeRequest) -> Result<Topology> {
+        let host = duct::cmd!("uname", "-n").read()?;
+        let name = host.split('.').next().unwrap_or_default().to_owned();
+        Ok(Topology { nodes: vec![(name, Vec::new())], left_out: Vec::new(), is_named: false })
     }
 }
 

@@ -1,7 +1,9 @@
 //! Slurm, through sbatch, squeue, scancel, sinfo and scontrol.
 
 mod commands;
+mod constraint;
 mod doctor;
+mod node_state;
 mod queue;
 mod script;
 mod submit;
@@ -10,7 +12,7 @@ mod topology;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use super::interface::{Backend, Check, Topology};
+use super::interface::{Backend, Check, NodeRequest, Topology};
 use crate::model::{Capabilities, Cluster, Container, Job, QueuedJob};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
 use crate::util::Result;
@@ -69,8 +71,8 @@ impl Backend for Slurm {
         doctor::run_probe(cluster, nodes, script)
     }
 
-    fn topology(&self, cluster: &Cluster, named: Option<&str>) -> Result<Topology> {
-        topology::list(cluster, named)
+    fn topology(&self, cluster: &Cluster, request: &NodeRequest) -> Result<Topology> {
+        topology::list(cluster, request)
     }
 
     fn out_of_service(&self, cluster: &Cluster) -> Result<BTreeMap<String, String>> {

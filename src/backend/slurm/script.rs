@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::backend::script::{ScriptTemplate, apptainer_words, shell_words};
-use crate::model::{Cluster, Container, Image, ImageLocation, Job, Layout, Plan};
+use crate::model::{Cluster, Container, Image, ImageLocation, Job, Layout, Plan, SlurmKey};
 use crate::store::RunFolder;
 use crate::util::{Result, files, text};
 
@@ -60,12 +60,18 @@ fn directives(folder: &RunFolder, job: &Job) -> Vec<String> {
         // If it is ever submitted twice, the copies take turns and the second finds nothing to do.
         "--dependency=singleton".to_owned(),
     ];
-    flags.extend(
-        (!job.nodelist.is_empty()).then(|| format!("--nodelist={}", job.nodelist.join(","))),
-    );
+    let mut options = cluster.slurm.clone();
+    if !job.nodelist.is_empty() {
+        flags.push(format!("--nodelist={}", job.nodelist.join(",")));
+        // Its nodes were picked from the cluster's list, each by its own features.
+        options.values.remove(&SlurmKey::Nodelist);
+        if let Some(expression) = options.values.get_mut(&SlurmKey::Constraint) {
+            *expression = super::constraint::of_one_node(expression);
+        }
+    }
     flags.extend(cluster.exclusive.then(|| "--exclusive".to_owned()));
     flags.extend(job.gpus_per_node.map(|gpus| format!("--gpus-per-node={gpus}")));
-    flags.extend(cluster.slurm.key_flags());
+    flags.extend(options.key_flags());
     let mut lines: Vec<String> = Vec::new();
     for word in flags.iter().chain(&cluster.slurm.other_flags) {
         match lines.last_mut().filter(|_| !word.starts_with('-')) {

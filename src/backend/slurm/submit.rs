@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use super::commands::{SlurmCommand, SlurmFailure, ask, has_pyxis, is_chosen_partition};
+use super::node_state::NodeState;
 use super::script::{EXTENSION, output_flag};
 use crate::model::{Cluster, Container, Job};
 use crate::store::{FolderLock, RunFolder};
@@ -59,14 +60,20 @@ fn may_only_be_waiting(cluster: &Cluster, job: &Job, refusal: &SlurmFailure) -> 
     {
         return Ok(false);
     }
-    let listing = ask(cluster, "sinfo", &["--noheader", "--all", "--Node", "--format=%P %a %t"])?;
-    let nodes = listing.lines().filter_map(|line| line.split_once(' '));
-    let nodes =
-        Vec::from_iter(nodes.filter(|(partition, _)| is_chosen_partition(cluster, partition)));
-    let is_in_service = |state: &str| {
-        matches!(state.trim_end_matches(['~', '-']), "up idle" | "up mix" | "up alloc" | "up comp")
+    let arguments = ["--noheader", "--all", "--Node", "--format=%N %P %a %t"];
+    let listing = ask(cluster, "sinfo", &arguments)?;
+    let is_in_service = |line: &str| {
+        let [node, partition, availability, state] = Vec::from_iter(line.split(' '))[..] else {
+            return None;
+        };
+        let is_eligible = job.nodelist.is_empty() || job.nodelist.iter().any(|name| name == node);
+        (is_eligible && is_chosen_partition(cluster, partition))
+            .then(|| availability == "up" && NodeState::parse(state).is_in_service())
     };
-    Ok(nodes.len() >= job.nodes as usize && !nodes.iter().all(|(_, state)| is_in_service(state)))
+    let nodes = Vec::from_iter(listing.lines().filter_map(is_in_service));
+    // sinfo can hide a cloud node that is down, and sbatch itself refuses a node that doesn't exist.
+    let has_hidden_node = nodes.len() < job.nodelist.len();
+    Ok(has_hidden_node || nodes.len() >= job.nodes as usize && nodes.contains(&false))
 }
 
 fn explain_refusal(failure: SlurmFailure, job: &Job) -> Error {

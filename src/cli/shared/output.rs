@@ -9,7 +9,7 @@ use crate::app::answer::{self, Exit};
 use crate::app::page::write_page;
 use crate::backend::backend_of;
 use crate::model::{Cluster, Plan};
-use crate::report::{Format, Report, describe_plan, write_nodes};
+use crate::report::{Format, NodeResults, Report, describe_plan, write_nodes};
 use crate::util::{Result, variables};
 
 pub fn plan_line(plan: &Plan) -> Result<String> {
@@ -55,6 +55,6 @@ pub fn show_nodes(
     let exclude = cluster.filter(|_| !faulty.is_empty()).and_then(short_form);
     write_nodes(out, &diagnosis, &exclude.unwrap_or_else(|| faulty.join(",")), format)?;
     out.flush()?;
-    save_page(&Report { nodes: Some(&diagnosis), ..Report::default() }, page)?;
+    save_page(&Report { nodes: Some(NodeResults::Pairs(&diagnosis)), ..Report::default() }, page)?;
     Ok(answer::of_nodes(&diagnosis))
 }

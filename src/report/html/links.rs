@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::chart::{Card, Chart};
 use crate::analysis::{Case, Curve, Dataset};
-use crate::model::{Instance, LabelRole, Placement, Unit};
+use crate::model::{Instance, LabelRole, Placement, Unit, WideNvlink};
 use crate::util::text;
 
 /// Their bus bandwidth is what each node sends, so the node's line rate bounds it.
@@ -33,8 +33,9 @@ pub fn cards(datasets: &[&Dataset]) -> Vec<Card> {
 }
 
 fn card(dataset: &Dataset, family: &[(&Case, &Curve)]) -> Option<Card> {
-    let is_local =
-        |(case, _): &(&Case, &Curve)| case.subject.placement == Some(Placement::IntraNode);
+    let is_local = |(case, _): &(&Case, &Curve)| {
+        matches!(case.subject.placement, Some(Placement::IntraNode | Placement::EachNode))
+    };
     let bounds = family.iter().filter(|(_, curve)| curve.metric.unit == Unit::GigabytesPerSecond);
     let bounds = bounds.filter_map(|(case, _)| line_rate(dataset.instance()?, case));
     let rule = bounds.max_by(|a, b| a.0.total_cmp(&b.0));
@@ -63,7 +64,7 @@ fn link(dataset: &Dataset, case: &Case) -> String {
     let link = match subject.placement {
         Some(Placement::IntraNode) if has_nvlink => "NVLink",
         Some(Placement::IntraNode) => "within a node",
-        _ if dataset.instance().is_some_and(|instance| instance.nvlink_spans_nodes) => {
+        _ if dataset.instance().is_some_and(|instance| may_use_wide_nvlink(instance, case)) => {
             "NVLink or EFA"
         }
         Some(Placement::NetworkOnly) if has_efa => "EFA only",
@@ -78,6 +79,12 @@ fn link(dataset: &Dataset, case: &Case) -> String {
     link.to_owned() + &String::from_iter(counts)
 }
 
+fn may_use_wide_nvlink(instance: &Instance, case: &Case) -> bool {
+    let method = case.any_run().step.as_ref().and_then(|step| step.method);
+    instance.nvlink_spans_nodes
+        && method.is_none_or(|method| method.wide_nvlink != Some(WideNvlink::Off))
+}
+
 /// The most that the network can carry of this test, in GB/s. Two nodes can exceed a node's line
 /// rate in a collective, and an all-to-all mixes both links, so neither has one.
 fn line_rate(instance: &Instance, case: &Case) -> Option<(f64, String)> {
@@ -90,7 +97,7 @@ fn line_rate(instance: &Instance, case: &Case) -> Option<(f64, String)> {
         case.any_run().role_of(label) == Some(LabelRole::Bidirectional) && label.value == "true"
     });
     let (rate, whose) = match RING_COLLECTIVES.contains(&subject.benchmark.as_str()) {
-        _ if instance.nvlink_spans_nodes || is_bidirectional => return None,
+        _ if may_use_wide_nvlink(instance, case) || is_bidirectional => return None,
         _ if has_one_gpu => (node / f64::from(instance.gpus), "one GPU"),
         true if nodes > 2 => (node, "one node"),
         _ => return None,

@@ -8,6 +8,7 @@ mod curves;
 mod heat_map;
 mod links;
 mod nodes;
+mod ranking;
 mod reproduce;
 mod scaling;
 mod trends;
@@ -16,7 +17,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::json;
 
-use super::verdict::{Report, words};
+use super::verdict::{NodeResults, Report, words};
 use crate::analysis::Dataset;
 use crate::model::{Finding, Run};
 use crate::util::template::{self, Templates};
@@ -68,7 +69,11 @@ pub fn html_page(report: &Report, command: &str) -> Result<String> {
         "datasets": Vec::from_iter(report.datasets.iter().map(|dataset| describe(dataset))),
         "warnings": report.warnings(),
         "history": history,
-        "nodes": report.nodes.map(nodes::map),
+        "nodes": match &report.nodes {
+            Some(NodeResults::Pairs(diagnosis)) => Some(nodes::map(diagnosis)),
+            _ => None,
+        },
+        "ranking": report.ranking().map(ranking::of),
         "counts": counts,
         "failures": failures(&report.datasets),
         "command": command,

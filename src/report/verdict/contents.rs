@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 
 use crate::analysis::nodes::Diagnosis;
+use crate::analysis::ranking::Ranking;
 use crate::analysis::trend::History;
 use crate::analysis::{Comparison, Dataset, Progress, Verdict};
 
@@ -14,10 +15,27 @@ pub struct Report<'a> {
     pub history: Option<History<'a>>,
     /// The datasets of which any failed run fails the report.
     pub gated: &'a [Dataset<'a>],
-    pub nodes: Option<&'a Diagnosis<'a>>,
+    pub nodes: Option<NodeResults<'a>>,
 }
 
-impl Report<'_> {
+pub enum NodeResults<'a> {
+    Pairs(&'a Diagnosis<'a>),
+    EachNode(Ranking<'a>),
+}
+
+impl<'a> Report<'a> {
+    /// With the ranking of the gated datasets' nodes, if any test ran on each node.
+    pub fn with_ranking(self, threshold: Option<f64>) -> Self {
+        Self { nodes: Ranking::of(self.gated, threshold).map(NodeResults::EachNode), ..self }
+    }
+
+    pub fn ranking(&self) -> Option<&Ranking<'a>> {
+        match &self.nodes {
+            Some(NodeResults::EachNode(ranking)) => Some(ranking),
+            _ => None,
+        }
+    }
+
     pub fn unfinished(&self) -> Option<Progress> {
         Progress::if_unfinished(self.datasets.iter().copied())
     }

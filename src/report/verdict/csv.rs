@@ -1,16 +1,22 @@
-//! Verdicts as CSV: a row for each range of sizes, and for each remark on a whole test.
+//! Verdicts as CSV: a row for each range of sizes, for each remark on a whole test, and for each ranked node.
 
 use std::io::{self, Write};
 
+use crate::analysis::ranking::{RankedNode, RankedTest, Ranking};
 use crate::analysis::{Comparison, CurveResult, RangeResult};
 use crate::report::cell::{Cell, row};
 use crate::report::format::Format;
+use crate::report::ranking::words;
 use crate::report::sheet::Sheet;
 
 /// Scripts are written against these; new columns go at the end.
 const HEADER: &str = "base,new,benchmark,nodes,ranks,placement,variant,verdict,series,metric,first_size_bytes,last_size_bytes,change_percent,low_percent,high_percent,basis,base_runs,new_runs,repeats_needed,note";
 
-pub fn write(out: &mut dyn Write, comparisons: &[Comparison]) -> io::Result<()> {
+pub fn write(
+    out: &mut dyn Write,
+    comparisons: &[Comparison],
+    ranking: Option<&Ranking>,
+) -> io::Result<()> {
     let mut sheet = Sheet::new(&Vec::from_iter(HEADER.split(',')));
     for comparison in comparisons {
         for test in &comparison.tests {
@@ -40,7 +46,38 @@ pub fn write(out: &mut dyn Write, comparisons: &[Comparison]) -> io::Result<()> 
             }
         }
     }
+    for test in ranking.iter().flat_map(|ranking| &ranking.tests) {
+        test.nodes.iter().for_each(|node| sheet.add(node_cells(test, node)));
+    }
     sheet.write(out, Format::Csv)
+}
+
+fn node_cells(test: &RankedTest, node: &RankedNode) -> Vec<Cell> {
+    let (subject, figure) = (&node.case.subject, node.figure.map(|at| &test.figures[at]));
+    let change = figure.zip(node.excess).map(|(figure, excess)| figure.change_percent(excess));
+    let notes = [Some(words::evidence(test, node)), words::doubt(test)].into_iter().flatten();
+    row![
+        "median node",
+        &test.dataset.name,
+        &subject.benchmark,
+        subject.nodes,
+        subject.ranks,
+        subject.placement,
+        &node.case.variant,
+        node.rank.name(),
+        figure.map(|figure| figure.series),
+        figure.map(|figure| &*figure.metric.name),
+        figure.and_then(|figure| figure.sizes[0]),
+        figure.and_then(|figure| figure.sizes[1]),
+        Cell::rounded(change, 2),
+        Cell::Empty,
+        Cell::Empty,
+        Cell::Empty,
+        Cell::Empty,
+        node.case.usable.len(),
+        Cell::Empty,
+        Vec::from_iter(notes).join("; ")
+    ]
 }
 
 fn range_cells(curve: &CurveResult, range: &RangeResult) -> Vec<Cell> {

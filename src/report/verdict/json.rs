@@ -14,7 +14,7 @@ use crate::analysis::{
 pub const VERDICT_FORMAT: u32 = 1;
 
 pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
-    let document = json!({
+    let mut document = json!({
         "format": VERDICT_FORMAT,
         "verdict": report.verdict(),
         "pending_steps": report.unfinished().map_or(0, |progress| progress.pending_steps),
@@ -22,6 +22,9 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         "comparisons": Vec::from_iter(report.comparisons.iter().map(comparison)),
         "history": report.history.as_ref().map(history),
     });
+    if let Some(ranking) = report.ranking() {
+        document["ranking"] = crate::report::ranking::json::of(ranking);
+    }
     serde_json::to_writer(&mut *out, &document)?;
     writeln!(out)
 }

@@ -4,7 +4,9 @@ use std::io::{self, Write};
 
 use super::contents::Report;
 use super::words;
+use crate::analysis::ranking::{NodeRank, RankedNode, RankedTest};
 use crate::analysis::{Case, Comparison, Dataset, Progress, TestResult, Verdict, tally};
+use crate::report::ranking;
 use crate::util::text::printable;
 
 pub struct TestSuite {
@@ -56,10 +58,28 @@ pub fn write_report(out: &mut dyn Write, report: &Report, is_strict: bool) -> io
         cases: dataset.cases.iter().map(runs_case).collect(),
     };
     let suites = report.comparisons.iter().map(suite).chain(report.gated.iter().map(of_runs));
+    let ranked = report.ranking().into_iter().flat_map(|ranking| &ranking.tests);
+    let suites = suites.chain(ranked.map(|test| ranked_suite(test, is_strict)));
     write(
         out,
         &Vec::from_iter(report.unfinished().map(TestSuite::unfinished).into_iter().chain(suites)),
     )
+}
+
+fn ranked_suite(test: &RankedTest, is_strict: bool) -> TestSuite {
+    let case = |node: &RankedNode| TestCase {
+        class: node.case.subject.benchmark.clone(),
+        name: node.name.to_owned(),
+        ending: match node.rank {
+            NodeRank::Healthy if test.doubt.is_none() => JunitStatus::Passed,
+            NodeRank::Healthy | NodeRank::Inconclusive => JunitStatus::inconclusive(is_strict),
+            NodeRank::NotTested | NodeRank::Slow | NodeRank::Failed => JunitStatus::Failed,
+        },
+        message: format!("{}: {}", node.rank.name(), ranking::words::evidence(test, node)),
+        details: Vec::from_iter(ranking::words::doubt(test)),
+    };
+    let name = format!("nodes in {}", ranking::words::title(test));
+    TestSuite { name, cases: test.nodes.iter().map(case).collect() }
 }
 
 fn runs_case(case: &Case) -> TestCase {

@@ -10,7 +10,7 @@ pub(super) mod words;
 
 use std::io::{self, Write};
 
-pub use self::contents::Report;
+pub use self::contents::{NodeResults, Report};
 pub use self::limits::write_limits;
 use super::format::{Format, VerdictFormat};
 
@@ -26,7 +26,7 @@ impl Report<'_> {
         match format {
             VerdictFormat::Table => text::write(out, self, Format::Table, has_detail),
             VerdictFormat::Markdown => text::write(out, self, Format::Markdown, has_detail),
-            VerdictFormat::Csv => csv::write(out, &self.comparisons),
+            VerdictFormat::Csv => csv::write(out, &self.comparisons, self.ranking()),
             VerdictFormat::Json => json::write(out, self),
             VerdictFormat::Junit => junit::write_report(out, self, is_strict),
         }

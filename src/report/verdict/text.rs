@@ -9,6 +9,7 @@ use crate::analysis::{Comparison, Verdict};
 use crate::report::cell::{Cell, row};
 use crate::report::format::Format;
 use crate::report::page::Page;
+use crate::report::ranking;
 use crate::report::sheet::Sheet;
 use crate::util::text;
 
@@ -26,6 +27,7 @@ pub fn write(
     let unfinished = report.unfinished();
     match unfinished {
         Some(progress) => page.heading(&words::unfinished(progress))?,
+        None if report.ranking().is_some() && report.history.is_none() => {}
         None if report.comparisons.is_empty() => page.heading(words::no_verdict(report))?,
         None => {}
     }
@@ -36,6 +38,12 @@ pub fn write(
         write_comparison(&mut page, comparison, has_detail)?;
     }
     report.history.iter().try_for_each(|history| write_history(&mut page, history, has_detail))?;
+    if let Some(ranking) = report.ranking() {
+        if unfinished.is_some() || !report.comparisons.is_empty() || report.history.is_some() {
+            page.gap()?;
+        }
+        ranking::tables::write(&mut page, ranking, has_detail)?;
+    }
     let warnings = report.warnings();
     if !warnings.is_empty() {
         page.gap()?;

@@ -10,7 +10,7 @@ use super::options::ValueKind::*;
 use super::options::{self, OptionSpec};
 use super::reader::{LogHints, Reader};
 use super::suite::{InOurImages, LogMarkers, Suite, SuiteInfo};
-use crate::model::{Bytes, Configuration, Method, Placement, SizeRange};
+use crate::model::{Bytes, Configuration, Method, Placement, SizeRange, WideNvlink};
 use crate::util::{Error, Result};
 
 const PROGRAMS: ProgramPath = ProgramPath { key: "nccl-tests", default: "/opt/nccl-tests/build" };
@@ -55,6 +55,8 @@ const LATER_VALUES: [(&str, &str, &str, &str); 7] = [
 ];
 /// The default is the mean time of all ranks, in which one slow path of eight hardly shows.
 const SLOWEST_RANK: [&str; 2] = ["-a", "3"];
+/// The catalogue's `environment.yaml` sets it for `network-only`.
+const WIDE_NVLINK: &str = "NCCL_MNNVL_ENABLE";
 
 pub const SUITE: &dyn Suite = &Nccl;
 
@@ -86,8 +88,8 @@ impl Suite for Nccl {
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
         let layout = request.layout;
-        let splits = layout.placement == Placement::NetworkOnly;
-        let group = if splits { layout.nodes } else { layout.ranks() };
+        let (is_network_only, group) =
+            (layout.placement == Placement::NetworkOnly, layout.group_ranks());
         if benchmark.test() == "hypercube" && !group.is_power_of_two() {
             return Err(Error::new(format!("it needs a power of two of ranks, not {group}"))
                 .hint("change `nodes` or `ranks_per_node`"));
@@ -116,9 +118,11 @@ impl Suite for Nccl {
         invocation.command.extend(request.sizes.unwrap_or(DEFAULT_SIZES).flags("-b", "-e"));
         invocation.command.extend(options::flags(&option_specs(), &options));
         invocation.command.extend(["-g", "1"].map(String::from));
-        if splits {
+        if is_network_only && layout.nodes > 1 {
             let (name, value) = split_by_local_rank(request)?;
             invocation.env.insert(name.to_owned(), value);
+        }
+        if is_network_only {
             self.time_slowest_rank(&mut invocation.command);
         }
         Ok(invocation)
@@ -133,7 +137,13 @@ impl Suite for Nccl {
     fn method(&self, step: &Configuration) -> Option<Method> {
         let is_chosen = times_slowest_rank(&step.command);
         let what = if is_chosen { "the slowest rank's time" } else { "the mean time of all ranks" };
-        Some(Method { what, is_chosen })
+        let wide_nvlink = match step.env.get(WIDE_NVLINK).map(String::as_str) {
+            _ if step.layout.placement != Placement::NetworkOnly => None,
+            Some("0") => Some(WideNvlink::Off),
+            Some(_) => Some(WideNvlink::Chosen),
+            None => Some(WideNvlink::LeftOn),
+        };
+        Some(Method { what, is_chosen, wide_nvlink })
     }
 
     fn reader(&self, _: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {

@@ -145,7 +145,7 @@ pub fn method(step: &Configuration) -> Option<Method> {
         true => "NVSHMEM's own collective",
         false => "the collective through NCCL",
     };
-    Some(Method { what, is_chosen: value.is_some() })
+    Some(Method { what, is_chosen: value.is_some(), wide_nvlink: None })
 }
 
 fn check(benchmark: &Benchmark, request: &Request) -> Result<()> {

@@ -13,12 +13,15 @@ use crate::util::yaml::{
 use crate::util::{Error, Result, files, names, text};
 
 const CUSTOM: &str = "custom";
+/// Enough to show that one node of two is slow. One launch never is.
+const RANKING_REPEATS: u32 = 5;
 
 /// What the sweep as a whole says.
 pub struct EntryDefaults {
     pub repeats: u32,
     /// From the command line.
     pub forced_repeats: Option<u32>,
+    pub are_repeats_given: bool,
     pub timeout: Option<Duration>,
     pub threshold: Option<Threshold>,
     pub env: Vec<Axis<String>>,
@@ -62,6 +65,9 @@ pub fn load_entry(
         |shared: &Axis<String>| own_env.iter().any(|axis| axis.name.value == shared.name.value);
     let shared_env =
         Vec::from_iter(defaults.env.iter().filter(|axis| !is_overridden(axis)).cloned());
+    let repeats = defaults.forced_repeats.or(own_repeats).unwrap_or(defaults.repeats);
+    let has_figures = file.command.is_none() || file.metrics.is_some();
+    let takes_default = has_figures && own_repeats.is_none() && !defaults.are_repeats_given;
     let mut entry = BenchmarkEntry {
         node,
         benchmarks: Vec::new(),
@@ -77,7 +83,8 @@ pub fn load_entry(
             .map(|(name, values)| Axis { name, values: values.0 })
             .collect(),
         env: [shared_env, own_env].concat(),
-        repeats: defaults.forced_repeats.or(own_repeats).unwrap_or(defaults.repeats),
+        repeats,
+        repeats_on_each_node: if takes_default && repeats == 1 { RANKING_REPEATS } else { repeats },
         has_own_repeats: own_repeats.is_some() && defaults.forced_repeats.is_none(),
         threshold_percent: file.threshold.or(defaults.threshold).map(|threshold| threshold.0),
         timeout: file.timeout.or(defaults.timeout),

@@ -64,6 +64,7 @@ pub fn load_sweep(
     let defaults = EntryDefaults {
         repeats,
         forced_repeats: overrides.repeats.map(|_| repeats),
+        are_repeats_given: file.repeats.is_some() || overrides.repeats.is_some(),
         timeout: file.timeout,
         threshold: file.threshold,
         env: env_axes(file.env),
@@ -88,5 +89,8 @@ pub fn load_sweep(
         images,
         interim_checks,
         warnings,
+        nodes: Vec::new(),
+        left_out: Vec::new(),
+        is_node_check: false,
     })
 }

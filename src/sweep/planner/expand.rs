@@ -115,7 +115,11 @@ fn check_size(sweep: &Sweep) -> Result<()> {
             product.saturating_mul(count.max(1) as u64)
         })
     };
-    match sweep.entries.iter().map(steps).fold(0, u64::saturating_add) {
+    check_steps(sweep.entries.iter().map(steps).fold(0, u64::saturating_add))
+}
+
+pub fn check_steps(total: u64) -> Result<()> {
+    match total {
         total if total > MAX_STEPS => Err(Error::new(format!(
             "the sweep can come to {total} steps, and the limit is {MAX_STEPS}"
         ))
@@ -313,7 +317,8 @@ impl Expander<'_> {
         }
         let configurations = first..self.expansion.configurations.len();
         if !configurations.is_empty() {
-            self.expansion.groups.push(ImageGroup { configurations, repeats: 0..entry.repeats });
+            let repeats = 0..entry.repeats_with(layout.placement);
+            self.expansion.groups.push(ImageGroup { configurations, repeats });
             let sizes =
                 combination.sizes.map_or_else(|| "default".to_owned(), |sizes| sizes.to_string());
             self.details.push([
@@ -367,6 +372,7 @@ impl Expander<'_> {
             image,
             cluster,
             self.sweep.launcher,
+            self.sweep.is_node_check,
         );
         let explicit = [&invocation.env, &self.sweep.passed.settings, &image.env, &combination.env]
             .into_iter()

@@ -1,6 +1,6 @@
 //! Where a benchmark's ranks go: its placements, nodes and ranks on each node.
 
-use crate::model::Placement::{self, InterNode, IntraNode, NetworkOnly};
+use crate::model::Placement::{self, EachNode, InterNode, IntraNode, NetworkOnly};
 use crate::model::{Capabilities, Layout};
 use crate::suites::{Benchmark, Ranks};
 use crate::sweep::loaded::{BenchmarkEntry, Selected, Sweep};
@@ -68,14 +68,18 @@ fn placements(
             .map(by_count)
             .collect());
     }
+    // `placement: [intra-node, network-only]` with `nodes: [1, 2]` gives each placement its own count.
+    let is_one_taken = entry.nodes.iter().any(|nodes| *nodes > 1)
+        && entry.placements.iter().any(|placement| matches!(placement, IntraNode | EachNode));
     let mut requests = Vec::new();
     for &placement in &entry.placements {
-        let several =
-            entry.nodes.iter().filter(|nodes| **nodes > 1).map(|nodes| (placement, *nodes));
+        let fewest = if placement == NetworkOnly && !is_one_taken { 1 } else { 2 };
+        let counts =
+            entry.nodes.iter().filter(|nodes| **nodes >= fewest).map(|nodes| (placement, *nodes));
         match placement {
-            IntraNode => requests.push((placement, 1)),
+            IntraNode | EachNode => requests.push((placement, 1)),
             _ if entry.nodes.is_empty() => requests.push((placement, 2)),
-            _ if several.clone().next().is_some() => requests.extend(several),
+            _ if counts.clone().next().is_some() => requests.extend(counts),
             _ => {
                 return Err(Error::new(format!("{} needs two nodes or more", placement.name()))
                     .hint("raise `nodes`, or remove it"));
@@ -116,6 +120,10 @@ fn check(
         return Err(Error::new("only nccl-tests can run network-only")
             .hint("use inter-node with `ranks_per_node: 1`"));
     }
+    if layout.placement == NetworkOnly && ranks < 2 {
+        return Err(Error::new("network-only needs two ranks or more")
+            .hint("raise `nodes` or `ranks_per_node`"));
+    }
     if benchmark.ranks == Ranks::Pair && ranks != 2 {
         return Err(Error::new(format!("it takes exactly 2 ranks, not {ranks}"))
             .hint("use one node with two ranks, or two nodes with one each"));
@@ -132,7 +140,8 @@ fn check(
             ))
             .hint("use `placement: intra-node`, or `launcher: slurm`"));
         }
-        return Ok(Layout { placement: IntraNode, nodes: 1, ranks_per_node: ranks });
+        let placement = if layout.nodes > 1 { IntraNode } else { layout.placement };
+        return Ok(Layout { placement, nodes: 1, ranks_per_node: ranks });
     }
     match cluster.gpus_per_node {
         Some(gpus) if kind == Ranks::PerGpu && layout.ranks_per_node > gpus => {

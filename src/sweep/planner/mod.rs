@@ -1,6 +1,7 @@
 //! From a loaded sweep to its steps and jobs. Nothing here does I/O.
 
 mod derived;
+mod each_node;
 mod expand;
 mod layout;
 mod naming;
@@ -8,7 +9,7 @@ mod pack;
 
 use self::expand::Expansion;
 use super::loaded::Sweep;
-use crate::model::{Configuration, Plan};
+use crate::model::{Configuration, NodeNeeds, Placement, Plan};
 use crate::util::Result;
 
 impl Sweep {
@@ -16,9 +17,21 @@ impl Sweep {
         self.plan_where(|_| true)
     }
 
+    /// None unless some test runs with `each-node`.
+    pub fn needs_of_each_node(&self) -> Result<Option<NodeNeeds>> {
+        if !self.entries.iter().any(|entry| entry.placements.contains(&Placement::EachNode)) {
+            return Ok(None);
+        }
+        let Expansion { configurations, mut groups, .. } = expand::expand(self)?;
+        groups.retain(|group| each_node::is_for_each_node(&configurations, group));
+        let jobs = pack::pack(&configurations, &groups, &self.cluster)?;
+        Ok((!jobs.is_empty()).then(|| NodeNeeds::of(&jobs)))
+    }
+
     /// With steps only for the tests that are wanted.
     pub fn plan_where(&self, is_wanted: impl Fn(&Configuration) -> bool) -> Result<Plan> {
-        let Expansion { configurations, mut groups, notes } = expand::expand(self)?;
+        let Expansion { configurations, mut groups, notes } =
+            each_node::copy_to_nodes(expand::expand(self)?, self)?;
         groups.retain(|group| is_wanted(&configurations[group.configurations.start]));
         Ok(Plan {
             name: self.name.clone(),
@@ -30,6 +43,7 @@ impl Sweep {
             configurations,
             interim_checks: self.interim_checks.clone(),
             passed_env: self.passed.names.clone(),
+            left_out: self.left_out.clone(),
         })
     }
 }

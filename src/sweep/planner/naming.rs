@@ -88,6 +88,12 @@ pub fn id(
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
 }
 
+/// The hash stays last, which is how a step's folder is recognised.
+pub fn id_on_node(id: &str, node: &str) -> String {
+    let (words, hash) = id.rsplit_once('.').expect("an id ends in its hash");
+    format!("{words}.{}.{hash}", names::slug(&text::shorten(node, 64)))
+}
+
 /// Two entries that differ only in a value that may be a secret have the same id so far.
 pub fn number_equal_ids(configurations: &mut [Configuration]) {
     let mut counts = HashMap::new();

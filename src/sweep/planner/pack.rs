@@ -47,7 +47,9 @@ pub fn pack(
     let setup = setup_seconds(cluster, images);
     let room = room(cluster, images);
 
-    let mut by_nodes: IndexMap<u32, Vec<(u64, Vec<Block>)>> = IndexMap::new();
+    // Without a time limit there is no scheduler, and so no choice of nodes.
+    let is_scheduled = cluster.time_limit_seconds.is_some();
+    let mut by_nodes: IndexMap<_, Vec<(u64, Vec<Block>)>> = IndexMap::new();
     for group in groups {
         let members = &configurations[group.configurations.clone()];
         let round: u64 = members.iter().map(|member| member.timeout_seconds + KILL_GRACE).sum();
@@ -61,7 +63,8 @@ pub fn pack(
                 Error::new(message).hint("lower `timeout`, or raise `time_limit` under `cluster`")
             );
         }
-        let bins = by_nodes.entry(members[0].layout.nodes).or_default();
+        let node = members[0].node().filter(|_| is_scheduled);
+        let bins = by_nodes.entry((members[0].layout.nodes, node)).or_default();
         for first in group.repeats.clone().step_by(per_job as usize) {
             let repeats = first..group.repeats.end.min(first + per_job);
             let seconds = round * repeats.len() as u64;
@@ -76,7 +79,7 @@ pub fn pack(
     }
 
     let mut jobs = Vec::new();
-    for (nodes, bins) in by_nodes {
+    for ((nodes, node), bins) in by_nodes {
         for (index, (seconds, blocks)) in bins.into_iter().enumerate() {
             let members = || {
                 blocks.iter().flat_map(|(group, _)| &configurations[group.configurations.clone()])
@@ -87,10 +90,10 @@ pub fn pack(
                 .max();
             jobs.push(Job {
                 // Without a time limit, one job holds every step.
-                name: if cluster.time_limit_seconds.is_none() {
-                    cluster.launcher.clone()
-                } else {
-                    format!("{nodes}n-{:02}", index + 1)
+                name: match node {
+                    _ if !is_scheduled => cluster.launcher.clone(),
+                    Some(node) => format!("node-{node}-{:02}", index + 1),
+                    None => format!("{nodes}n-{:02}", index + 1),
                 },
                 nodes,
                 tasks_per_node: members()
@@ -101,7 +104,7 @@ pub fn pack(
                     .map(|gpus| cluster.gpus_per_node.unwrap_or(gpus))
                     .filter(|_| cluster.gres),
                 time_limit_minutes: (seconds + setup).div_ceil(60),
-                nodelist: Vec::new(),
+                nodelist: Vec::from_iter(node.map(String::from)),
                 steps: interleave(&blocks),
             });
         }

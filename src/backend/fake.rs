@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::interface::{Backend, Check, Submission, Topology};
+use super::interface::{Backend, Check, NodeRequest, Submission, Topology};
 use crate::model::{Capabilities, Cluster, Job, JobState, QueuedJob, Step, Trouble, TroubleCause};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
 use crate::util::{Error, ErrorKind, Result, files};
@@ -228,7 +228,7 @@ impl Backend for FakeBackend {
         Vec::new()
     }
 
-    fn topology(&self, _: &Cluster, _: Option<&str>) -> Result<Topology> {
+    fn topology(&self, _: &Cluster, _: &NodeRequest) -> Result<Topology> {
         Err(Error::new("the fake scheduler has no nodes"))
     }
 

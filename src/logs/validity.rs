@@ -240,7 +240,7 @@ fn wrong_layout(facts: &Facts, planned: Layout) -> Option<Observation> {
     let counts = [
         ("ranks", facts.ranks, planned.ranks()),
         ("nodes", facts.nodes, planned.nodes),
-        ("ranks in a group", group, planned.nodes),
+        ("ranks in a group", group, planned.group_ranks()),
     ];
     counts.into_iter().find_map(|(what, found, planned)| {
         let found = found.filter(|found| *found != planned)?;

@@ -9,6 +9,7 @@ mod labels;
 mod layout;
 mod limit;
 mod metric;
+mod nodes;
 mod plan;
 mod provenance;
 mod queue;
@@ -29,12 +30,13 @@ pub use self::labels::{Label, LabelRole, Labels};
 pub use self::layout::{Layout, Placement};
 pub use self::limit::{Bound, Limit};
 pub use self::metric::{Metric, MetricPattern, MetricRole, Quantity, Unit};
+pub use self::nodes::{NODE_LABEL, NodeNeeds, split_node};
 pub use self::plan::{
     Configuration, Cost, FAILURES_ALIKE, Job, KILL_GRACE, Plan, SkipReason, Step,
 };
 pub use self::provenance::{ImageRun, Provenance};
 pub use self::queue::{JobState, QueuedJob};
-pub use self::run::{Facts, Method, Row, Run, Series, StepInfo};
+pub use self::run::{Facts, Method, ReleaseDefault, Row, Run, Series, StepInfo, WideNvlink};
 pub use self::secrets::Secrets;
 pub use self::size::{Bytes, SizeRange};
 pub use self::slurm_options::{SlurmKey, SlurmOptions};

@@ -14,9 +14,10 @@ pub fn closing_line(report: &Report, runs: &[Run]) -> String {
     let is_unfinished = report.unfinished().is_some();
     let verdict =
         (is_unfinished || !report.comparisons.is_empty()).then(|| words::headline(report));
+    let nodes = report.ranking().map(super::ranking::words::answer);
     let steps = match failed {
         _ if is_unfinished => None,
-        0 => (verdict.is_none() && skipped == 0).then(|| format!("{steps} ran")),
+        0 => (verdict.is_none() && nodes.is_none() && skipped == 0).then(|| format!("{steps} ran")),
         _ => Some(format!("{failed} of {steps} failed")),
     };
     let skipped = (skipped > 0).then(|| format!("{} skipped", text::count(skipped, "step")));
@@ -31,5 +32,5 @@ pub fn closing_line(report: &Report, runs: &[Run]) -> String {
             wrong.unwrap_or_default()
         )
     });
-    Vec::from_iter([verdict, steps, skipped, lost, retries].into_iter().flatten()).join("; ")
+    Vec::from_iter([verdict, nodes, steps, skipped, lost, retries].into_iter().flatten()).join("; ")
 }

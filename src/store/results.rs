@@ -102,7 +102,7 @@ impl Records<'_> {
                 is_retried,
             },
             software: &image.software,
-            expects_efa: plan.cluster.efa && configuration.layout.nodes > 1,
+            expects_efa: plan.cluster.efa && configuration.layout.uses_network(),
             observations: Vec::from_iter(efa_errors(&hosts.efa_errors)),
         });
         if attempt.is_some() {

@@ -34,7 +34,7 @@ fn a_host_that_has_all_that_the_sweep_needs_passes() {
 #[test]
 fn an_old_driver_too_few_gpus_and_missing_programs_are_each_named() {
     let keys = "cluster: {launcher: local, gpus_per_node: 4}\nversions: {cuda: 13.0.2}\n\
-                benchmarks: [nccl/all_reduce, nccl/alltoall, {run: custom, command: nowhere}]";
+                benchmarks: [nccl/all_reduce, nccl/alltoall, {run: custom, command: nowhere, placement: each-node}]";
     let checks = checks("570.172.08", keys);
     assert_holds(
         &checks["driver"]["found"],

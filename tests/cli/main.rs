@@ -5,6 +5,7 @@ mod causes;
 mod compare;
 mod demo;
 mod doctor;
+mod each_node;
 mod imports;
 mod limits;
 mod local_runs;

@@ -36,11 +36,13 @@ impl DoctorTarget {
         if cluster.is_none() && root.get("benchmarks").is_none() {
             return Self::of_cluster(root);
         }
-        let sweep = load_sweep(
+        let mut sweep = load_sweep(
             &root,
             &Overrides { cluster, ..Overrides::default() },
             &backend::launchers(),
         )?;
+        // For `each-node`. The probe takes whichever nodes it gets.
+        sweep.nodes = vec!["any".to_owned()];
         let needs_builder = sweep.images.iter().any(|image| image.profile.is_some());
         Ok(Self { plan: sweep.plan()?, needs_builder })
     }

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::interface::{Backend, Check, Submission, Topology, inherited_variables};
+use super::interface::{Backend, Check, NodeRequest, Submission, Topology, inherited_variables};
 use super::script::{ScriptTemplate, apptainer_words, shell_words};
 use crate::model::{Bootstrap, Capabilities, Cluster, Container, Job, JobState, QueuedJob};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
@@ -135,9 +135,10 @@ impl Backend for Local {
         vec![Check::installed("mpirun", "install Open MPI, to run more than one rank")]
     }
 
-    fn topology(&self, _: &Cluster, _: Option<&str>) -> Result<Topology> {
-        Err(Error::new("there are no nodes to compare on the local launcher")
-            .hint("set `launcher: slurm`"))
+    fn topology(&self, _: &Cluster, _: &NodeRequest) -> Result<Topology> {
+        let host = duct::cmd!("uname", "-n").read()?;
+        let name = host.split('.').next().unwrap_or_default().to_owned();
+        Ok(Topology { nodes: vec![(name, Vec::new())], left_out: Vec::new(), is_named: false })
     }
 }
 

@@ -60,7 +60,8 @@ pub fn list_jobs(folder: &RunFolder) -> Result<HashMap<String, QueuedJob>> {
 }
 
 fn parse_state(state: &str, reason: &str) -> JobState {
-    let is_stranded = reason.ends_with("requeued held") || reason == "JobHoldMaxRequeue";
+    let is_stranded =
+        reason.replace('_', " ").ends_with("requeued held") || reason == "JobHoldMaxRequeue";
     match state {
         "PENDING" | "REQUEUE_HOLD" if is_stranded => JobState::Stranded,
         "PENDING" => JobState::Pending,

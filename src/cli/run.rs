@@ -86,8 +86,8 @@ fn give_answer(
     print(&report, runs, format, out)?;
     out.flush()?;
     // A verdict has them among its warnings.
-    if report.comparisons.is_empty() {
-        report.troubles().into_iter().for_each(ui::warn);
+    if report.comparisons.is_empty() && report.ranking().is_none() {
+        report::describe_troubles(report.troubles()).into_iter().for_each(ui::warn);
     }
 
     // The answer is the same without these two.

@@ -22,9 +22,13 @@ pub enum TroubleCause {
 }
 
 impl TroubleCause {
-    /// Whether the job can't go on with the nodes that it has.
     pub fn is_of_a_node(self) -> bool {
         self <= Self::NoFolder
+    }
+
+    /// Whether the job gives up its nodes for it.
+    pub fn ends_job(self) -> bool {
+        self.is_of_a_node() || self == Self::Preempted
     }
 
     pub fn description(self) -> &'static str {

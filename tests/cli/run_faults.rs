@@ -128,6 +128,8 @@ fn a_step_that_was_suspended_is_made_again() {
     let ended =
         sandbox.run("run s.yaml -o run --format csv").exits(0).says(&["the job was suspended"]);
     assert_eq!(column(&ended.csv(), "time", "value"), ["1000"]);
+    sandbox.run("report run").exits(0).prints(&["trouble on the cluster: the job was suspended"]);
+    assert_eq!(sandbox.run("report run --format json").json()["trouble"][0]["cause"], "suspended");
 }
 
 #[test]

@@ -35,7 +35,7 @@ impl Follower<'_, '_> {
         self.give_up_on_lost_nodes()
     }
 
-    /// Returns whether a job has lost a node.
+    /// Returns whether some job is leaving the queue.
     pub(super) fn report_new_troubles(&mut self, known: &[Trouble]) -> bool {
         let mut new = self.progress.troubles.clone();
         new.retain(|trouble| !known.contains(trouble));
@@ -62,7 +62,7 @@ impl Follower<'_, '_> {
         };
         if !job.has_open_steps()
             || now.state == earlier.state
-            || self.progress.node_trouble(&now.id).is_some()
+            || self.progress.fatal_trouble(&now.id).is_some()
         {
             return Ok(());
         }
@@ -96,9 +96,9 @@ impl Follower<'_, '_> {
         let Some(queued) = job.queued.clone().filter(QueuedJob::is_active) else { return };
         let is_waiting = matches!(queued.state, JobState::Pending | JobState::Starting);
         let is_completing = queued.state == JobState::Completing;
-        let has_lost_node = (queued.state == JobState::Pending || is_completing)
-            && self.progress.node_trouble(&queued.id).is_some();
-        let is_lost = has_lost_node || queued.state == JobState::Stranded;
+        let has_left = (queued.state == JobState::Pending || is_completing)
+            && self.progress.fatal_trouble(&queued.id).is_some();
+        let is_lost = has_left || queued.state == JobState::Stranded;
         let is_useless = is_lost
             || is_waiting && !job.has_open_steps()
             || !is_completing && (self.folder.is_cancelled() || self.progress.has_failed_fast);
@@ -136,10 +136,10 @@ impl Follower<'_, '_> {
             }
             _ => state == Some(JobState::Cancelled),
         };
-        let trouble = self.progress.node_trouble(id).cloned();
-        self.is_cancelled |= was_cancelled && !self.stopped.contains(id) && trouble.is_none();
+        let trouble = self.progress.fatal_trouble(id).cloned();
+        self.is_cancelled |= was_cancelled && !self.stopped.contains(id);
         let what = match &job.queued {
-            _ if trouble.is_some() => "lost a node".to_owned(),
+            _ if trouble.is_some() && !self.is_cancelled => "lost its nodes".to_owned(),
             Some(queued) => format!("ended as {}", queued.state_name),
             None if self.stopped.contains(id) => "could not be launched".to_owned(),
             None if was_cancelled => "was cancelled".to_owned(),
@@ -163,7 +163,7 @@ impl Follower<'_, '_> {
             || launches.fruitless >= MAX_FRUITLESS_LAUNCHES
             || is_not_shared
             // It has no other nodes to go to.
-            || trouble.is_some() && !job.job.nodelist.is_empty();
+            || trouble.is_some_and(|it| it.cause.is_of_a_node()) && !job.job.nodelist.is_empty();
         let next = match launches.is_given_up {
             true if is_not_shared => format!(
                 "its nodes can't see or write to {}, so choose a folder on a file system that they share, with -o",

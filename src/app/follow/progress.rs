@@ -23,6 +23,7 @@ pub struct JobProgress<'a> {
     outcomes: Vec<StepOutcome>,
     /// When the queue first showed its present state.
     pub(super) since: Instant,
+    is_seen_running: bool,
 }
 
 impl JobProgress<'_> {
@@ -47,12 +48,28 @@ impl JobProgress<'_> {
         self.queued.as_ref().is_some_and(|queued| queued.state == state)
     }
 
+    /// A step that has just finished shows that the job runs, long before the queue is asked again.
+    fn set_outcome(&mut self, position: usize, outcome: StepOutcome) {
+        let was_open =
+            std::mem::replace(&mut self.outcomes[position], outcome) == StepOutcome::Open;
+        self.is_seen_running |=
+            was_open && matches!(outcome, StepOutcome::Passed | StepOutcome::Failed);
+    }
+
+    /// By the queue, or by what has happened since it was asked.
+    pub fn state(&self) -> Option<JobState> {
+        Some(match self.queued.as_ref()?.state {
+            JobState::Pending | JobState::Starting if self.is_seen_running => JobState::Running,
+            state => state,
+        })
+    }
+
     pub(super) fn set_queued(&mut self, queued: Option<QueuedJob>) {
         let state = |job: &Option<QueuedJob>| job.as_ref().map(|job| (job.id.clone(), job.state));
         if state(&queued) != state(&self.queued) {
             self.since = Instant::now();
         }
-        self.queued = queued;
+        (self.queued, self.is_seen_running) = (queued, false);
     }
 }
 
@@ -76,6 +93,7 @@ impl<'a> RunProgress<'a> {
             queued: None,
             outcomes: vec![StepOutcome::Open; job.steps.len()],
             since: Instant::now(),
+            is_seen_running: false,
         };
         let mut progress = Self {
             folder,
@@ -115,7 +133,7 @@ impl<'a> RunProgress<'a> {
                 let known = self.jobs[at].outcomes[position];
                 if known == StepOutcome::Open || is_whole {
                     let outcome = self.outcome_of(step, known, &records, on_finished)?;
-                    self.jobs[at].outcomes[position] = outcome;
+                    self.jobs[at].set_outcome(position, outcome);
                     if outcome == StepOutcome::Open && !is_whole {
                         break;
                     }
@@ -173,16 +191,14 @@ impl<'a> RunProgress<'a> {
         later.filter(fails_alike).map(|step| step.configuration).collect()
     }
 
-    /// What a node did to the job with this id, which then can't go on.
-    pub(super) fn node_trouble(&self, job_id: &str) -> Option<&Trouble> {
-        self.troubles
-            .iter()
-            .rfind(|trouble| trouble.job_id == job_id && trouble.cause.is_of_a_node())
+    /// What made the job with this id give up its nodes.
+    pub(super) fn fatal_trouble(&self, job_id: &str) -> Option<&Trouble> {
+        self.troubles.iter().rfind(|trouble| trouble.job_id == job_id && trouble.cause.ends_job())
     }
 
     /// At the pace so far, with as many jobs side by side as are running now.
     pub fn time_left(&self) -> Option<Duration> {
-        let running = self.jobs.iter().filter(|job| job.is_in(JobState::Running));
+        let running = self.jobs.iter().filter(|job| job.state() == Some(JobState::Running));
         let pace = self.spent.0.checked_div(self.spent.1)?;
         (pace * u32::try_from(self.count(StepOutcome::Open)).ok()?)
             .checked_div(u32::try_from(running.count()).ok()?)

@@ -119,13 +119,12 @@ impl RunDisplay {
 }
 
 fn describe_queue(jobs: &[JobProgress]) -> String {
-    let active: Vec<_> =
-        jobs.iter().filter(|job| job.is_active()).filter_map(|job| job.queued.as_ref()).collect();
-    let count = |state| active.iter().filter(|job| job.state == state).count();
+    let active = Vec::from_iter(jobs.iter().filter(|job| job.is_active()));
+    let in_state = |state| active.iter().filter(move |job| job.state() == Some(state));
+    let count = |state| in_state(state).count();
     let (waiting, starting) = (count(JobState::Pending), count(JobState::Starting));
     let running = active.len() - waiting - starting;
-    let mut reasons = active.iter().filter(|job| job.state == JobState::Pending);
-    let reason = reasons.find_map(|job| job.reason.as_deref());
+    let reason = in_state(JobState::Pending).find_map(|job| job.queued.as_ref()?.reason.as_deref());
     let reason = reason.map(|reason| format!(" ({})", text::printable(reason))).unwrap_or_default();
     let booting = if starting > 0 {
         format!(", {starting} waiting for nodes to boot")

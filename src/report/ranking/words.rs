@@ -106,12 +106,20 @@ pub fn figure(figure: &Figure) -> String {
 pub fn problem(test: &RankedTest, node: &RankedNode) -> Option<String> {
     let case = node.case;
     let failed: Vec<&Run> = case.failed.iter().copied().filter(|run| run.stands()).collect();
-    let all = text::count(case.usable.len() + case.pending.len() + failed.len(), "step");
+    let without_result = case.pending.len() + case.unmeasured.len();
+    let all = text::count(case.usable.len() + without_result + failed.len(), "step");
     if let Some(first) = failed.first() {
         return Some(format!("{} of {all} failed: {}", failed.len(), first.cause()));
     }
     if !case.pending.is_empty() {
         return Some(format!("{} of {all} still to run", case.pending.len()));
+    }
+    if let Some(first) = case.unmeasured.first() {
+        return Some(format!(
+            "{} of {all} without a result: {}",
+            case.unmeasured.len(),
+            first.cause()
+        ));
     }
     let lacking = node.figure.filter(|_| node.excess.is_none())?;
     let is_always = test.figures[lacking].values[node.index].is_nan();

@@ -6,7 +6,7 @@ use crate::analysis::nodes::Diagnosis;
 use crate::analysis::ranking::Ranking;
 use crate::analysis::trend::History;
 use crate::analysis::{Comparison, Dataset, Progress, Verdict};
-use crate::model::Run;
+use crate::model::{Run, Trouble};
 use crate::report::trouble::describe_troubles;
 
 #[derive(Default)]
@@ -69,12 +69,16 @@ impl<'a> Report<'a> {
     pub fn warnings(&self) -> IndexSet<String> {
         let of_comparisons = self.comparisons.iter().flat_map(|comparison| &comparison.warnings);
         let of_datasets = self.datasets.iter().flat_map(|dataset| &dataset.warnings);
-        of_comparisons.chain(of_datasets).cloned().chain(self.troubles()).collect()
+        of_comparisons
+            .chain(of_datasets)
+            .cloned()
+            .chain(describe_troubles(self.troubles()))
+            .collect()
     }
 
     /// What the cluster did to the latest run.
-    pub fn troubles(&self) -> Vec<String> {
+    pub fn troubles(&self) -> &[Trouble] {
         let latest = self.datasets.last().and_then(|dataset| dataset.origin);
-        latest.map_or_else(Vec::new, |origin| describe_troubles(&origin.provenance.troubles))
+        latest.map_or(&[], |origin| &origin.provenance.troubles)
     }
 }

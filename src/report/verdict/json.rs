@@ -19,6 +19,7 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         "verdict": report.verdict(),
         "pending_steps": report.unfinished().map_or(0, |progress| progress.pending_steps),
         "warnings": report.warnings(),
+        "trouble": report.troubles(),
         "comparisons": Vec::from_iter(report.comparisons.iter().map(comparison)),
         "history": report.history.as_ref().map(history),
     });

@@ -118,6 +118,11 @@ keep_log() {
     } >>"$1" || { echo lost && cat >/dev/null; }
 }
 
+lacked_space() { grep -aqE 'No space left on device|Disk quota exceeded' "$1"; }
+
+# has_space FOLDER...: a library may also say that it has no space when it means memory.
+has_space() { df -Pk "$@" | awk 'NR > 1 && $4 < 1024 { exit 1 }'; }
+
 # A shared disk is often full only for a moment, and nodes are too dear to wait for longer.
 patiently() {
     local deadline=$((SECONDS + 60))
@@ -153,7 +158,7 @@ note_trouble() {
 on_each_node() { "${@:2}"; }
 
 # There is no scheduler to ask, and no other node to go to.
-find_trouble() { :; }
+find_trouble() { (($2 == 0)) || ! lacked_space "$1" || has_space . || trouble='disk-full'; }
 find_why_stopped() { :; }
 leave() { :; }
 

@@ -129,6 +129,11 @@ keep_log() {
     } >>"$1" || { echo lost && cat >/dev/null; }
 }
 
+lacked_space() { grep -aqE 'No space left on device|Disk quota exceeded' "$1"; }
+
+# has_space FOLDER...: a library may also say that it has no space when it means memory.
+has_space() { df -Pk "$@" | awk 'NR > 1 && $4 < 1024 { exit 1 }'; }
+
 # A shared disk is often full only for a moment, and nodes are too dear to wait for longer.
 patiently() {
     local deadline=$((SECONDS + 60))
@@ -170,7 +175,7 @@ ask_slurm() { timeout --kill-after=10 60 "$@" </dev/null 2>&1; }
 
 # is_launch_error <LOG: whether srun says that Slurm failed it, which no benchmark's failure makes it say.
 is_launch_error() {
-    grep -a -q -E '^srun: (error: .*(Unable to (contact slurm controller|confirm allocation|create step)|Task launch for .* failed|io error with slurmstepd|Node failure on|Socket timed out)|Cancelled pending job step)'
+    grep -aqE '^srun: (error: .*(Unable to (contact slurm controller|confirm allocation|create step)|Task launch for .* failed|io error with slurmstepd|Node failure on|Socket timed out)|Cancelled pending job step)'
 }
 
 # Waits out a restart of the controller. Fails, and sets `trouble`, if the job is losing its nodes.
@@ -233,13 +238,17 @@ has_ended() {
 find_trouble() {
     local stuck
     # A program may answer a preemption's signal by exiting with 0.
-    (($2 != 0)) || grep -a -q -F ' CANCELLED AT ' "$1" || return 0
+    (($2 != 0)) || grep -aqF ' CANCELLED AT ' "$1" || return 0
     has_its_nodes || return 0
     blame node-lost true && return
     if stuck=$(stuck_step); then
         trouble='node-wedged'
         blame node-wedged bash -c "$(declare -f has_ended); has_ended $stuck"
         return
+    fi
+    if lacked_space "$1"; then
+        has_space . || { trouble='disk-full' && return; }
+        blame no-space bash -c "$(declare -f has_space); has_space /tmp /dev/shm" && return
     fi
     blame gpu-lost bash -c '! hash nvidia-smi 2>/dev/null || nvidia-smi -L >/dev/null' && return
     ! is_launch_error <"$1" || trouble='launch-failed'
@@ -253,11 +262,11 @@ find_why_stopped() {
 # The job asks for other nodes by itself, as there may be no `fabricbench run` that follows it.
 leave() {
     local job excluded=' ExcNodeList=([^( ]+)'
-    [[ $trouble =~ ^(node-|gpu-lost|no-container) && -z $stopping ]] && ((${SLURM_RESTART_COUNT:-0} < 3)) || return 0
+    [[ $trouble =~ ^(node-|gpu-lost|no-|preempted) && -z $stopping ]] && ((${SLURM_RESTART_COUNT:-0} < 3)) || return 0
     job=$(ask_slurm scontrol --oneliner show job "$job_id")
     [[ $job == *' JobState=RUNNING '* ]] && ask_slurm scontrol requeue "$job_id" || return 0
     # Slurm keeps jobs off a node that is dead or wedged, but it knows of no other fault.
-    [[ $trouble == node-* ]] && return
+    [[ -z $suspects || $trouble == node-* ]] && return
     [[ $job =~ $excluded ]] && suspects+=,${BASH_REMATCH[1]}
     ask_slurm scontrol update "JobId=$job_id" "ExcNodeList=$suspects"
 }
@@ -348,7 +357,7 @@ watch_containers() {
 
 # unpack IMAGE NAME FLAG...: an image that fails everywhere is at fault itself, and its steps will say how.
 unpack() {
-    local start=(--container-image="$1" --container-name="$2" "${@:3}" true) log=jobs/$allocation.unpack
+    local start=(--container-image="$1" --container-name="$2" "${@:3}" sh -c exit) log=jobs/$allocation.unpack
     [[ -z $stopping$suspects ]] || return 0
     on_each_node 1800 "${start[@]}" >"$log" 2>&1 && rm "$log" && return
     clean_nodes "_$2\$"
@@ -356,7 +365,7 @@ unpack() {
     find_trouble "$log" 1
     [[ -z $trouble ]] || return 0
     suspects=$(nodes_that_fail 1800 "${start[@]}") trouble='no-container'
-    if [[ -z $suspects ]] || { (($(tr , " " <<<"$suspects" | wc -w) == 2)) && ! grep -q 'No space left' "$log"; }; then
+    if [[ -z $suspects ]] || { (($(tr , " " <<<"$suspects" | wc -w) == 2)) && ! lacked_space "$log"; }; then
         trouble='' suspects=''
     fi
 }

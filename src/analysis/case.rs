@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::curve::Curve;
 use super::verdict::DEFAULT_THRESHOLD;
-use crate::model::{Label, Labels, Placement, Quantity, Run, StepInfo};
+use crate::model::{Label, Labels, Placement, Quantity, Run, StepInfo, is_same_benchmark};
 use crate::util::text;
 
 /// What was measured, apart from the software. None stands for what a log doesn't tell.
@@ -53,7 +53,7 @@ impl Subject {
 
     /// Whether nothing that both know differs, but perhaps for the arguments.
     pub(super) fn has_layout_of(&self, other: &Self) -> bool {
-        self.benchmark == other.benchmark
+        is_same_benchmark(&self.benchmark, &other.benchmark)
             && self.has_size_of(other)
             && agree(self.placement, other.placement)
     }
@@ -115,7 +115,7 @@ impl<'a> Case<'a> {
     }
 
     /// Whether it could be the same test, going by all that is known of both.
-    pub(super) fn could_be(&self, other: &Self) -> bool {
+    pub fn could_be(&self, other: &Self) -> bool {
         let [first, others] = [self, other].map(Self::any_run);
         self.subject.has_layout_of(&other.subject)
             && match first.step.as_ref().zip(others.step.as_ref()) {

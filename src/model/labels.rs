@@ -1,5 +1,6 @@
 //! Named values that tell things apart: the series of a test, or the variants of a benchmark.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -88,7 +89,8 @@ impl Labels {
     }
 
     pub fn without(&self, unwanted: &Self) -> Self {
-        self.filter(|label| !unwanted.0.contains(label))
+        let unwanted = BTreeSet::from_iter(unwanted.iter());
+        self.filter(|label| !unwanted.contains(label))
     }
 }
 

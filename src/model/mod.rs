@@ -1,6 +1,7 @@
 //! The facts that the other modules share, as types: plans, runs, labels, metrics and findings.
 //! Nothing here does I/O.
 
+mod benchmark_name;
 mod cluster;
 mod finding;
 mod image;
@@ -20,6 +21,7 @@ mod threshold;
 mod value;
 mod variants;
 
+pub use self::benchmark_name::{ascii_benchmark, is_same_benchmark};
 pub use self::cluster::{Bootstrap, Capabilities, Cluster, Container};
 pub use self::finding::{Finding, FindingKind, Observation, Status};
 pub use self::image::{Image, ImageLocation, PinChange, Software};

@@ -9,7 +9,7 @@ use serde_yaml::Value as Yaml;
 use super::plan::{Configuration, Plan};
 use crate::util::names;
 use crate::util::variables::{HIDDEN, is_library_setting};
-use crate::util::yaml::Node;
+use crate::util::yaml::{Node, is_extension_key};
 
 /// A shorter value, such as `1`, is all over any log, so it is hidden only after its name.
 const MIN_WORD: usize = 4;
@@ -63,14 +63,16 @@ impl Secrets {
 
     /// The sweep written anew, and so without its comments, where old tokens tend to stay.
     pub fn quote_sweep(&self, root: &Node) -> Option<String> {
-        serde_yaml::to_string(&self.rewrite(root, false)).ok()
+        serde_yaml::to_string(&self.rewrite(root, "")).ok()
     }
 
-    fn rewrite(&self, node: &Node, is_env: bool) -> Yaml {
+    /// `parent` is the key that `node` is the value of.
+    fn rewrite(&self, node: &Node, parent: &str) -> Yaml {
         if node.is_list() {
-            return node.items().iter().map(|item| self.rewrite(item, false)).collect();
+            return node.items().iter().map(|item| self.rewrite(item, "")).collect();
         }
-        let Ok(entries) = node.entries() else {
+        // Asking a single value for its entries would quote its line for an error, which is slow.
+        let Some(Ok(entries)) = (node.is_map() || node.is_empty()).then(|| node.entries()) else {
             let text = self.hide_in(node.prose().unwrap_or(HIDDEN));
             let plain = serde_yaml::from_str::<Yaml>(&text)
                 .ok()
@@ -81,14 +83,15 @@ impl Secrets {
             };
             return plain.filter(is_alike).unwrap_or(Yaml::String(text));
         };
+        let is_under = |key: &str| names::same(parent, key);
         let entry = |(key, value): &(Node, Node)| {
             let key = key.prose().unwrap_or_default();
-            let is_hidden = is_env && !is_library_setting(key) && value.items().len() < 2;
-            let value = if is_hidden {
-                HIDDEN.into()
-            } else {
-                self.rewrite(value, names::same(key, "env"))
-            };
+            let is_secret = is_under("env") && !is_library_setting(key) && value.items().len() < 2;
+            // Its anchors may hold variables, and are written out wherever they are used.
+            let is_extension =
+                is_extension_key(key) && !["images", "args", "metrics"].into_iter().any(is_under);
+            let value =
+                if is_secret || is_extension { HIDDEN.into() } else { self.rewrite(value, key) };
             (Yaml::from(key), value)
         };
         if entries.is_empty() {

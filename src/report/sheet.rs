@@ -110,6 +110,17 @@ pub fn escape_text(raw: &str, format: Format) -> String {
     if format != Format::Markdown {
         return raw.into_owned();
     }
-    let escape = |c: char| "\\`*[]<>|&#!~".contains(c).then_some('\\').into_iter().chain([c]);
-    raw.chars().flat_map(escape).collect()
+    let mut escaped = String::with_capacity(raw.len());
+    for (at, c) in raw.char_indices() {
+        // An underscore within a word, as in all_reduce, marks nothing.
+        let is_in_word = || {
+            raw[..at].ends_with(char::is_alphanumeric)
+                && raw[at + 1..].starts_with(char::is_alphanumeric)
+        };
+        if "\\`*[]<>|&#!~$".contains(c) || c == '_' && !is_in_word() {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
 }

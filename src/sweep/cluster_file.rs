@@ -1,13 +1,13 @@
 //! A sweep's `cluster` as users write it, there or in a file of its own.
 
 use std::path::Path;
-use std::time::Duration;
 
+use super::slurm_forms::{self, TimeLimit};
 use crate::model::{Bootstrap, Container, Instance};
 use crate::util::yaml::{
     Count, Definitions, FromYaml, Located, Node, TextUse, Unexpanded, yaml_struct,
 };
-use crate::util::{Error, Result, files, text};
+use crate::util::{Error, Result, files};
 
 yaml_struct! {
     pub struct ClusterFile {
@@ -43,8 +43,8 @@ yaml_struct! {
         mpi: Option<String>,
         /// How NVSHMEM's ranks find each other. By default it follows from the image and `mpi`.
         nvshmem_bootstrap: Option<Bootstrap>,
-        /// The longest that one job may ask for. By default 8h.
-        time_limit: Option<Duration>,
+        /// The longest that one job may ask for, with a unit or as for `sbatch --time`. By default 8h.
+        time_limit: Option<TimeLimit>,
         /// The most jobs of a run that are in the queue at once. By default 50.
         max_jobs: Option<Count<100_000>>,
         /// Folders for the container, each as SOURCE, SOURCE:/TARGET or SOURCE:/TARGET:ro.
@@ -75,7 +75,9 @@ impl FromYaml for SbatchFlags {
         let checked = |words: Vec<String>| {
             words.iter().try_for_each(|word| check_sbatch_flag(word)).map(|()| Self(words))
         };
-        text::split_words(node.lines()?).and_then(checked).map_err(|error| node.locate(error))
+        slurm_forms::sbatch_words(node.lines()?)
+            .and_then(checked)
+            .map_err(|error| node.locate(error))
     }
 }
 
@@ -90,7 +92,7 @@ impl TextUse for StepFlags {
 impl FromYaml for StepFlags {
     fn from_yaml(node: &Node) -> Result<Self> {
         let text = Unexpanded::<Self>::from_yaml(node)?.0;
-        text::split_words(&text).map(Self).map_err(|error| node.locate(error))
+        slurm_forms::other_words(&text).map(Self).map_err(|error| node.locate(error))
     }
 
     fn schema(definitions: &mut Definitions) -> Result<serde_json::Value> {

@@ -6,6 +6,7 @@ mod file;
 mod load;
 mod loaded;
 mod planner;
+mod slurm_forms;
 
 pub use self::file::{Repeats, sweep_schema};
 pub use self::load::{Overrides, check_images_differ, load_cluster, load_sweep};

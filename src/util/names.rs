@@ -1,5 +1,9 @@
 //! Matching the names that users type against the ones we know.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::error::{Error, Result};
 
 /// More names than this are no help in a hint.
@@ -86,11 +90,26 @@ pub fn check_variable(name: &str) -> Result<(), Error> {
         .hint("use letters, digits and `_`, and don't start with a digit"))
 }
 
-/// `text` as a part of a file name, image tag or job name.
+/// `text` in ASCII, as a part of an id or an image's tag.
 pub fn slug(text: &str) -> String {
-    let words = text.split(|c: char| !(c.is_ascii_alphanumeric() || matches!(c, '.' | '_')));
+    join_words(text, |_| false)
+}
+
+/// The same with the letters of every script kept, as the name of a folder, a job or a test.
+pub fn slug_in_any_script(text: &str) -> String {
+    static LETTER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[\p{L}\p{M}\p{N}]").expect("the pattern is valid"));
+    join_words(text, |c| !c.is_ascii() && LETTER.is_match(c.encode_utf8(&mut [0; 4])))
+}
+
+fn join_words(text: &str, is_letter: impl Fn(char) -> bool) -> String {
+    /// A file's name may have 255 bytes, and gets a suffix.
+    const MAX_BYTES: usize = 200;
+    let words = text
+        .split(|c: char| !(c.is_ascii_alphanumeric() || matches!(c, '.' | '_') || is_letter(c)));
     let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-    joined.trim_matches(['.', '-']).chars().take(80).collect()
+    let characters = joined.trim_matches(['.', '-']).char_indices().take(80);
+    characters.filter(|(at, _)| *at < MAX_BYTES).map(|(_, c)| c).collect()
 }
 
 #[cfg(test)]
@@ -108,5 +127,6 @@ mod tests {
     #[test]
     fn slugs_cannot_leave_their_folder() {
         assert_eq!(slug("../my run/$(x)"), "my-run-x");
+        assert_eq!(slug_in_any_script("../Größe 带宽/\u{202e}$(x)"), "Größe-带宽-x");
     }
 }

@@ -50,6 +50,10 @@ impl FromStr for Version {
     fn from_str(text: &str) -> Result<Self, Error> {
         let lower = text.trim().to_ascii_lowercase();
         let bare = lower.strip_prefix('v').unwrap_or(&lower);
+        // NCCL prints the CUDA that it was compiled with, which is no part of its release.
+        let is_dotted = |cuda: &str| cuda.split('.').all(|part| part.parse::<u32>().is_ok());
+        let built_with = bare.split_once("+cuda").filter(|(_, cuda)| is_dotted(cuda));
+        let bare = built_with.map_or(bare, |(release, _)| release);
         let (dotted, suffix) = bare.split_once('-').map_or((bare, None), |(a, b)| (a, Some(b)));
         let number = |part: &str| part.parse().ok().filter(|_| !part.starts_with('+'));
         let plain = |suffix: &str| {
@@ -148,6 +152,13 @@ mod tests {
     fn ten_comes_after_nine_and_a_v_is_dropped() {
         assert!(version("1.10").compare(&version("1.9.2-aws")).is_gt());
         assert_eq!(version(" V2.26.2-1").to_string(), "2.26.2-1");
+    }
+
+    #[test]
+    fn the_cuda_that_nccl_prints_is_no_part_of_its_version() {
+        assert_eq!(version("2.27.7+cuda13.0"), version("2.27.7"));
+        assert_eq!(version("2.27.7-1+cuda12.9"), version("2.27.7-1"));
+        assert!("2.27.7+patched".parse::<Version>().is_err());
     }
 
     #[test]

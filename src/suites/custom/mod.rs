@@ -22,7 +22,7 @@ struct Custom;
 /// The benchmark `custom/NAME`.
 pub fn custom_benchmark(name: &str) -> Benchmark {
     Benchmark {
-        name: format!("{NAME}/{}", names::slug(name)),
+        name: format!("{NAME}/{}", names::slug_in_any_script(name)),
         ranks: Ranks::PerNode,
         ..Benchmark::default()
     }

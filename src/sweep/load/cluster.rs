@@ -7,6 +7,7 @@ use crate::model::{
 };
 use crate::stack::find_instance;
 use crate::sweep::cluster_file::{ClusterFile, StepFlags};
+use crate::sweep::slurm_forms;
 use crate::util::yaml::{FromYaml, Node};
 use crate::util::{Error, Result, names};
 
@@ -21,6 +22,7 @@ pub struct LoadedCluster {
 /// A cluster file may also be a whole sweep, or just its `cluster:` section. The first of the
 /// `launchers` is the default.
 pub fn load_cluster(root: &Node, launchers: &[&'static Capabilities]) -> Result<LoadedCluster> {
+    slurm_forms::check_comments(root)?;
     let node = root.get("cluster").filter(|section| section.is_map()).unwrap_or(root);
     let file = ClusterFile::from_yaml(node)?;
     let choices = Vec::from_iter(launchers.iter().map(|launcher| (launcher.name, *launcher)));
@@ -61,9 +63,9 @@ pub fn load_cluster(root: &Node, launchers: &[&'static Capabilities]) -> Result<
         exclusive: file.exclusive.unwrap_or(true),
         gres: file.gres.unwrap_or(true),
         nvshmem_bootstrap: file.nvshmem_bootstrap,
-        time_limit_seconds: launcher
-            .has_queue
-            .then(|| file.time_limit.unwrap_or(DEFAULT_TIME_LIMIT).as_secs()),
+        time_limit_seconds: launcher.has_queue.then(|| {
+            file.time_limit.as_ref().map_or(DEFAULT_TIME_LIMIT, |limit| limit.0).as_secs()
+        }),
         max_jobs: file.max_jobs.map(|count| count.0),
         slurm: slurm_options(&file),
         launcher_flags: flags(&file.launcher_flags),

@@ -58,8 +58,8 @@ pub fn load_entry(
         None => None,
     };
     let own_env = env_axes(file.env);
-    let is_overridden =
-        |shared: &Axis<String>| own_env.iter().any(|axis| axis.name.value == shared.name.value);
+    let own_names = BTreeSet::from_iter(own_env.iter().map(|axis| &axis.name.value));
+    let is_overridden = |shared: &Axis<String>| own_names.contains(&shared.name.value);
     let shared_env =
         Vec::from_iter(defaults.env.iter().filter(|axis| !is_overridden(axis)).cloned());
     let mut entry = BenchmarkEntry {

@@ -120,7 +120,13 @@ fn load(typed: &str, folder: &Path, warnings: &mut Vec<String>) -> Result<Image>
             ..Image::default()
         });
     }
-    if !is_file || matches!(extension.as_str(), "yaml" | "yml") {
+    let is_yaml = matches!(extension.as_str(), "yaml" | "yml");
+    if !is_file && !is_yaml && typed.contains('/') {
+        return Err(Error::new(format!("there is no file at {}", path.display())).hint(format!(
+            "check the path; a registry's image needs its tag, as in `{typed}:TAG`"
+        )));
+    }
+    if !is_file || is_yaml {
         return load_profile(typed, folder);
     }
     let mut image =

@@ -17,6 +17,7 @@ use self::repeats::schedule_repeats;
 use super::environment::Environment;
 use super::file::{Repeats, SweepFile};
 use super::loaded::Sweep;
+use super::slurm_forms;
 use crate::model::Capabilities;
 use crate::util::yaml::{self, FromYaml, Located, Node, ShortOrLong};
 use crate::util::{Result, names};
@@ -36,6 +37,7 @@ pub fn load_sweep(
     overrides: &Overrides,
     launchers: &[&'static Capabilities],
 ) -> Result<Sweep> {
+    slurm_forms::check_comments(root)?;
     let file = SweepFile::from_yaml(root)?;
     let cluster_node = match (&overrides.cluster, &file.cluster) {
         (Some(node), _) | (None, Some(Located { value: ShortOrLong::Long(_), node })) => {
@@ -74,7 +76,7 @@ pub fn load_sweep(
         .into_iter()
         .map(|item| load_entry(item, &defaults))
         .collect::<Result<Vec<_>>>()?;
-    let name = names::slug(&file.name.unwrap_or_else(|| root.document_stem()));
+    let name = names::slug_in_any_script(&file.name.unwrap_or_else(|| root.document_stem()));
     Ok(Sweep {
         name: if name.is_empty() { "sweep".to_owned() } else { name },
         description: file.description.0,

@@ -16,6 +16,10 @@ use crate::util::yaml::Located;
 use crate::util::{Error, Result, names};
 
 const MAX_STEPS: u64 = 200_000;
+/// Each step has its own copy of its variables, in memory and in its script.
+const MAX_VARIABLES_MIB: u64 = 256;
+/// What a variable takes in memory besides its text.
+const VARIABLE_BYTES: usize = 64;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 /// These say how much to measure and not what, so a test that lacks one still runs under a pattern.
 const AMOUNTS: [&str; 4] = ["sizes", "step", "iterations", "warmup"];
@@ -39,8 +43,8 @@ struct Expander<'a> {
     sweep: &'a Sweep,
 
     expansion: Expansion,
-    /// Each configuration's id, with the values that the id leaves out.
-    seen: HashSet<(String, Labels)>,
+    /// Each configuration's id, with the name and the values that the id may leave out.
+    seen: HashSet<(String, String, Labels)>,
     /// For each group.
     details: Vec<naming::Details>,
     /// Each kind of note, with the benchmarks that it is about.
@@ -115,11 +119,21 @@ fn check_size(sweep: &Sweep) -> Result<()> {
             product.saturating_mul(count.max(1) as u64)
         })
     };
+    let variables = |entry: &BenchmarkEntry| {
+        let longest = |axis: &Axis<String>| axis.values.iter().map(String::len).max().unwrap_or(0);
+        let lengths = entry.env.iter().map(|axis| axis.name.value.len() + longest(axis));
+        steps(entry).saturating_mul(lengths.map(|length| (length + VARIABLE_BYTES) as u64).sum())
+    };
+    let variables_mib = sweep.entries.iter().map(variables).fold(0, u64::saturating_add) >> 20;
     match sweep.entries.iter().map(steps).fold(0, u64::saturating_add) {
         total if total > MAX_STEPS => Err(Error::new(format!(
             "the sweep can come to {total} steps, and the limit is {MAX_STEPS}"
         ))
         .hint("lists and repeats multiply: shorten some lists, give a number for `repeats`, or split the sweep")),
+        _ if variables_mib > MAX_VARIABLES_MIB => Err(Error::new(format!(
+            "the variables of all steps can come to {variables_mib} MiB, and the limit is {MAX_VARIABLES_MIB} MiB"
+        ))
+        .hint("each step has a copy of `env`: set fewer variables, or split the sweep")),
         _ => Ok(()),
     }
 }
@@ -207,7 +221,7 @@ impl Expander<'_> {
     ) -> Result<Vec<Combination>> {
         let mut combinations = vec![Combination::default()];
         if !entry.sizes.is_empty() && self.takes(entry, selected, "sizes", &mut combinations)? {
-            combinations = multiply(&combinations, &entry.sizes, |combination, sizes| {
+            combinations = multiply(combinations, &entry.sizes, |combination, sizes| {
                 combination.sizes = Some(*sizes)
             });
         }
@@ -228,7 +242,7 @@ impl Expander<'_> {
                     .iter()
                     .map(|value| value.node.read_with(normalise))
                     .collect::<Result<Vec<_>>>()?;
-                combinations = multiply(&combinations, &values, |combination, value| {
+                combinations = multiply(combinations, &values, |combination, value| {
                     drop(combination.options.insert(name.to_owned(), value.clone()))
                 });
             }
@@ -242,7 +256,7 @@ impl Expander<'_> {
                 );
                 return Err(key.error(message).hint("set it in one of the two places"));
             }
-            combinations = multiply(&combinations, values, |combination, value| {
+            combinations = multiply(combinations, values, |combination, value| {
                 drop(combination.env.insert(name.clone(), value.clone()))
             });
         }
@@ -298,9 +312,11 @@ impl Expander<'_> {
                 self.configure(entry, selected, layout, combination, index).map_err(on_image);
             match self.allow(entry, selected, attempt)? {
                 Some(configuration)
-                    if self
-                        .seen
-                        .insert((configuration.id.clone(), configuration.variant.clone())) =>
+                    if self.seen.insert((
+                        configuration.id.clone(),
+                        configuration.benchmark.clone(),
+                        configuration.variant.clone(),
+                    )) =>
                 {
                     self.expansion.configurations.push(configuration)
                 }
@@ -411,18 +427,16 @@ impl Expander<'_> {
     }
 }
 
+/// Copies only for a further value, so that many variables of one value each cost little.
 fn multiply<T>(
-    combinations: &[Combination],
+    combinations: Vec<Combination>,
     values: &[T],
     set: impl Fn(&mut Combination, &T),
 ) -> Vec<Combination> {
-    let with = |combination: &Combination, value| {
-        let mut combination = combination.clone();
+    let with = |(mut combination, value): (Combination, &T)| {
         set(&mut combination, value);
         combination
     };
-    combinations
-        .iter()
-        .flat_map(|combination| values.iter().map(move |value| with(combination, value)))
-        .collect()
+    let copies = |combination| std::iter::repeat_n(combination, values.len()).zip(values);
+    combinations.into_iter().flat_map(copies).map(with).collect()
 }

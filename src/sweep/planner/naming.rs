@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::IndexMap;
 
 use super::pack::ImageGroup;
-use crate::model::{Configuration, Image, Label, Labels, Layout, Placement, SizeRange};
+use crate::model::{
+    Configuration, Image, Label, Labels, Layout, Placement, SizeRange, ascii_benchmark,
+};
 use crate::suites::Benchmark;
 use crate::util::variables::{HIDDEN, is_library_setting};
 use crate::util::{files, names, text};
@@ -64,8 +66,10 @@ pub fn id(
         let value = if is_axis || is_library_setting(name) { value } else { HIDDEN };
         hashed.push(format!("{name}={value}"));
     }
+    let name = ascii_benchmark(&benchmark.name);
+    let program = name.rsplit('/').next().unwrap_or_default();
     let identity = serde_json::json!([
-        benchmark.name,
+        name,
         image.name,
         layout,
         hashed,
@@ -74,7 +78,7 @@ pub fn id(
     ]);
     let brief = |words: &str, limit| names::slug(&text::shorten(words, limit));
     let parts = [
-        brief(&format!("{}-{}", benchmark.suite(), benchmark.program()), 48),
+        brief(&format!("{}-{program}", benchmark.suite()), 48),
         brief(image.name.as_deref().unwrap_or_default(), 32),
         format!(
             "{}x{}{}",
@@ -88,7 +92,7 @@ pub fn id(
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
 }
 
-/// Two entries that differ only in a value that may be a secret have the same id so far.
+/// Two entries that differ only in a value that may be a secret, or in letters outside ASCII, have the same id so far.
 pub fn number_equal_ids(configurations: &mut [Configuration]) {
     let mut counts = HashMap::new();
     for configuration in configurations {

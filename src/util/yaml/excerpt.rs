@@ -8,8 +8,8 @@ use regex::Regex;
 
 use crate::util::variables::HIDDEN;
 
-/// `env`, `pass_env` and misspellings of them, up to the colon.
-const ENV_KEY: &str = r#"(?i:env)\w*["']?\s*:"#;
+/// `env`, `pass_env` and misspellings of them, up to the colon; or an extension key, whose anchor `env` may use.
+const ENV_KEY: &str = r#"(?i:env\w*|^\s*x-[\w-]*)["']?\s*:"#;
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
@@ -56,6 +56,7 @@ mod tests {
             ("env:\n  T:\n    - s", "    - <hidden>"),
             ("env: {A: b,\n  T: s}", "  T: <hidden>"),
             ("env:\n  A: b\nT: s", "T: <hidden>"),
+            ("x-common: &common\n  T: s", "  T: <hidden>"),
             ("env: {A: b}\nnodes: x # was s", "nodes: x"),
             ("env:\n  A: b\ncluster:\n  mpi: x", "  mpi: x"),
             ("a: {url: https://h/a?t=s, sha256: x}", "a: {url: https://h/a?<hidden> sha256: x}"),

@@ -2,12 +2,13 @@
 //!
 //! Scalars stay text until a type reads them, so `1.10` is never the number 1.1.
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::{characters, excerpt};
 use crate::util::error::{Error, ErrorKind, Result};
-use crate::util::{files, names, text};
+use crate::util::{files, names, text, variables};
 
 /// A longer line is quoted only around the place of the error.
 const MAX_QUOTED: usize = 160;
@@ -22,6 +23,8 @@ pub struct Document {
     pub bytes: Vec<u8>,
     /// As it was parsed.
     pub text: String,
+    /// Where each comment starts.
+    pub comments: OnceCell<Vec<Position>>,
 }
 
 /// A place in a document's text.
@@ -108,6 +111,22 @@ impl Node {
 
     pub fn document_bytes(&self) -> &[u8] {
         &self.document.bytes
+    }
+
+    /// Runs `check` on each comment of the whole document, and locates its error.
+    pub fn check_comments(&self, check: impl Fn(&str) -> Result<()>) -> Result<()> {
+        let lines = Vec::from_iter(self.document.text.lines());
+        self.document.comments.get().into_iter().flatten().try_for_each(|position| {
+            let comment = String::from_iter(lines[position.line - 1].chars().skip(position.column));
+            check(&comment).map_err(|error| self.document.point_at(*position, error))
+        })
+    }
+
+    /// Whether it is a key whose value has an anchor.
+    pub(super) fn holds_anchor(&self) -> bool {
+        let line = self.document.text.lines().nth(self.position.line - 1).unwrap_or_default();
+        let rest = String::from_iter(line.chars().skip(self.position.column));
+        rest.split_once(':').is_some_and(|(_, value)| value.trim_start().starts_with('&'))
     }
 
     /// Adds this value's file and line to an error about it.
@@ -207,15 +226,34 @@ impl Node {
         match &*self.content {
             NodeContent::Empty => Ok(&[]),
             NodeContent::Map(entries) => Ok(entries),
-            _ => Err(self
-                .error("expected `key: value` pairs")
-                .hint("put a space after each colon, and check the indentation")),
+            _ => Err(self.error("expected `key: value` pairs").hint(self.remedy_for_pairs())),
+        }
+    }
+
+    fn remedy_for_pairs(&self) -> String {
+        let first = self.items().first().unwrap_or(self);
+        if first.is_map() {
+            return "leave out the dashes or the square brackets of the list".to_owned();
+        }
+        let typed = first.prose().unwrap_or_default().trim_start_matches("export ");
+        let assignment = typed.split_whitespace().next().and_then(|word| word.split_once('='));
+        let is_name = |name: &str| names::check_variable(&name.replace('-', "_")).is_ok();
+        match assignment.filter(|(name, _)| is_name(name)) {
+            Some((name, value)) => {
+                // The value of any other variable may be a secret.
+                let value = if variables::is_library_setting(name) { value } else { "VALUE" };
+                format!(
+                    "write each as `{name}: {value}`, on a line of its own with no dash and no `=`"
+                )
+            }
+            None => "put a space after each colon, and check the indentation".to_owned(),
         }
     }
 
     /// The value of a map's key, in any of its spellings.
     pub fn get(&self, key: &str) -> Option<&Node> {
-        let is_named = |name: &Node| name.text().is_ok_and(|name| names::same(name, key));
-        self.entries().ok()?.iter().find(|(name, _)| is_named(name)).map(|(_, value)| value)
+        let NodeContent::Map(entries) = &*self.content else { return None };
+        let is_named = |name: &Node| name.prose().is_ok_and(|name| names::same(name, key));
+        entries.iter().find(|(name, _)| is_named(name)).map(|(_, value)| value)
     }
 }

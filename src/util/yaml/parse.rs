@@ -3,13 +3,14 @@
 //! serde_yaml tells neither a value's place nor how a number was spelt, so users' files go through saphyr.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Span, StrInput};
 
-use super::characters;
 use super::node::{Document, Node, NodeContent, Position};
+use super::{characters, slips};
 use crate::util::error::{Error, Result};
 use crate::util::{files, text};
 
@@ -31,15 +32,18 @@ pub fn parse_built_in(name: &str, text: &str, folder: &Path) -> Result<Node> {
 
 fn parse(name: String, file: Option<PathBuf>, folder: PathBuf, bytes: Vec<u8>) -> Result<Node> {
     let text = characters::expand_tabs(&text::decode(&bytes));
-    let document = Rc::new(Document { name, file, folder, bytes, text });
+    let document = Rc::new(Document { name, file, folder, bytes, text, ..Document::default() });
     let mut builder = TreeBuilder {
         document: &document,
         source: document.text.chars().collect(),
         events: Parser::new_from_str(&document.text),
         anchors: HashMap::new(),
         size: 0,
+        texts_with_hash: Vec::new(),
     };
-    builder.root()
+    let root = builder.root()?;
+    document.comments.get_or_init(|| builder.comments());
+    Ok(root)
 }
 
 struct TreeBuilder<'a> {
@@ -50,6 +54,13 @@ struct TreeBuilder<'a> {
     anchors: HashMap<usize, (Node, usize)>,
     /// The number of values so far, with each alias counted as a copy.
     size: usize,
+    /// The places in `source` of the values that hold a `#`, which starts no comment there.
+    texts_with_hash: Vec<Range<usize>>,
+}
+
+fn too_deep() -> Error {
+    Error::new(format!("values nest deeper than the limit of {MAX_DEPTH}"))
+        .hint("close each bracket that is open, or check that this is the right file")
 }
 
 fn position_of(marker: Marker) -> Position {
@@ -93,19 +104,21 @@ impl<'a> TreeBuilder<'a> {
         let refuse =
             |problem: &str, remedy| document.point_at(position, Error::new(problem).hint(remedy));
         if depth > MAX_DEPTH {
-            let problem = format!("values nest deeper than the limit of {MAX_DEPTH}");
-            return Err(refuse(&problem, "is it the right file?"));
+            return Err(document.point_at(position, too_deep()));
         }
         let (content, anchor, tag) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 // Long text counts for more, since each alias of it is a copy.
                 self.size += text.len() / 64;
+                if text.contains('#') {
+                    self.texts_with_hash.push(span.start.index()..span.end.index());
+                }
                 (self.scalar(text.into_owned(), style, span)?, anchor, tag)
             }
             Event::SequenceStart(anchor, tag) => {
-                (NodeContent::List(self.children(depth)?), anchor, tag)
+                (NodeContent::List(self.items(depth)?), anchor, tag)
             }
-            Event::MappingStart(anchor, tag) => (map_of(&self.children(depth)?)?, anchor, tag),
+            Event::MappingStart(anchor, tag) => (map_of(&self.pairs(depth)?)?, anchor, tag),
             Event::Alias(anchor) => {
                 let circle =
                     || refuse("this alias is inside its own anchor", "write the value out");
@@ -113,7 +126,10 @@ impl<'a> TreeBuilder<'a> {
                 self.size += size;
                 if self.size > MAX_NODES {
                     let problem = format!("aliases expand this file to over {MAX_NODES} values");
-                    return Err(refuse(&problem, "use fewer aliases"));
+                    return Err(refuse(
+                        &problem,
+                        "each alias counts as a copy of its anchor, so use fewer, above all within other anchors",
+                    ));
                 }
                 return Ok(node);
             }
@@ -133,14 +149,48 @@ impl<'a> TreeBuilder<'a> {
         Ok(node)
     }
 
-    fn children(&mut self, depth: usize) -> Result<Vec<Node>> {
-        let mut children = Vec::new();
+    fn items(&mut self, depth: usize) -> Result<Vec<Node>> {
+        let mut items = Vec::new();
         loop {
             match self.next()? {
-                (Event::SequenceEnd | Event::MappingEnd, _) => return Ok(children),
-                (event, span) => children.push(self.value(event, span, depth + 1)?),
+                (Event::SequenceEnd, _) => return Ok(items),
+                (event, span) => items.push(self.value(event, span, depth + 1)?),
             }
         }
+    }
+
+    fn pairs(&mut self, depth: usize) -> Result<Vec<(Node, Node)>> {
+        let mut pairs: Vec<(Node, Node)> = Vec::new();
+        loop {
+            let (key, key_end) = match self.next()? {
+                (Event::MappingEnd, _) => return Ok(pairs),
+                (event, span) => (self.value(event, span, depth + 1)?, span.end.index()),
+            };
+            let (event, span) = self.next()?;
+            let value = self.value(event, span, depth + 1)?;
+            let after_key = self.source.iter().skip(key_end).find(|c| !c.is_whitespace());
+            if let Some((_, before)) = pairs.last().filter(|_| matches!(after_key, Some(',' | '}')))
+            {
+                slips::check_split_value(before, &key)?;
+            }
+            pairs.push((key, value));
+        }
+    }
+
+    /// Where each comment starts.
+    fn comments(&self) -> Vec<Position> {
+        let is_in_text = |index: usize| {
+            let at = self.texts_with_hash.partition_point(|text| text.end <= index);
+            self.texts_with_hash.get(at).is_some_and(|text| text.contains(&index))
+        };
+        let (mut comments, mut start) = (Vec::new(), 0);
+        for (line, characters) in (1..).zip(self.source.split(|c| *c == '\n')) {
+            let starts_comment = |at: &usize| characters[*at] == '#' && !is_in_text(start + at);
+            let column = (0..characters.len()).find(starts_comment);
+            comments.extend(column.map(|column| Position { line, column }));
+            start += characters.len() + 1;
+        }
+        comments
     }
 
     fn scalar(&self, text: String, style: ScalarStyle, span: Span) -> Result<NodeContent> {
@@ -175,6 +225,9 @@ impl<'a> TreeBuilder<'a> {
     /// A character that can't be seen is the likely cause if it is on the error's line or the one before.
     fn syntax_error(&self, error: &ScanError) -> Error {
         let position = position_of(*error.marker());
+        if let Some((line, fence)) = slips::markdown_fence(&self.document.text, position.line) {
+            return self.document.point_at(Position { line, column: 0 }, fence);
+        }
         let nearby = (1..).zip(self.document.text.lines()).take(position.line);
         for (line, text) in nearby.skip(position.line.saturating_sub(2)) {
             let typed = Vec::from_iter(text.chars().take_while(|c| *c != '#'));
@@ -187,17 +240,25 @@ impl<'a> TreeBuilder<'a> {
                     .point_at(Position { line, column }, characters::explain(typed[column]));
             }
         }
-        let invalid = Error::new(format!("not valid YAML: {}", text::shorten(error.info(), 200)))
-            .hint("check the indentation, and put values that start with * or hold `: ` in quotes");
-        self.document.point_at(position, invalid)
+        let invalid = Error::new(format!("not valid YAML: {}", text::shorten(error.info(), 200)));
+        // The parser tells its errors apart only by their text.
+        let explained = match error.info() {
+            "recursion limit exceeded" => too_deep(),
+            info if info.ends_with("unknown anchor") => invalid.hint(
+                "put a value that starts with * in quotes, or define the anchor with `&NAME` above its alias",
+            ),
+            _ => invalid.hint(
+                "check the indentation, and put values that start with * or hold `: ` in quotes",
+            ),
+        };
+        self.document.point_at(position, explained)
     }
 }
 
-/// From keys and values in turn. `<<: *other` stands for the entries of `other` that this map lacks.
-fn map_of(children: &[Node]) -> Result<NodeContent> {
+/// `<<: *other` stands for the entries of `other` that this map lacks.
+fn map_of(pairs: &[(Node, Node)]) -> Result<NodeContent> {
     let (mut entries, mut merged, mut keys) = (Vec::new(), Vec::new(), HashSet::new());
-    for pair in children.chunks_exact(2) {
-        let (key, value) = (&pair[0], &pair[1]);
+    for (key, value) in pairs {
         let name = key.prose()?;
         if name == "<<" && value.items().iter().all(Node::is_map) {
             merged.extend(value.items());

@@ -72,11 +72,27 @@ macro_rules! yaml_struct {
 }
 pub(crate) use yaml_struct;
 
-/// A map may hold only the `known` keys, each at most once.
+/// Whether it is a key of the user's own, such as `x-defaults`, which is there to hold anchors.
+pub fn is_extension_key(key: &str) -> bool {
+    key.starts_with("x-") || key.starts_with("X-")
+}
+
+/// A map may hold only the `known` keys, each at most once, and extension keys.
 pub fn check_keys(map: &Node, known: &[&str]) -> Result<()> {
     let mut seen = HashSet::new();
     for (key, _) in map.entries()? {
-        let name = key.read_with(|typed| names::resolve("key", typed, known))?;
+        let typed = key.text()?;
+        if is_extension_key(typed) {
+            continue;
+        }
+        let name = names::resolve("key", typed, known).map_err(|error| {
+            if key.holds_anchor() && names::closest(typed, known).is_none() {
+                let name = typed.trim_start_matches(['.', '_']);
+                return error.hint(format!("if it only holds an anchor, call it `x-{name}`"));
+            }
+            error
+        });
+        let name = name.map_err(|error| key.locate(error))?;
         if !seen.insert(name) {
             return Err(key.error(format!("`{name}` is given twice")).hint("keep one"));
         }

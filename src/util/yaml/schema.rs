@@ -16,7 +16,7 @@ pub struct KeySchema {
 }
 
 impl Definitions {
-    /// A map with these keys and no others.
+    /// A map with these keys, and no others but extension keys.
     pub fn object(&mut self, name: &str, keys: Vec<KeySchema>) -> Json {
         let (mut properties, mut spellings, mut required) = (Map::new(), Map::new(), Vec::new());
         for key in keys {
@@ -31,6 +31,10 @@ impl Definitions {
             spellings.insert(pattern, json!({"$ref": place}));
             properties.insert(key.name, json!({"description": key.description, "allOf": [value]}));
         }
+        spellings.insert(
+            "^[xX]-".to_owned(),
+            json!({"description": "A key of your own, to hold anchors."}),
+        );
         let mut object = json!({
             "type": "object",
             "properties": properties,

@@ -77,19 +77,20 @@ impl<const MAX: u32> FromYaml for Count<MAX> {
     }
 }
 
-/// `90s`, `10m`, `1h 30m`, or Slurm's `H:MM:SS`.
+/// `90s`, `10m`, `1h 30m` or `H:MM:SS`, from a second to a year.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    let spelt_out = match text.split(':').collect::<Vec<_>>()[..] {
+        [hours, minutes, seconds] => format!("{}h {minutes}m {seconds}s", hours.replace('-', "d ")),
+        _ => text.to_lowercase(),
+    };
+    let allowed = Duration::from_secs(1)..=Duration::from_secs(365 * 86_400);
+    humantime::parse_duration(&spelt_out).ok().filter(|duration| allowed.contains(duration))
+}
+
 impl FromYaml for Duration {
     fn from_yaml(node: &Node) -> Result<Self> {
         node.read_with(|text| {
-            let spelt_out = match text.split(':').collect::<Vec<_>>()[..] {
-                [hours, minutes, seconds] => {
-                    format!("{}h {minutes}m {seconds}s", hours.replace('-', "d "))
-                }
-                _ => text.to_lowercase(),
-            };
-            let allowed = Duration::from_secs(1)..=Duration::from_secs(365 * 86_400);
-            let duration = humantime::parse_duration(&spelt_out).ok();
-            duration.filter(|duration| allowed.contains(duration)).ok_or_else(|| {
+            parse_duration(text).ok_or_else(|| {
                 Error::new(format!("`{text}` is not a length of time from 1 second to 1 year"))
                     .hint("give a unit, as in 90s, 10m or 2h, or write H:MM:SS")
             })

@@ -18,7 +18,7 @@ mod validity;
 pub use self::step::{StepLog, method_of, read_step};
 pub use self::validity::{StepEnd, StepFacts};
 use crate::model::Run;
-use crate::util::Result;
+use crate::util::{ErrorKind, Result};
 
 pub use crate::suites::LogHints;
 
@@ -26,4 +26,9 @@ pub use crate::suites::LogHints;
 pub fn read(name: &str, input: impl std::io::Read, hints: LogHints) -> Result<Vec<Run>> {
     let observed = splitter::split(name, input, hints)?;
     Ok(observed.into_iter().map(|run| validity::decide(run, None)).collect())
+}
+
+/// Whether `input` is a binary file, going by its start.
+pub fn is_binary(input: impl std::io::Read) -> bool {
+    source::LogSource::open(input).is_err_and(|error| error.kind == ErrorKind::NotText)
 }

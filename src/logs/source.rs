@@ -7,7 +7,7 @@ use std::rc::Rc;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use crate::util::{Error, Result};
+use crate::util::{Error, ErrorKind, Result};
 
 const MAX_LINE_BYTES: usize = 1 << 20;
 const MAX_LOG_BYTES: u64 = 64 << 30;
@@ -16,6 +16,24 @@ const MAX_JSON_BYTES: u64 = 64 << 20;
 const MAX_EXPANSION: u64 = 200;
 const FREE_EXPANSION: u64 = 32 << 20;
 const CHUNK_BYTES: u64 = 64 << 10;
+
+/// What lies between two line breaks, or beside a hole.
+pub struct RawLine<'a> {
+    pub number: u64,
+    /// Empty only at a hole.
+    pub bytes: &'a [u8],
+    /// False after a hole, which may have taken the line's first characters.
+    pub has_start: bool,
+    pub end: LineEnd,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum LineEnd {
+    Break,
+    /// A run of NULs, which a crash leaves on a network file system in the place of what was written.
+    Hole,
+    EndOfInput,
+}
 
 pub struct LogSource<'a> {
     input: Box<dyn Read + 'a>,
@@ -46,8 +64,10 @@ impl<'a> LogSource<'a> {
             (1..=6).contains(&byte) | (14..=26).contains(&byte) | (28..=31).contains(&byte)
         };
         let odd: u32 = source.buffer.iter().map(|byte| u32::from(is_odd(*byte))).sum();
-        if odd as usize > 8 + source.buffer.len() / 50 {
+        // A core dump is mostly NULs, and can hold the very rows that its process printed.
+        if odd as usize > 8 + source.buffer.len() / 50 || source.buffer.starts_with(b"\x7fELF") {
             return Err(Error::new("this is a binary file, not a log")
+                .with_kind(ErrorKind::NotText)
                 .hint("give a text log; of compressed files, only .gz is read directly"));
         }
         Ok(source)
@@ -127,25 +147,30 @@ impl<'a> LogSource<'a> {
         })
     }
 
-    /// Calls `visit(number, line, whether a line break ends it)` for each line that is not empty.
+    /// Calls `visit` for each line that is not empty, and at each hole.
     /// Returns whether a compressed stream ended before it should have.
-    pub fn for_each_line(
-        mut self,
-        mut visit: impl FnMut(u64, &[u8], bool) -> Result<()>,
-    ) -> Result<bool> {
+    pub fn for_each_line(mut self, mut visit: impl FnMut(RawLine) -> Result<()>) -> Result<bool> {
         let mut number = 1;
-        let mut after_return = false;
+        let (mut after_return, mut has_start) = (false, true);
         loop {
-            let mut start = 0;
-            for end in memchr::memchr2_iter(b'\n', b'\r', &self.buffer) {
-                let line = &self.buffer[start..end];
-                let is_empty = line.is_empty();
-                if !is_empty {
-                    visit(number, line, true)?;
+            let (mut start, mut from) = (0, 0);
+            while let Some(length) = memchr::memchr3(b'\n', b'\r', 0, &self.buffer[from..]) {
+                let end = from + length;
+                let (bytes, rest) = (&self.buffer[start..end], &self.buffer[end..]);
+                let nuls = rest.iter().take_while(|byte| **byte == 0).count();
+                from = end + nuls.max(1);
+                if nuls == 0 {
+                    if !bytes.is_empty() {
+                        visit(RawLine { number, bytes, has_start, end: LineEnd::Break })?;
+                    }
+                    let is_return = rest[0] == b'\r';
+                    number += u64::from(!(bytes.is_empty() && after_return && !is_return));
+                    (start, after_return, has_start) = (from, is_return, true);
+                } else if nuls > 1 || bytes.is_empty() && !has_start {
+                    // One NUL alone is a stray byte, unless it is the last of a hole.
+                    visit(RawLine { number, bytes, has_start, end: LineEnd::Hole })?;
+                    (start, after_return, has_start) = (from, false, false);
                 }
-                let is_return = self.buffer[end] == b'\r';
-                number += u64::from(!(is_empty && after_return && !is_return));
-                (start, after_return) = (end + 1, is_return);
             }
             self.buffer.drain(..start);
             if self.buffer.len() > MAX_LINE_BYTES {
@@ -157,7 +182,7 @@ impl<'a> LogSource<'a> {
             }
         }
         if !self.buffer.is_empty() {
-            visit(number, &self.buffer, false)?;
+            visit(RawLine { number, bytes: &self.buffer, has_start, end: LineEnd::EndOfInput })?;
         }
         Ok(self.ends_early)
     }

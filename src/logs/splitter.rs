@@ -6,12 +6,12 @@ use super::clean::{Cleaner, Content, Piece};
 use super::evidence::Evidence;
 use super::markers::Markers;
 use super::signatures::{Signatures, When};
-use super::source::LogSource;
+use super::source::{LineEnd, LogSource, RawLine};
 use super::validity::ObservedRun;
 use super::{naming, tables};
 use crate::model::{FindingKind, Observation, Run};
 use crate::suites::{self, Family, IdentityHints, Line, LineMatch, LogHints, Reader};
-use crate::util::{Error, Result, text};
+use crate::util::{Error, ErrorKind, Result, text};
 
 /// Lines of tables in one log. It bounds our memory.
 const MAX_TAKEN_LINES: usize = 1_000_000;
@@ -36,8 +36,8 @@ pub fn split(name: &str, input: impl std::io::Read, hints: LogHints) -> Result<V
             Some(families.iter().find_map(read).ok_or_else(|| no_benchmark(families))?);
     } else {
         let mut cleaner = Cleaner::new(&splitter.markers.openings);
-        splitter.ends_early = source.for_each_line(|number, bytes, is_whole| {
-            cleaner.clean(number, bytes, is_whole, |piece| splitter.accept(piece));
+        splitter.ends_early = source.for_each_line(|line| {
+            splitter.accept_line(&mut cleaner, line);
             splitter.check_limits()
         })?;
     }
@@ -47,7 +47,7 @@ pub fn split(name: &str, input: impl std::io::Read, hints: LogHints) -> Result<V
 
 fn no_benchmark(families: &[Family]) -> Error {
     let titles = Vec::from_iter(families.iter().filter_map(|family| family.info.log_title));
-    Error::new("no benchmark output was found").hint(format!(
+    Error::new("no benchmark output was found").with_kind(ErrorKind::NoBenchmark).hint(format!(
         "is this the right file? fabricbench reads the logs of {}",
         titles.join("; ")
     ))
@@ -124,6 +124,25 @@ impl<'a> Splitter<'a> {
             .hint("split it into several files"));
         }
         Ok(())
+    }
+
+    fn accept_line(&mut self, cleaner: &mut Cleaner, line: RawLine) {
+        let is_figure = |word: &[u8]| {
+            !word.is_empty() && word.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.'))
+        };
+        if !line.has_start
+            && line.bytes.split(u8::is_ascii_whitespace).next().is_some_and(is_figure)
+        {
+            // The hole may have taken the first digits of this number.
+            self.lost.add(line.number, &String::from_utf8_lossy(line.bytes));
+        } else {
+            let is_whole = line.end == LineEnd::Break;
+            cleaner.clean(line.number, line.bytes, is_whole, |piece| self.accept(piece));
+        }
+        // What follows a hole is the rest of some other row, and so is never joined with a start.
+        if line.end == LineEnd::Hole || !line.has_start {
+            self.abandon_all();
+        }
     }
 
     fn accept(&mut self, piece: Piece) {
@@ -241,9 +260,7 @@ impl<'a> Splitter<'a> {
 
     fn close_run(&mut self) {
         self.is_current_over = false;
-        for (line, start) in std::mem::take(&mut self.unfinished).into_values() {
-            self.lost.add(line, &start);
-        }
+        self.abandon_all();
         let mut evidence = self.evidence.take();
         let facts = std::mem::take(&mut evidence.facts);
         let mut observed = ObservedRun {
@@ -314,6 +331,12 @@ impl<'a> Splitter<'a> {
             self.close_run();
         }
         self.runs
+    }
+
+    fn abandon_all(&mut self) {
+        for (line, start) in std::mem::take(&mut self.unfinished).into_values() {
+            self.lost.add(line, &start);
+        }
     }
 
     fn abandon(&mut self, rank: Option<u32>) {

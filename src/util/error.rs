@@ -26,6 +26,10 @@ pub enum ErrorKind {
     Transient,
     /// A catalogue file is at fault, and not the line of a profile or sweep that needed it.
     Catalogue,
+    /// A file that was taken for a log is binary.
+    NotText,
+    /// A file that was taken for a log shows neither a benchmark nor a failure.
+    NoBenchmark,
 }
 
 impl Error {

@@ -34,6 +34,13 @@ pub struct Spread {
     pub max: f64,
 }
 
+impl Spread {
+    pub(super) fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
+        let (min, max) = extremes(values.clone());
+        Self { median: median(values), min, max }
+    }
+}
+
 /// A series of a run, and which of its metrics.
 type Column<'a> = (&'a Run, &'a Series, usize);
 
@@ -54,14 +61,11 @@ impl Curve {
     }
 
     fn of(columns: &[Column]) -> Self {
-        let mut sizes = Vec::new();
-        for (size, _) in columns.iter().flat_map(|column| usable(*column)) {
-            if sizes.last() < Some(&size) {
-                sizes.push(size);
-            } else if let Err(at) = sizes.binary_search(&size) {
-                sizes.insert(at, size);
-            }
-        }
+        let all = columns.iter().flat_map(|column| usable(*column));
+        let mut sizes = Vec::from_iter(all.map(|(size, _)| size));
+        sizes.sort();
+        sizes.dedup();
+        sizes.shrink_to_fit();
         let (_, series, at) = columns[0];
         let (is_tested, mut rounding) =
             (series.metrics[at].is_tested(), vec![f64::INFINITY; sizes.len()]);
@@ -124,9 +128,7 @@ impl Curve {
     }
 
     pub fn spread(&self, at: usize) -> Spread {
-        let values = self.launches.iter().map(|launch| launch.values[at]);
-        let (min, max) = extremes(values.clone());
-        Spread { median: median(values), min, max }
+        Spread::of(self.launches.iter().map(|launch| launch.values[at]))
     }
 
     pub fn is_tested(&self) -> bool {

@@ -33,7 +33,7 @@ pub enum DifferenceKind {
 }
 
 /// Each property with its values, of which runs that belong together have one.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 struct Properties(BTreeMap<(DifferenceKind, String), BTreeSet<PropertyValue>>);
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -143,34 +143,48 @@ fn list(values: &BTreeSet<PropertyValue>) -> String {
     Vec::from_iter(values.iter().map(|property| property.shown.as_str())).join(", ")
 }
 
-/// The pins, and the hardware under them.
-pub(super) fn of_stacks(baseline: &Dataset, candidate: &Dataset) -> Vec<Difference> {
-    let is_pin_of = |dataset: &Dataset, name: &str| {
-        dataset.origin.is_some_and(|origin| origin.image.software.versions.contains_key(name))
-    };
-    let have_pins = [baseline, candidate].iter().all(|dataset| {
-        dataset.origin.is_some_and(|origin| !origin.image.software.versions.is_empty())
-    });
-    Properties::of_dataset(baseline).against(&Properties::of_dataset(candidate), |_, name| {
-        have_pins && (is_pin_of(baseline, name) || is_pin_of(candidate, name))
-    })
+/// A dataset's pins, and the hardware under them.
+pub(super) struct StackProperties {
+    properties: Properties,
+    pinned: BTreeSet<String>,
+}
+
+impl StackProperties {
+    pub(super) fn of(dataset: &Dataset) -> Self {
+        let pins = dataset.origin.iter().flat_map(|origin| origin.image.software.versions.keys());
+        Self { properties: Properties::of_dataset(dataset), pinned: pins.cloned().collect() }
+    }
+
+    pub(super) fn against(&self, candidate: &Self) -> Vec<Difference> {
+        let have_pins = !self.pinned.is_empty() && !candidate.pinned.is_empty();
+        self.properties.against(&candidate.properties, |_, name| {
+            have_pins && (self.pinned.contains(name) || candidate.pinned.contains(name))
+        })
+    }
 }
 
 /// How one test was run.
-pub(super) fn of_cases(
-    baseline: (&Dataset, &Case),
-    candidate: (&Dataset, &Case),
-) -> Vec<Difference> {
-    let is_planned = |name: &str| {
-        let plans =
-            baseline.0.configuration(baseline.1).zip(candidate.0.configuration(candidate.1));
-        plans.is_some_and(|(a, b)| a.env.contains_key(name) || b.env.contains_key(name))
-    };
-    let [before, now] = [
-        Properties::of_case(baseline.0, baseline.1),
-        Properties::of_case(candidate.0, candidate.1),
-    ];
-    before.against(&now, |_, name| is_planned(name))
+pub(super) struct TestProperties {
+    properties: Properties,
+    /// The variables that its plan sets, if it has a plan.
+    planned: Option<BTreeSet<String>>,
+}
+
+impl TestProperties {
+    pub(super) fn of(dataset: &Dataset, case: &Case) -> Self {
+        let planned = dataset.configuration(case).map(|step| step.env.keys().cloned().collect());
+        Self { properties: Properties::of_case(dataset, case), planned }
+    }
+
+    pub(super) fn against(&self, candidate: &Self) -> Vec<Difference> {
+        if self.properties == candidate.properties {
+            return Vec::new();
+        }
+        let plans = self.planned.as_ref().zip(candidate.planned.as_ref());
+        self.properties.against(&candidate.properties, |_, name| {
+            plans.is_some_and(|(a, b)| a.contains(name) || b.contains(name))
+        })
+    }
 }
 
 /// All the differences, and a warning for each that makes the datasets unlike.
@@ -179,10 +193,13 @@ pub(super) fn between<'a>(
     candidate: &Dataset,
     pairs: impl Iterator<Item = (&'a Case<'a>, &'a Case<'a>)>,
 ) -> (Vec<Difference>, Vec<String>) {
-    let mut found: IndexSet<_> = of_stacks(baseline, candidate).into_iter().collect();
+    let of_stacks = StackProperties::of(baseline).against(&StackProperties::of(candidate));
+    let mut found = IndexSet::<_>::from_iter(of_stacks);
     let mut warnings = IndexSet::new();
     for (first, other) in pairs {
-        found.extend(of_cases((baseline, first), (candidate, other)));
+        found.extend(
+            TestProperties::of(baseline, first).against(&TestProperties::of(candidate, other)),
+        );
         if !first.could_be(other) && first.subject.has_layout_of(&other.subject) {
             warnings.insert(format!(
                 "{} ran with other arguments in the candidate than in the baseline, and was compared all the same",

@@ -1,13 +1,16 @@
 //! Acceptance testing: measurements against the least that a cluster must reach.
 
+use std::collections::HashMap;
+use std::ops::Range;
+
 use serde::Serialize;
 
 use super::case::Case;
-use super::curve::Curve;
+use super::curve::{Curve, Spread};
+use super::curve_extremes::CurveExtremes;
 use super::dataset::Dataset;
 use super::remarks;
-use super::statistics::{extremes, median};
-use crate::model::{Bound, Bytes, Label, Labels, Limit, Metric};
+use crate::model::{Bound, Bytes, Label, Labels, Limit, Metric, is_same_benchmark};
 use crate::util::text;
 
 /// From best to worst. CSV and JSON keep the names that scripts are written against.
@@ -51,16 +54,19 @@ impl LimitOutcome {
     }
 }
 
+/// For each curve that a limit has been about, by its address.
+type KnownExtremes = HashMap<*const Curve, CurveExtremes>;
+
 /// Worst first. A limit that matches no test fails.
 pub fn check_limits<'a>(limits: &'a [Limit], datasets: &'a [Dataset<'a>]) -> Vec<LimitCheck<'a>> {
-    let mut checks = Vec::new();
+    let (mut checks, mut extremes) = (Vec::new(), KnownExtremes::new());
     for (limit, dataset) in
         datasets.iter().flat_map(|dataset| limits.iter().map(move |limit| (limit, dataset)))
     {
         let cases: Vec<_> =
             dataset.cases.iter().filter(|case| limit.is_about(case)).map(Some).collect();
         for case in if cases.is_empty() { vec![None] } else { cases } {
-            let reading = case.and_then(|case| limit.reading(case));
+            let reading = case.and_then(|case| limit.reading(case, &mut extremes));
             let (outcome, note) = limit.decide(case, reading.as_ref());
             checks.push(LimitCheck { limit, dataset: &dataset.name, case, outcome, reading, note });
         }
@@ -77,12 +83,15 @@ impl Limit {
     fn is_about(&self, case: &Case) -> bool {
         let subject = &case.subject;
         // A variable that has a single value is in no label.
-        let env = case.any_run().step.iter().flat_map(|step| &step.env);
-        let variables = Labels::from_iter(env.map(|(name, value)| Label::new(name, value)));
-        self.benchmark == subject.benchmark
+        let variables = || {
+            let env = case.any_run().step.iter().flat_map(|step| &step.env);
+            Labels::from_iter(env.map(|(name, value)| Label::new(name, value)))
+        };
+        is_same_benchmark(&self.benchmark, &subject.benchmark)
             && self.nodes.is_none_or(|nodes| subject.nodes == Some(nodes))
             && self.placement.is_none_or(|placement| subject.placement == Some(placement))
-            && has_labels(case.variant.iter().chain(variables.iter()), &self.variant)
+            && (self.variant.is_empty()
+                || has_labels(case.variant.iter().chain(variables().iter()), &self.variant))
     }
 
     fn curves<'a>(&self, case: &'a Case) -> impl Iterator<Item = &'a Curve> {
@@ -101,48 +110,41 @@ impl Limit {
     }
 
     /// Every series must meet the limit: at each of its sizes, or, if it names none, at its best.
-    fn reading<'a>(&self, case: &'a Case) -> Option<LimitReading<'a>> {
-        let by_headroom = |a: &LimitReading, b: &LimitReading| {
-            self.bound.headroom(a.median).total_cmp(&self.bound.headroom(b.median))
-        };
+    fn reading<'a>(&self, case: &'a Case, known: &mut KnownExtremes) -> Option<LimitReading<'a>> {
+        let by_headroom =
+            |a: f64, b: f64| self.bound.headroom(a).total_cmp(&self.bound.headroom(b));
         let of_curve = |curve: &'a Curve| {
-            let places = (0..curve.sizes.len()).filter(|at| self.covers(curve.sizes[*at]));
-            let is_in_every_launch = self.sizes.is_none()
-                || places
-                    .clone()
-                    .all(|at| curve.launches.iter().all(|launch| !launch.values[at].is_nan()));
-            let largest = curve.sizes[curve.sizes.len() - 1];
-            let readings = places.map(|at| {
-                let values = curve.launches.iter().map(|launch| launch.values[at]);
-                let (min, max) = extremes(values.clone());
-                let worst = if matches!(self.bound, Bound::Minimum(_)) { min } else { max };
-                let (series, metric, size) = (&curve.series, &curve.metric, curve.sizes[at]);
-                LimitReading {
-                    series,
-                    metric,
-                    size,
-                    median: median(values),
-                    worst,
-                    largest,
-                    is_in_every_launch,
-                }
-            });
-            if self.sizes.is_some() {
-                readings.min_by(by_headroom)
-            } else {
-                readings.max_by(by_headroom)
-            }
+            let extremes = known.entry(curve).or_insert_with(|| CurveExtremes::of(curve));
+            let places = self.places(curve);
+            let by_median = |a: &usize, b: &usize| {
+                by_headroom(extremes.spreads[*a].median, extremes.spreads[*b].median)
+            };
+            let contenders = extremes.contenders(places.clone());
+            let at = match self.sizes {
+                Some(_) => contenders.min_by(by_median),
+                None => contenders.max_by(by_median),
+            }?;
+            let Spread { median, min, max } = extremes.spreads[at];
+            Some(LimitReading {
+                series: &curve.series,
+                metric: &curve.metric,
+                size: curve.sizes[at],
+                median,
+                worst: if matches!(self.bound, Bound::Minimum(_)) { min } else { max },
+                largest: curve.sizes[curve.sizes.len() - 1],
+                is_in_every_launch: self.sizes.is_none() || extremes.is_in_every_launch(&places),
+            })
         };
-        self.curves(case).filter_map(of_curve).min_by(by_headroom)
+        self.curves(case).filter_map(of_curve).min_by(|a, b| by_headroom(a.median, b.median))
     }
 
-    /// nccl-tests rounds a size down to whole elements for each rank.
-    fn covers(&self, size: Option<Bytes>) -> bool {
-        self.sizes.is_none_or(|range| {
-            size.is_some_and(|size| {
-                size.0 >= range.first.0 - range.first.0 / 1000 && size <= range.last
-            })
-        })
+    /// Those of the curve's sizes that the limit is about.
+    fn places(&self, curve: &Curve) -> Range<usize> {
+        let Some(range) = self.sizes else { return 0..curve.sizes.len() };
+        // nccl-tests rounds a size down to whole elements for each rank.
+        let first = Bytes(range.first.0 - range.first.0 / 1000);
+        curve.sizes.partition_point(|size| *size < Some(first))
+            ..curve.sizes.partition_point(|size| *size <= Some(range.last))
     }
 
     fn decide(

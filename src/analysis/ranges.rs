@@ -100,6 +100,15 @@ impl Rules {
 }
 
 pub fn test_ranges(launches: &Launches, rules: Rules) -> Vec<RangeResult> {
+    mark_changes(launches, rules).ranges()
+}
+
+/// Only the ranges that have changed, which takes far less time.
+pub fn changed_ranges(launches: &Launches, rules: Rules) -> Vec<RangeResult> {
+    mark_changes(launches, rules).changed_ranges()
+}
+
+fn mark_changes(launches: &Launches, rules: Rules) -> RangeTester<'_> {
     let count = launches.sizes.len();
     let windows = windows(count);
     let interim_checks = if launches.has_pairs() { 2.0 } else { 1.0 };
@@ -114,12 +123,13 @@ pub fn test_ranges(launches: &Launches, rules: Rules) -> Vec<RangeResult> {
             / tests.max(1) as f64
             / interim_checks,
         singles: (0..count).map(|at| launches.over(at..at + 1)).collect(),
+        is_over_threshold: launches.changes.iter().map(|change| rules.exceeds(*change)).collect(),
         marks: vec![0.0; count],
     };
     tester.mark_large_gaps();
     (0..count).map(|at| at..at + 1).chain(windows).for_each(|window| tester.test(window));
     tester.spread_marks();
-    tester.ranges()
+    tester
 }
 
 /// Sliding windows of every width, the narrowest first.
@@ -156,6 +166,8 @@ struct RangeTester<'a> {
     single_level: f64,
     window_level: f64,
     singles: Vec<Sample>,
+    /// For each size, going by its medians. A window's test marks no other size.
+    is_over_threshold: Vec<bool>,
     /// For each size: 1 if it is found to be worse, -1 if better, and otherwise 0.
     marks: Vec<f64>,
 }
@@ -201,6 +213,9 @@ impl RangeTester<'_> {
     }
 
     fn test(&mut self, window: Range<usize>) {
+        if !self.is_over_threshold[window.clone()].contains(&true) {
+            return;
+        }
         let marked = self.marks[window.clone()].iter().filter(|mark| **mark != 0.0).count();
         // Narrower windows may have explained it, and placed the change better.
         if 3 * marked > window.len() || !self.can_stand_alone(&window) {
@@ -213,7 +228,7 @@ impl RangeTester<'_> {
         let Some(found) = found.filter(|found| self.is_proof(found, &sample)) else { return };
         for at in window {
             let change = self.launches.changes[at];
-            if self.rules.exceeds(change) && change / found.change > 0.5 && self.marks[at] == 0.0 {
+            if self.is_over_threshold[at] && change / found.change > 0.5 && self.marks[at] == 0.0 {
                 self.marks[at] = found.change.signum();
             }
         }
@@ -263,9 +278,13 @@ impl RangeTester<'_> {
         }
     }
 
-    fn ranges(&self) -> Vec<RangeResult> {
+    fn changed_ranges(&self) -> Vec<RangeResult> {
         let changed = |(sizes, mark)| self.changed(sizes, mark);
-        let mut ranges: Vec<_> = segments(&self.marks).into_iter().filter_map(changed).collect();
+        segments(&self.marks).into_iter().filter_map(changed).collect()
+    }
+
+    fn ranges(&self) -> Vec<RangeResult> {
+        let mut ranges = self.changed_ranges();
         let mut is_open = vec![true; self.marks.len()];
         ranges.iter().for_each(|range| is_open[range.places.clone()].fill(false));
         for (sizes, _) in segments(&is_open).into_iter().filter(|(_, is_open)| *is_open) {

@@ -1,45 +1,56 @@
-//! Each curve across many versions, and the versions at which it took a step.
+//! Each curve across many versions, and its change points.
+//!
+//! Versions are added one at a time, and only their figures are kept, so that a long history fits in memory.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::case::Case;
+use super::case::{Case, Subject};
+use super::change_points;
 use super::curve::Curve;
 use super::dataset::Dataset;
-use super::differences::{self, Difference};
-use super::launches::{Launches, MIN_NOISE};
+use super::differences::{Difference, StackProperties, TestProperties};
 use super::matching::match_cases;
-use super::ranges::{self, RangeResult, Rules};
-use super::statistics::{median, moments};
+use super::overview::Overview;
+use super::packed_curve::PackedCurve;
+use super::ranges::{RangeResult, Rules};
 use super::verdict::{DEFAULT_THRESHOLD, FALSE_ALARM};
-use crate::model::{Bytes, Labels};
+use crate::model::{Labels, Run};
 
-pub struct History<'a> {
+pub struct History {
     /// Oldest first.
-    pub versions: &'a [Dataset<'a>],
+    pub versions: Vec<Overview>,
     /// For each version, what differs from the one before.
     pub differences: Vec<Vec<Difference>>,
-    /// Those with steps first.
-    pub trends: Vec<Trend<'a>>,
+    /// Those with change points first.
+    pub trends: Vec<Trend>,
 }
 
-pub struct Trend<'a> {
-    pub title: &'a str,
-    pub series: &'a Labels,
+/// Its names and its two curves are those of the first version that has it.
+pub struct Trend {
+    pub title: String,
+    pub subject: Subject,
+    pub variant: Labels,
+    pub tested: Curve,
     /// The metric that change points are reported in.
-    pub reported_as: &'a Curve,
-    /// Each version that has the curve, by its place in the history.
-    pub entries: Vec<TrendEntry<'a>>,
+    pub reported_as: Curve,
+    /// Each version that has the curve.
+    pub entries: Vec<TrendEntry>,
     pub change_points: Vec<ChangePoint>,
+    /// Of its latest entry.
+    properties: Arc<TestProperties>,
+    threshold_percent: Option<f64>,
 }
 
-pub struct TrendEntry<'a> {
+pub struct TrendEntry {
+    /// Its place in the history.
     pub version: usize,
-    dataset: &'a Dataset<'a>,
-    pub case: &'a Case<'a>,
-    pub curve: &'a Curve,
+    pub tested: PackedCurve,
+    /// Where changes are reported in another metric than the tested one.
+    pub reported_as: Option<PackedCurve>,
+    /// The test's settings that differ from the entry before.
+    differences: Vec<Difference>,
 }
 
 pub struct ChangePoint {
@@ -52,140 +63,135 @@ pub struct ChangePoint {
     pub differences: Vec<Difference>,
 }
 
-impl<'a> History<'a> {
-    pub fn new(versions: &'a [Dataset<'a>], threshold: Option<f64>) -> Self {
-        let mut trends: Vec<_> =
-            lineages(versions).iter().flat_map(|cases| Trend::all_of(versions, cases)).collect();
+#[derive(Default)]
+pub struct HistoryBuilder {
+    versions: Vec<Overview>,
+    stacks: Vec<StackProperties>,
+    lineages: Vec<Lineage>,
+}
+
+/// One test across the versions that have it. It may skip versions.
+struct Lineage {
+    /// Of its latest version, with one of that version's runs.
+    subject: Subject,
+    run: Run,
+    trends: Vec<Trend>,
+}
+
+impl Lineage {
+    /// As much of its latest case as matching needs.
+    fn case(&self) -> Case<'_> {
+        Case {
+            subject: self.subject.clone(),
+            title: String::new(),
+            variant: Labels::default(),
+            usable: vec![&self.run],
+            failed: Vec::new(),
+            pending: Vec::new(),
+            curves: Vec::new(),
+        }
+    }
+}
+
+impl HistoryBuilder {
+    /// Adds the next version in order of time.
+    pub fn add(&mut self, dataset: &Dataset) {
+        let latest = Vec::from_iter(self.lineages.iter().map(Lineage::case));
+        let mut places = match_cases(&Vec::from_iter(&dataset.cases), &Vec::from_iter(&latest));
+        for (case, place) in dataset.cases.iter().zip(&mut places) {
+            place.take_if(|at| {
+                !case.could_be(&latest[*at]) || case.unlike_methods(&latest[*at]).is_some()
+            });
+        }
+        for (case, place) in dataset.cases.iter().zip(places) {
+            let earlier = place.map(|at| std::mem::take(&mut self.lineages[at].trends));
+            let mut trends = earlier.unwrap_or_default();
+            let properties = Arc::new(TestProperties::of(dataset, case));
+            for curve in case.tested_curves() {
+                let known = trends.iter().position(|trend| trend.tested.is_like(curve));
+                let at = known.unwrap_or(trends.len());
+                trends.extend(known.is_none().then(|| Trend::new(case, curve, &properties)));
+                trends[at].add(self.versions.len(), case, curve, &properties);
+            }
+            let run = case.any_run().without_figures();
+            let lineage = Lineage { subject: case.subject.clone(), run, trends };
+            match place {
+                Some(at) => self.lineages[at] = lineage,
+                None => self.lineages.push(lineage),
+            }
+        }
+        self.versions.push(Overview::of(dataset));
+        self.stacks.push(StackProperties::of(dataset));
+    }
+
+    /// A `threshold`, in percent, takes the place of the tests' own.
+    pub fn finish(self, threshold: Option<f64>) -> History {
+        let trends = self.lineages.into_iter().flat_map(|lineage| lineage.trends);
+        let mut trends = Vec::from_iter(trends.filter(|trend| trend.entries.len() > 1));
         // Each boundary is tested twice: between neighbours, and between whole segments.
         let interim_checks = 2 * trends.iter().map(|trend| trend.entries.len() - 1).sum::<usize>();
         trends.par_iter_mut().for_each(|trend| {
-            let latest = trend.entries[trend.entries.len() - 1].case;
-            trend.find_change_points(Rules {
-                threshold_percent: latest.threshold(threshold).unwrap_or(DEFAULT_THRESHOLD),
+            let threshold = threshold.or(trend.threshold_percent);
+            let rules = Rules {
+                threshold_percent: threshold.unwrap_or(DEFAULT_THRESHOLD),
                 false_alarm: FALSE_ALARM / interim_checks as f64,
                 is_rate: trend.reported_as.is_higher_better() == Some(true),
-            })
+            };
+            trend.find_change_points(rules, &self.stacks);
         });
         trends.sort_by_key(|trend| trend.change_points.is_empty());
-        let changes = versions.windows(2).map(|pair| differences::of_stacks(&pair[0], &pair[1]));
-        Self { versions, differences: [Vec::new()].into_iter().chain(changes).collect(), trends }
+        let changes = self.stacks.windows(2).map(|pair| pair[0].against(&pair[1]));
+        let differences = [Vec::new()].into_iter().chain(changes).collect();
+        History { versions: self.versions, differences, trends }
     }
 }
 
-/// Each test, with the versions that have it. A test may skip versions.
-fn lineages<'a>(versions: &'a [Dataset<'a>]) -> Vec<Vec<(usize, &'a Case<'a>)>> {
-    let mut lineages: Vec<Vec<(usize, &Case)>> = Vec::new();
-    for (version, dataset) in versions.iter().enumerate() {
-        let latest: Vec<_> = lineages.iter().map(|cases| cases[cases.len() - 1].1).collect();
-        let cases: Vec<_> = dataset.cases.iter().collect();
-        for (case, found) in cases.iter().zip(match_cases(&cases, &latest)) {
-            match found.filter(|at| {
-                case.could_be(latest[*at]) && case.unlike_methods(latest[*at]).is_none()
-            }) {
-                Some(at) => lineages[at].push((version, case)),
-                None => lineages.push(vec![(version, case)]),
-            }
+impl Trend {
+    fn new(case: &Case, curve: &Curve, properties: &Arc<TestProperties>) -> Self {
+        Self {
+            title: case.title.clone(),
+            subject: case.subject.clone(),
+            variant: case.variant.clone(),
+            tested: curve.clone(),
+            reported_as: case.reported_as(curve).clone(),
+            entries: Vec::new(),
+            change_points: Vec::new(),
+            properties: Arc::clone(properties),
+            threshold_percent: None,
         }
     }
-    lineages
-}
 
-impl<'a> Trend<'a> {
-    fn all_of(versions: &'a [Dataset<'a>], cases: &[(usize, &'a Case<'a>)]) -> Vec<Self> {
-        let mut trends: Vec<Self> = Vec::new();
-        for &(version, case) in cases {
-            for curve in case.tested_curves() {
-                let entry = TrendEntry { version, dataset: &versions[version], case, curve };
-                match trends.iter_mut().find(|trend| trend.entries[0].curve.is_like(curve)) {
-                    Some(trend) => trend.entries.push(entry),
-                    None => trends.push(Self {
-                        title: &case.title,
-                        series: &curve.series,
-                        reported_as: case.reported_as(curve),
-                        entries: vec![entry],
-                        change_points: Vec::new(),
-                    }),
-                }
-            }
-        }
-        trends.retain(|trend| trend.entries.len() > 1);
-        trends
-    }
-
-    /// Neighbours are compared first, which finds even a step that the next version takes back. The
-    /// segments between those change points are then split, which finds changes too small for two versions
-    /// alone to show.
-    fn find_change_points(&mut self, rules: Rules) {
-        let count = self.entries.len();
-        let (mut segments, mut start) = (Vec::new(), 0);
-        for at in 1..count {
-            if self.try_change_point(at - 1..at + 1, at, rules) {
-                segments.push(start..at);
-                start = at;
-            }
-        }
-        segments.push(start..count);
-        while let Some(segment) = segments.pop() {
-            let split = (segment.len() > 2).then(|| self.likeliest_split(segment.clone()));
-            if let Some(at) = split.filter(|at| self.try_change_point(segment.clone(), *at, rules))
-            {
-                segments.extend([segment.start..at, at..segment.end]);
-            }
-        }
-        self.change_points.sort_by_key(|change_point| change_point.version);
-    }
-
-    fn try_change_point(&mut self, segment: Range<usize>, at: usize, rules: Rules) -> bool {
-        let [before, after] = [segment.start..at, at..segment.end].map(|part| {
-            Curve::pooled(&Vec::from_iter(self.entries[part].iter().map(|entry| entry.curve)))
+    fn add(
+        &mut self,
+        version: usize,
+        case: &Case,
+        curve: &Curve,
+        properties: &Arc<TestProperties>,
+    ) {
+        let before = self.entries.last();
+        let is_reported =
+            |other: &&Curve| other.is_like(&self.reported_as) && !other.is_like(curve);
+        let reported_as = case.curves.iter().find(is_reported).map(|reported| {
+            PackedCurve::new(reported, before.and_then(|before| before.reported_as.as_ref()))
         });
-        let mut ranges = ranges::test_ranges(&Launches::new(&before, &after, false), rules);
-        ranges.retain(|range| range.verdict.is_change());
-        if ranges.is_empty() {
-            return false;
-        }
-        let (old, candidate) = (&self.entries[at - 1], &self.entries[at]);
-        let mut differences = differences::of_stacks(old.dataset, candidate.dataset);
-        differences.extend(differences::of_cases(
-            (old.dataset, old.case),
-            (candidate.dataset, candidate.case),
-        ));
-        self.change_points.push(ChangePoint {
-            version: candidate.version,
-            after: old.version,
-            ranges,
-            differences,
+        self.entries.push(TrendEntry {
+            version,
+            tested: PackedCurve::new(curve, before.map(|before| &before.tested)),
+            reported_as,
+            differences: self.properties.against(properties),
         });
-        true
+        (self.properties, self.threshold_percent) = (Arc::clone(properties), case.threshold(None));
     }
 
-    /// The boundary that explains the most of the variation among the segment's versions.
-    fn likeliest_split(&self, segment: Range<usize>) -> usize {
-        let entries = &self.entries[segment.clone()];
-        let sizes: BTreeSet<Option<Bytes>> =
-            entries.iter().flat_map(|entry| &entry.curve.sizes).copied().collect();
-        let level = |size, entry: &TrendEntry| {
-            entry.curve.position(size).map_or(f64::NAN, |at| entry.curve.spread(at).median.ln())
+    fn find_change_points(&mut self, rules: Rules, stacks: &[StackProperties]) {
+        let curves = self.entries.iter().map(|entry| entry.tested.unpack(&self.tested));
+        let change_point = |(at, ranges): (usize, _)| {
+            let (before, entry) = (&self.entries[at - 1], &self.entries[at]);
+            let mut differences = stacks[before.version].against(&stacks[entry.version]);
+            differences.extend_from_slice(&entry.differences);
+            ChangePoint { version: entry.version, after: before.version, ranges, differences }
         };
-        let centred = |size| {
-            let levels: Vec<_> = entries.iter().map(|entry| level(size, entry)).collect();
-            let centre = median(levels.iter().copied());
-            levels.into_iter().map(|level| level - centre).collect()
-        };
-        let levels: Vec<Vec<f64>> = sizes.into_iter().map(centred).collect();
-        // The median of three neighbouring sizes leaves out the spikes of single launches.
-        let smooth = |sizes: &[Vec<f64>]| {
-            (0..entries.len()).map(|at| median(sizes.iter().map(|levels| levels[at]))).collect()
-        };
-        let bands: Vec<Vec<f64>> = levels.windows(levels.len().min(3)).map(smooth).collect();
-        let unexplained = |at: usize| -> f64 {
-            let squares = |part: &[f64]| moments(part.iter().copied()).2;
-            let min = entries.len() as f64 * MIN_NOISE.powi(2);
-            // By the logarithm, so that a noisy band has no more say than a steady one.
-            bands.iter().map(|all| (squares(&all[..at]) + squares(&all[at..]) + min).ln()).sum()
-        };
-        let best =
-            (1..entries.len()).map(|at| (unexplained(at), at)).min_by(|a, b| a.0.total_cmp(&b.0));
-        segment.start + best.map_or(1, |(_, at)| at)
+        let found = change_points::find(&Vec::from_iter(curves), rules);
+        self.change_points = found.into_iter().map(change_point).collect();
     }
 }

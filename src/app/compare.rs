@@ -12,6 +12,8 @@ use crate::util::{Error, Result, text};
 /// The paths, sorted out.
 pub struct ComparePaths {
     pub limits: Option<Vec<Limit>>,
+    /// What was skipped in the file of limits.
+    pub notes: Vec<String>,
     /// Each log or folder to read.
     pub paths: Vec<PathBuf>,
     /// How many of them, in turn, belong together.
@@ -41,11 +43,17 @@ impl ComparePaths {
             return Err(Error::new("there is nothing to check against the limits")
                 .hint("name a log, a folder of logs or a run folder after them"));
         }
-        let limits = limits.as_deref().map(limits_file::load).transpose()?;
+        let mut notes = Vec::new();
+        let limits = limits.map(|file| limits_file::load(&file, &mut notes)).transpose()?;
         let is_one_group =
             limits.is_some() || paths.len() > 2 && datasets::are_steps_of_one_run(&paths);
         let groups = if is_one_group { vec![&paths[..]] } else { two_groups(&paths)? };
-        Ok(Self { limits, group_sizes: groups.iter().map(|group| group.len()).collect(), paths })
+        Ok(Self {
+            limits,
+            notes,
+            group_sizes: groups.iter().map(|group| group.len()).collect(),
+            paths,
+        })
     }
 
     /// From the sources of each path. None if nothing could be read of one group.

@@ -107,7 +107,7 @@ impl Demo {
 }
 
 fn read(path: PathBuf) -> Result<Vec<Source>> {
-    let mut inputs = LogOptions::default().read(&[path])?;
+    let mut inputs = LogOptions::default().list(&[path])?.read();
     inputs.errors.into_iter().next().map_or(Ok(inputs.sources.remove(0)), Err)
 }
 

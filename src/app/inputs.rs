@@ -5,40 +5,18 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::nodes;
+use super::log_folder::{self, Found};
 use crate::logs;
 use crate::model::{Run, Step};
 use crate::store::{RunFolder, StepPath};
 use crate::suites::{self, LogHints};
-use crate::util::{Error, Result, WithContext, files, text};
+use crate::util::{Error, Result, WithContext, files};
 
-/// What lies beside logs in people's folders, and is skipped there.
-const NOT_LOGS: [&str; 22] = [
-    "md",
-    "tsv",
-    "csv",
-    "yaml",
-    "yml",
-    "toml",
-    "lock",
-    "sh",
-    "sbatch",
-    "slurm",
-    "py",
-    "ipynb",
-    "png",
-    "jpg",
-    "svg",
-    "pdf",
-    "html",
-    "xlsx",
-    "sqsh",
-    "zip",
-    "xml",
-    "dockerfile",
-];
+/// Of the logs that are read side by side, where they need not all be in memory at once.
+const BATCH_BYTES: u64 = 8 << 20;
 
 /// A log, a run folder or some of its steps, read.
 pub struct Source {
@@ -100,6 +78,23 @@ enum Input {
     Unreadable(Error),
 }
 
+impl Input {
+    fn run_folder(&self) -> Option<PathBuf> {
+        match self {
+            Self::RunFolder(path) | Self::Step(path, ..) => Some(files::absolute(path)),
+            _ => None,
+        }
+    }
+
+    /// What it counts for in a batch.
+    fn bytes(&self) -> u64 {
+        match self {
+            Self::Log(path) => path.metadata().map_or(0, |metadata| metadata.len()),
+            _ => BATCH_BYTES,
+        }
+    }
+}
+
 /// The run folders that paths lead into, each opened once, with its steps by their ids.
 #[derive(Default)]
 struct Folders(HashMap<PathBuf, (Arc<RunFolder>, HashMap<String, Step>)>);
@@ -126,18 +121,25 @@ pub struct LogOptions {
     pub expect_efa: bool,
 }
 
+/// What the paths hold, not yet read.
+pub struct Listing {
+    /// Each with the place of its path.
+    inputs: Vec<(usize, Input)>,
+    path_count: usize,
+    hints: LogHints<'static>,
+    /// What was skipped.
+    pub notes: Vec<String>,
+}
+
 pub struct Inputs {
     /// What each path holds.
     pub sources: Vec<Vec<Source>>,
     /// Of what could not be read, which stops nothing else.
     pub errors: Vec<Error>,
-    /// What was skipped.
-    pub notes: Vec<String>,
 }
 
 impl LogOptions {
-    pub fn read(&self, paths: &[PathBuf]) -> Result<Inputs> {
-        let mut notes = Vec::new();
+    pub fn list(&self, paths: &[PathBuf]) -> Result<Listing> {
         let benchmark =
             self.test.as_deref().map(suites::select_one).transpose().context("--test")?;
         let hints = LogHints {
@@ -146,95 +148,99 @@ impl LogOptions {
             ..LogHints::default()
         };
         let (mut folders, mut inputs) = (Folders::default(), Vec::new());
+        let (mut notes, mut skipped) = (Vec::new(), Vec::new());
+        // A shell's pattern names a job's standard error along with its output.
+        let named = HashSet::<_>::from_iter(paths);
+        let is_beside_its_log =
+            |path: &Path| log_folder::stdout_of(path).is_some_and(|stdout| named.contains(&stdout));
         for (at, path) in paths.iter().enumerate() {
-            let found = folders
-                .input(path)
-                .map_or_else(|| inputs_in(path, &mut notes), |input| vec![input]);
-            inputs.extend(found.into_iter().map(|input| (at, input)));
+            if let Some(input) = folders.input(path) {
+                inputs.push((at, input));
+            } else if path == Path::new("-") {
+                inputs.push((at, Input::Stdin));
+            } else if path.is_dir() {
+                let found = log_folder::find(path, &mut notes);
+                inputs.extend(found.into_iter().map(|found| (at, found.into())));
+            } else if is_beside_its_log(path) && log_folder::is_quiet_stderr(path) {
+                skipped.push(path.clone());
+            } else {
+                inputs.push((at, Input::Log(path.clone())));
+            }
         }
-        let (mut sources, mut errors) =
-            (Vec::from_iter(paths.iter().map(|_| Vec::new())), Vec::new());
-        let results = inputs.into_par_iter().map(|(at, input)| (at, read(input, hints)));
-        for (at, result) in results.collect::<Vec<_>>() {
-            result
-                .map(|source| sources[at].push(source))
-                .unwrap_or_else(|error| errors.push(error));
-        }
-        Ok(Inputs { sources, errors, notes })
+        notes.extend(log_folder::note_on_skipped(&skipped));
+        Ok(Listing { inputs, path_count: paths.len(), hints, notes })
     }
 }
 
-fn inputs_in(path: &Path, notes: &mut Vec<String>) -> Vec<Input> {
-    if path == Path::new("-") {
-        return vec![Input::Stdin];
-    }
-    if !path.is_dir() {
-        return vec![Input::Log(path.to_owned())];
-    }
-    let (mut inputs, mut skipped) = (Vec::new(), Vec::new());
-    let is_shown = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
-    };
-    let mut entries = walkdir::WalkDir::new(path)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_shown);
-    while let Some(entry) = entries.next() {
-        match entry {
-            Err(error) => inputs.push(Input::Unreadable(Error::new(error))),
-            Ok(entry) if entry.file_type().is_dir() && RunFolder::is_at(entry.path()) => {
-                if entry.depth() == 0
-                    || RunFolder::has_started(entry.path())
-                    || RunFolder::open(entry.path()).is_err()
-                {
-                    inputs.push(Input::RunFolder(entry.into_path()));
-                } else {
-                    notes.push(format!(
-                        "skipped {}, which was only planned",
-                        entry.path().display()
-                    ));
-                }
-                entries.skip_current_dir();
-            }
-            // Its rounds are of other pairs of nodes, and would pass for versions.
-            Ok(entry)
-                if entry.depth() > 0
-                    && entry.file_type().is_dir()
-                    && nodes::is_at(entry.path()) =>
-            {
-                notes.push(format!("skipped {}, which is a node check", entry.path().display()));
-                entries.skip_current_dir();
-            }
-            Ok(entry) if entry.file_type().is_file() && entry.file_name() != nodes::FILE => {
-                let extension = entry.path().extension().unwrap_or_default();
-                let is_record = extension == "json"
-                    && entry.path().ancestors().nth(3).is_some_and(RunFolder::is_at);
-                match is_record
-                    || extension == "retry"
-                    || NOT_LOGS.iter().any(|other| extension.eq_ignore_ascii_case(other))
-                {
-                    true => skipped.push(entry.into_path()),
-                    false => inputs.push(Input::Log(entry.into_path())),
-                }
-            }
-            Ok(_) => {}
+impl From<Found> for Input {
+    fn from(found: Found) -> Self {
+        match found {
+            Found::Log(path) => Self::Log(path),
+            Found::RunFolder(path) => Self::RunFolder(path),
+            Found::Unreadable(error) => Self::Unreadable(error),
         }
     }
-    if let Some(first) = skipped.first() {
-        notes.push(format!(
-            "skipped {} that {}, such as {}",
-            text::count(skipped.len(), "file"),
-            if skipped.len() == 1 { "is not a log" } else { "are not logs" },
-            first.display()
-        ));
+}
+
+impl Listing {
+    pub fn read(self) -> Inputs {
+        let mut sources = Vec::from_iter((0..self.path_count).map(|_| Vec::new()));
+        let mut errors = Vec::new();
+        let results = self.inputs.into_par_iter().map(|(at, input)| (at, read(input, self.hints)));
+        for (at, result) in results.collect::<Vec<_>>() {
+            match result {
+                Ok(source) => sources[at].push(source),
+                Err(error) => errors.push(error),
+            }
+        }
+        Inputs { sources, errors }
     }
-    if inputs.is_empty() {
-        inputs.push(Input::Unreadable(
-            Error::new(format!("{} holds no logs", path.display())).hint("check the path"),
-        ));
+
+    /// Reads a few logs or one run folder at a time, with the parts of each run folder merged.
+    pub fn read_in_batches(self) -> impl Iterator<Item = (Vec<Source>, Vec<Error>)> {
+        let mut groups: IndexMap<Result<PathBuf, usize>, Vec<Input>> = IndexMap::new();
+        for (_, input) in self.inputs {
+            groups.entry(input.run_folder().ok_or(groups.len())).or_default().push(input);
+        }
+        let mut groups = groups.into_values();
+        std::iter::from_fn(move || {
+            let (mut batch, mut bytes) = (Vec::new(), 0);
+            while bytes < BATCH_BYTES
+                && let Some(group) = groups.next()
+            {
+                bytes += group[0].bytes();
+                batch.extend(group.into_iter().map(|input| (0, input)));
+            }
+            let inputs = Some(batch).filter(|batch| !batch.is_empty())?;
+            let batch = Self { inputs, path_count: 1, hints: self.hints, notes: Vec::new() };
+            let Inputs { sources, errors } = batch.read();
+            Some((Source::merged(sources.into_iter().flatten()), errors))
+        })
     }
-    inputs
+
+    /// Takes out the run folders that are to be read whole, for the caller to read one by one.
+    pub fn take_run_folders(&mut self) -> Vec<PathBuf> {
+        let parts = self.inputs.iter().filter(|(_, input)| matches!(input, Input::Step(..)));
+        let in_parts = HashSet::<_>::from_iter(parts.map(|(_, input)| input.run_folder()));
+        let mut folders = Vec::new();
+        self.inputs.retain(|(_, input)| match input {
+            Input::RunFolder(path) if !in_parts.contains(&input.run_folder()) => {
+                folders.push(path.clone());
+                false
+            }
+            _ => true,
+        });
+        folders
+    }
+}
+
+/// An error for a run folder that was only planned.
+pub fn check_started(path: &Path) -> Result<()> {
+    if RunFolder::has_started(path) {
+        return Ok(());
+    }
+    Err(Error::new(format!("no step of {} has run yet", path.display()))
+        .hint(format!("start it with `fabricbench run {}`", files::shell_path(path))))
 }
 
 fn read(input: Input, hints: LogHints) -> Result<Source> {
@@ -259,11 +265,7 @@ fn read(input: Input, hints: LogHints) -> Result<Source> {
         }
         Input::RunFolder(path) => {
             let folder = RunFolder::open(&path)?;
-            if !RunFolder::has_started(&path) {
-                return Err(Error::new(format!("no step of {} has run yet", path.display())).hint(
-                    format!("start it with `fabricbench run {}`", files::shell_path(&path)),
-                ));
-            }
+            check_started(&path)?;
             Source::of_folder(path, folder)
         }
     }

@@ -1,11 +1,13 @@
 //! The file of limits: a YAML list, or a table as a spreadsheet saves it.
 
+use std::collections::HashMap;
 use std::path::Path;
 
+use super::limits_table;
 use crate::model::{Bound, Limit, Placement, SizeRange, Unit};
 use crate::suites;
 use crate::util::yaml::{self, Count, FromYaml, Located, Node, yaml_struct};
-use crate::util::{Error, Result, WithContext, files, names};
+use crate::util::{Error, Result, names, numbers};
 
 yaml_struct! {
     struct LimitFile {
@@ -49,22 +51,23 @@ pub fn is_limits_file(path: &Path) -> bool {
     has_extension(path, &["yaml", "yml", "csv", "tsv"])
 }
 
-pub fn load(path: &Path) -> Result<Vec<Limit>> {
-    let limits =
-        if has_extension(path, &["csv", "tsv"]) { read_table(path)? } else { read_yaml(path)? };
-    if limits.is_empty() {
+/// `notes` gets what was skipped.
+pub fn load(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Limit>> {
+    let nodes = if has_extension(path, &["csv", "tsv"]) {
+        limits_table::read(path, LimitFile::KEYS, notes)?
+    } else {
+        yaml::read_file(path)?.items().iter().filter(|node| !node.is_empty()).cloned().collect()
+    };
+    if nodes.is_empty() {
         return Err(Error::new(format!("{} holds no limit", path.display()))
             .hint("give each a test, nodes, size and minimum"));
     }
-    Ok(limits)
+    let mut benchmarks = HashMap::new();
+    nodes.iter().map(|node| read_limit(node, &mut benchmarks)).collect()
 }
 
-fn read_yaml(path: &Path) -> Result<Vec<Limit>> {
-    let root = yaml::read_file(path)?;
-    root.items().iter().filter(|node| !node.is_empty()).map(read_limit).collect()
-}
-
-fn read_limit(node: &Node) -> Result<Limit> {
+/// `benchmarks` has the full name for each that was typed so far, as searching the catalogues is slow.
+fn read_limit(node: &Node, benchmarks: &mut HashMap<String, String>) -> Result<Limit> {
     let file = LimitFile::from_yaml(node)?;
     let (bound, unit) = match (file.minimum, file.maximum) {
         (Some(Amount(_, Some(Unit::Microseconds))), None) => {
@@ -86,8 +89,11 @@ fn read_limit(node: &Node) -> Result<Limit> {
     let words = |text: Option<String>| {
         text.unwrap_or_default().split_whitespace().map(str::to_owned).collect()
     };
+    if !benchmarks.contains_key(&file.test.value) {
+        benchmarks.insert(file.test.value.clone(), file.test.node.read_with(benchmark)?);
+    }
     Ok(Limit {
-        benchmark: file.test.node.read_with(benchmark)?,
+        benchmark: benchmarks[&file.test.value].clone(),
         nodes: file.nodes.map(|count| count.0),
         sizes: file.size,
         bound,
@@ -97,41 +103,6 @@ fn read_limit(node: &Node) -> Result<Limit> {
         series: words(file.series),
         variant: words(file.variant),
     })
-}
-
-fn read_table(path: &Path) -> Result<Vec<Limit>> {
-    let text = files::read_text(path)?;
-    let is_remark =
-        |line: &str| line.trim().is_empty() || line.starts_with('#') || line.starts_with("sep=");
-    let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !is_remark(line));
-    let Some((number, header)) = lines.next() else { return Ok(Vec::new()) };
-    let delimiter = [b'\t', b';'].into_iter().find(|mark| header.contains(char::from(*mark)));
-    let cells = |line: &str| -> Result<Vec<String>> {
-        let mut builder = csv::ReaderBuilder::new();
-        builder.has_headers(false).delimiter(delimiter.unwrap_or(b','));
-        let record = builder.from_reader(line.as_bytes()).into_records().next();
-        let record = record.transpose().map_err(Error::new)?.unwrap_or_default();
-        Ok(record.iter().map(|cell| cell.trim().to_owned()).collect())
-    };
-    let key = |name: &String| {
-        (!name.is_empty()).then(|| names::resolve("column", name, LimitFile::KEYS)).transpose()
-    };
-    let keys = cells(header).and_then(|names| names.iter().map(key).collect::<Result<Vec<_>>>());
-    let keys = keys.context(format!("{}:{number}", path.display()))?;
-    let read_row = |number: usize, line: &str| {
-        let mut pairs = Vec::new();
-        for (at, cell) in cells(line)?.into_iter().enumerate().filter(|(_, cell)| !cell.is_empty())
-        {
-            let key = keys.get(at).copied().flatten().ok_or_else(|| {
-                Error::new(format!("`{cell}` is under no heading"))
-                    .hint("write a decimal point, not a comma, and give every column a name")
-            });
-            pairs.push((key.context(format!("{}:{number}", path.display()))?, cell));
-        }
-        let place = format!("{}:{number}", path.display());
-        (!pairs.is_empty()).then(|| read_limit(&Node::of_pairs(place, pairs))).transpose()
-    };
-    lines.filter_map(|(number, line)| read_row(number, line).transpose()).collect()
 }
 
 fn benchmark(typed: &str) -> Result<String> {
@@ -147,8 +118,9 @@ fn benchmark(typed: &str) -> Result<String> {
 }
 
 fn quantity(typed: &str) -> Result<(f64, Option<Unit>)> {
+    let plain = numbers::with_decimal_point(typed, false)?;
     let is_figure = |c: char| c.is_ascii_digit() || matches!(c, '.' | 'e' | 'E' | '+' | '-');
-    let (figure, unit) = typed.split_at(typed.find(|c| !is_figure(c)).unwrap_or(typed.len()));
+    let (figure, unit) = plain.split_at(plain.find(|c| !is_figure(c)).unwrap_or(plain.len()));
     let number = figure.parse::<f64>().ok().filter(|number| number.is_finite() && *number > 0.0);
     let unit = unit.trim().replace(['\u{b5}', '\u{3bc}'], "u");
     let converted = match unit.as_str() {

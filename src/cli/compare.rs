@@ -45,7 +45,8 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let typed = [&arguments.base].into_iter().chain(&arguments.new).chain(&arguments.more);
     let paths = ComparePaths::new(typed.cloned().collect(), arguments.floors.clone())?;
-    let Inputs { sources, errors, .. } = arguments.logs.read(&paths.paths)?;
+    paths.notes.iter().for_each(ui::say);
+    let Inputs { sources, errors } = arguments.logs.list(&paths.paths)?.read();
     errors.iter().for_each(ui::error);
     let Some(groups) = paths.group(sources) else { return Ok(Exit::Error) };
     let images = ImageChoice {

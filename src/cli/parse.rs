@@ -3,9 +3,9 @@ use std::path::{Path, PathBuf};
 
 use super::shared::{LogArguments, ui};
 use crate::app::answer::{self, Exit};
-use crate::app::inputs::{Inputs, Source};
+use crate::app::inputs::Source;
 use crate::model::{Run, Status};
-use crate::report::{self, Format};
+use crate::report::{self, Format, RunWriter, Summary};
 use crate::util::{Error, Result, text};
 
 /// Read benchmarks' logs into tables, and say what went wrong
@@ -25,32 +25,43 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
-    let Inputs { sources, errors, .. } = arguments.logs.read(&arguments.paths)?;
-    let mut runs = Vec::new();
-    let mut outcome = if errors.is_empty() { Exit::Success } else { Exit::Error };
-    for Source { path, runs: found, .. } in Source::merged(sources.into_iter().flatten()) {
-        outcome = outcome.max(answer::of_runs(&found));
-        say_what_is_left_out(&path, &found);
-        runs.extend(
-            found.into_iter().filter(|run| run.has_log() && (run.stands() || arguments.summary)),
-        );
+    let (listing, format) = (arguments.logs.list(&arguments.paths)?, arguments.format);
+    let mut writer = (!arguments.summary).then(|| RunWriter::start(out, format)).transpose()?;
+    let (mut summary, mut errors, mut outcome) = (Summary::new(format), Vec::new(), Exit::Success);
+    for (sources, mut unreadable) in listing.read_in_batches() {
+        errors.append(&mut unreadable);
+        let mut runs = Vec::new();
+        for Source { path, runs: found, .. } in sources {
+            outcome = outcome.max(answer::of_runs(&found));
+            say_what_is_left_out(&path, &found);
+            let is_shown = |run: &Run| run.has_log() && (run.stands() || arguments.summary);
+            runs.extend(found.into_iter().filter(is_shown));
+        }
+        match &mut writer {
+            Some(writer) => writer.write(out, &runs)?,
+            None => summary.add(&Vec::from_iter(&runs)),
+        }
+        out.flush()?;
+        // Tables show the findings themselves.
+        if !format.is_for_people() {
+            say_findings(&runs);
+        }
     }
-    match arguments.summary {
-        _ if runs.is_empty() && arguments.format.is_for_people() => {}
-        true => report::write_summary(out, &Vec::from_iter(&runs), arguments.format)?,
-        false => report::write_runs(out, &runs, arguments.format)?,
+    match writer {
+        Some(writer) => writer.finish(out)?,
+        None if summary.is_empty() && format.is_for_people() => {}
+        None => summary.write(out)?,
     }
     out.flush()?;
-    // Tables show the findings themselves.
-    for run in
-        runs.iter().filter(|run| run.status() != Status::Ok && !arguments.format.is_for_people())
-    {
+    errors.iter().for_each(ui::error);
+    Ok(if errors.is_empty() { outcome } else { Exit::Error })
+}
+
+fn say_findings(runs: &[Run]) {
+    for run in runs.iter().filter(|run| run.status() != Status::Ok) {
         ui::say(format!("{}: {}", run.source, run.benchmark()));
         report::describe_findings(run).iter().for_each(|line| ui::say(format!("  {line}")));
     }
-    errors.iter().for_each(ui::error);
-
-    Ok(outcome)
 }
 
 fn say_what_is_left_out(path: &Path, runs: &[Run]) {

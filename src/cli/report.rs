@@ -3,11 +3,11 @@ use std::path::{Path, PathBuf};
 
 use super::shared::{LogArguments, VerdictArguments, output, ui};
 use crate::app::answer::Exit;
-use crate::app::inputs::{Inputs, Source};
+use crate::app::inputs::Source;
 use crate::app::nodes::StoredNodeCheck;
 use crate::app::page::PAGE;
-use crate::app::versions::{Timeline, latest_report};
-use crate::report::{self, Format, VerdictFormat};
+use crate::app::versions::{Problems, Timeline, latest_report};
+use crate::report::{self, Format, Report, VerdictFormat};
 use crate::util::{Error, Result};
 
 /// Give the verdict and the tables of one or many runs, and write them as one HTML file
@@ -34,14 +34,18 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     {
         return report_nodes(&arguments, root, &stored, out);
     }
-    let Inputs { sources, errors, .. } = arguments.logs.read(&arguments.paths)?;
-    errors.iter().for_each(ui::error);
-    let Some(timeline) = Timeline::new(&arguments.paths, sources)? else { return Ok(Exit::Error) };
+    let (listing, threshold) =
+        (arguments.logs.list(&arguments.paths)?, arguments.verdicts.threshold);
+    let mut problems = Problems::default();
+    let read = Timeline::read(&arguments.paths, listing, threshold, &mut problems);
+    problems.warnings.iter().for_each(ui::warn);
+    problems.errors.iter().for_each(ui::error);
+    let Some((timeline, history)) = read? else { return Ok(Exit::Error) };
     let ((versions, latest_count), latest) = (timeline.versions(), timeline.latest());
-    let report = latest_report(&versions, latest_count, arguments.verdicts.threshold);
+    let report = Report { history, ..latest_report(&versions, latest_count, threshold) };
     let outcome = arguments.verdicts.print(&report, out)?;
     write_tables(latest, arguments.verdicts.format, out)?;
-    if versions.len() == 1 && latest.len() > 1 {
+    if report.history.is_none() && versions.len() == 1 && latest.len() > 1 {
         ui::hint(
             "for a verdict, name each version's folder, oldest first; `compare` also takes two logs",
         );
@@ -55,7 +59,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         // The folder may be someone else's.
         folder.set_answered(true).unwrap_or_else(ui::warn);
     }
-    Ok(if errors.is_empty() { outcome } else { Exit::Error })
+    Ok(if problems.errors.is_empty() { outcome } else { Exit::Error })
 }
 
 fn page_file(arguments: &Arguments, default_folder: &Path) -> PathBuf {

@@ -119,6 +119,21 @@ impl Run {
         })
     }
 
+    /// A copy that is small enough to keep for long.
+    pub fn without_figures(&self) -> Self {
+        let Self { source, suite, test, findings, facts, step, .. } = self;
+        Self {
+            source: source.clone(),
+            suite: suite.clone(),
+            test: test.clone(),
+            series: Vec::new(),
+            findings: findings.clone(),
+            facts: facts.clone(),
+            step: step.clone(),
+            ..*self
+        }
+    }
+
     pub fn has_finding(&self, kind: FindingKind) -> bool {
         self.findings.iter().any(|finding| finding.kind == kind)
     }

@@ -2,28 +2,25 @@
 
 use std::io::{self, Write};
 
-use rayon::prelude::*;
-
+use super::batches;
 use super::cell::{Cell, row};
 use super::csv_writer::{csv_writer, escape_formula, io_error};
 use crate::model::Run;
 
 /// Scripts are written against these; new columns go at the end.
 const HEADER: &str = "source,run,suite,test,status,series,size_bytes,metric,value,unit,usable,image,nodes,ranks,placement,variant,repeat,note";
-/// Runs that are formatted side by side before they are written.
-const BATCH: usize = 64;
 
-pub fn write(out: &mut dyn Write, runs: &[Run]) -> io::Result<()> {
-    writeln!(out, "{HEADER}")?;
-    for batch in runs.chunks(BATCH) {
-        for rows in batch.par_iter().map(rows).collect::<Vec<_>>() {
-            out.write_all(&rows.map_err(io_error)?)?;
-        }
-    }
-    Ok(())
+pub fn write_header(out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "{HEADER}")
 }
 
-fn rows(run: &Run) -> ::csv::Result<Vec<u8>> {
+pub fn write(out: &mut dyn Write, runs: &[Run]) -> io::Result<()> {
+    batches::write_each(out, runs, batches::rows_of, |out, _, run| {
+        write_rows(out, run).map_err(io_error)
+    })
+}
+
+fn write_rows(out: &mut dyn Write, run: &Run) -> ::csv::Result<()> {
     let (status, step) = (run.status(), run.step.as_ref());
     let escaped = |cells: Vec<Cell>| {
         Vec::from_iter(cells.iter().map(|cell| escape_formula(&cell.to_string()).into_owned()))
@@ -39,7 +36,7 @@ fn rows(run: &Run) -> ::csv::Result<Vec<u8>> {
         variant,
         step.map(|step| step.repeat)
     ]);
-    let mut writer = csv_writer(Vec::new());
+    let mut writer = csv_writer(out);
     let mut write_row = |middle: [&str; 6], note: &str| {
         let [start, end] = [&start, &end].map(|cells| cells.iter().map(String::as_str));
         writer.write_record(start.chain(middle).chain(end).chain([&*escape_formula(note)]))
@@ -67,5 +64,5 @@ fn rows(run: &Run) -> ::csv::Result<Vec<u8>> {
             run.findings.first().map_or("", |finding| &finding.cause),
         )?;
     }
-    Ok(writer.into_inner().map_err(|error| error.into_error())?)
+    Ok(writer.flush()?)
 }

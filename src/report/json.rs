@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
+use super::batches;
 use crate::model::{Bytes, Facts, Finding, Labels, Run, Status, StepInfo, Unit};
 
 /// Keys may be added within a format; none is removed or changes its meaning.
@@ -21,7 +22,8 @@ struct RunObject<'a> {
     step: &'a Option<StepInfo>,
     facts: &'a Facts,
     findings: &'a [Finding],
-    values: Vec<ValueObject<'a>>,
+    #[serde(serialize_with = "each_value")]
+    values: &'a Run,
 }
 
 #[derive(Serialize)]
@@ -36,17 +38,26 @@ struct ValueObject<'a> {
     note: Option<&'a str>,
 }
 
+pub fn write_start(out: &mut dyn Write) -> io::Result<()> {
+    write!(out, "{{\"format\": {FORMAT}, \"runs\": [")
+}
+
 /// A line for each run, so that the document is written as it goes and still suits `grep`.
-pub fn write(out: &mut dyn Write, runs: &[Run]) -> io::Result<()> {
-    write!(out, "{{\"format\": {FORMAT}, \"runs\": [")?;
-    for (index, run) in runs.iter().enumerate() {
-        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
-        out.write_all(&serde_json::to_vec(&object(run))?)?;
-    }
+pub fn write(out: &mut dyn Write, runs: &[Run], are_first: bool) -> io::Result<()> {
+    batches::write_each(out, runs, batches::rows_of, |out, at, run| {
+        // The serializer writes a few bytes at a time.
+        let mut out = io::BufWriter::new(out);
+        out.write_all(if are_first && at == 0 { b"\n" } else { b",\n" })?;
+        serde_json::to_writer(&mut out, &object(run))?;
+        out.flush()
+    })
+}
+
+pub fn write_end(out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "\n]}}")
 }
 
-fn object(run: &Run) -> RunObject<'_> {
+fn each_value<S: Serializer>(run: &&Run, serializer: S) -> Result<S::Ok, S::Error> {
     let status = run.status();
     let values = run.values().map(|(series, size, metric, value)| ValueObject {
         series: &series.labels,
@@ -57,16 +68,20 @@ fn object(run: &Run) -> RunObject<'_> {
         usable: status.is_usable() && value.defect.is_none(),
         note: value.defect,
     });
+    serializer.collect_seq(values)
+}
+
+fn object(run: &Run) -> RunObject<'_> {
     RunObject {
         source: &run.source,
         run: run.index,
         suite: Some(run.suite.as_str()).filter(|name| !name.is_empty()),
         test: Some(run.test.as_str()).filter(|name| !name.is_empty()),
-        status,
+        status: run.status(),
         rows: run.printed_rows,
         step: &run.step,
         facts: &run.facts,
         findings: &run.findings,
-        values: values.collect(),
+        values: run,
     }
 }

@@ -1,5 +1,6 @@
 //! Results as text, a file for each format. Nothing here prints or reads a file, and text from logs stays text.
 
+mod batches;
 mod bisect;
 mod cell;
 mod csv;
@@ -11,12 +12,11 @@ mod nodes;
 mod page;
 mod plan;
 mod run;
+mod run_writer;
 mod sheet;
 mod summary;
 mod tables;
 mod verdict;
-
-use std::io::{self, Write};
 
 pub use self::bisect::{bisect_lines, write_bisection};
 pub use self::cell::Cell;
@@ -26,17 +26,9 @@ pub use self::html::{html_page, is_page};
 pub use self::nodes::write_nodes;
 pub use self::plan::{describe_plan, every_step, plan_overview};
 pub use self::run::closing_line;
+pub use self::run_writer::{RunWriter, write_runs};
 pub use self::sheet::Sheet;
-pub use self::summary::{write_problems, write_summary};
+pub use self::summary::{Summary, write_problems, write_summary};
 pub use self::tables::{describe_findings, run_title};
 pub use self::verdict::words::verdict_line;
 pub use self::verdict::{Report, write_limits};
-use crate::model::Run;
-
-pub fn write_runs(out: &mut dyn Write, runs: &[Run], format: Format) -> io::Result<()> {
-    match format {
-        Format::Csv => csv::write(out, runs),
-        Format::Json => json::write(out, runs),
-        Format::Table | Format::Markdown => tables::write(out, runs, format),
-    }
-}

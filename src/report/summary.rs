@@ -66,36 +66,70 @@ fn source_of(run: &Run) -> String {
 }
 
 /// The repeats of a step share a line, with the median of the usable ones.
-pub fn write_summary(out: &mut dyn Write, runs: &[&Run], format: Format) -> io::Result<()> {
-    let lines = by_test(runs);
-    let several_folders = runs.iter().any(|run| source_of(run) != source_of(runs[0]));
-    let mut sheet = Sheet::new(if format.is_for_people() { &FOR_PEOPLE } else { &FOR_SCRIPTS });
-    let row_of = |repeats: &Vec<&Run>| {
-        let is_shown = repeats[0].step.is_none() || several_folders || !format.is_for_people();
-        line(is_shown.then(|| source_of(repeats[0])), repeats, format)
-    };
-    sheet.rows = lines.par_iter().map(row_of).collect();
-    if !format.is_for_people() {
-        return sheet.write(out, format);
+pub struct Summary {
+    format: Format,
+    /// Each starts with its source.
+    lines: Vec<Vec<Cell>>,
+    /// For each line.
+    is_of_step: Vec<bool>,
+    problems: Vec<Run>,
+}
+
+impl Summary {
+    pub fn new(format: Format) -> Self {
+        Self { format, lines: Vec::new(), is_of_step: Vec::new(), problems: Vec::new() }
     }
-    Page { out, format }.sheet(sheet)?;
-    write_problems(out, runs, format)
+
+    /// All the repeats of a step must come at once.
+    pub fn add(&mut self, runs: &[&Run]) {
+        let (tests, format) = (by_test(runs), self.format);
+        self.lines.par_extend(tests.par_iter().map(|repeats| line(repeats, format)));
+        self.is_of_step.extend(tests.iter().map(|repeats| repeats[0].step.is_some()));
+        self.problems.extend(problems(&tests).map(Run::without_figures));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    pub fn write(self, out: &mut dyn Write) -> io::Result<()> {
+        let Self { format, lines: mut rows, is_of_step, problems } = self;
+        if !format.is_for_people() {
+            return Sheet { rows, ..Sheet::new(&FOR_SCRIPTS) }.write(out, format);
+        }
+        if rows.windows(2).all(|pair| pair[0][0].to_string() == pair[1][0].to_string()) {
+            let of_steps = rows.iter_mut().zip(is_of_step).filter(|(_, is_of_step)| *is_of_step);
+            of_steps.for_each(|(row, _)| row[0] = Cell::Empty);
+        }
+        let mut page = Page { out, format };
+        page.sheet(Sheet { rows, ..Sheet::new(&FOR_PEOPLE) })?;
+        page.problems(problems.iter())
+    }
+}
+
+pub fn write_summary(out: &mut dyn Write, runs: &[&Run], format: Format) -> io::Result<()> {
+    let mut summary = Summary::new(format);
+    summary.add(runs);
+    summary.write(out)
 }
 
 /// What went wrong in each test that has a failed, invalid or retried launch.
 pub fn write_problems(out: &mut dyn Write, runs: &[&Run], format: Format) -> io::Result<()> {
-    let lines = by_test(runs);
-    let worst = lines.iter().filter_map(|repeats| {
+    Page { out, format }.problems(problems(&by_test(runs)))
+}
+
+fn problems<'a>(tests: &[Vec<&'a Run>]) -> impl Iterator<Item = &'a Run> {
+    let worst = tests.iter().filter_map(|repeats| {
         repeats
             .iter()
             .copied()
             .rev()
             .max_by_key(|run| (!run.is_whole(), run.stands(), run.status()))
     });
-    Page { out, format }.problems(worst.filter(|run| run.status() != Status::Ok))
+    worst.filter(|run| run.status() != Status::Ok)
 }
 
-fn line(source: Option<String>, repeats: &[&Run], format: Format) -> Vec<Cell> {
+fn line(repeats: &[&Run], format: Format) -> Vec<Cell> {
     let (first, step) = (repeats[0], repeats[0].step.as_ref());
     let usable: Vec<_> = repeats.iter().copied().filter(|run| run.status().is_usable()).collect();
     let median = |pick: &dyn Fn(&Run) -> Option<&Value>| {
@@ -115,7 +149,7 @@ fn line(source: Option<String>, repeats: &[&Run], format: Format) -> Vec<Cell> {
         false => usable.len().into(),
     };
     row![
-        source,
+        source_of(first),
         first.benchmark(),
         step.and_then(|step| step.image.as_ref()),
         first.nodes(),

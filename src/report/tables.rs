@@ -1,21 +1,22 @@
 //! Runs as tables for people: sizes down the side, and series side by side where they fit.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use rayon::prelude::*;
-
+use super::batches;
 use super::cell::{Cell, row};
 use super::format::Format;
 use super::page::Page;
 use super::sheet::Sheet;
-use crate::model::{Labels, Metric, Run, Series, Status, Value};
+use crate::model::{Labels, Metric, Row, Run, Series, Status, Value};
 use crate::util::text;
 
 /// Columns of values that fit a terminal beside the size.
 const MAX_COLUMNS: usize = 7;
+/// A table is laid out in memory, so a longer one is printed in parts.
+const MAX_ROWS: usize = 10_000;
 
-pub fn write(out: &mut dyn Write, runs: &[Run], format: Format) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, runs: &[Run], format: Format, are_first: bool) -> io::Result<()> {
     // Sweeps of one-row runs, such as FFTs, read best as one table.
     let is_one_row =
         |run: &Run| run.step.is_some() && matches!(&run.series[..], [only] if only.rows.len() == 1);
@@ -25,14 +26,15 @@ pub fn write(out: &mut dyn Write, runs: &[Run], format: Format) -> io::Result<()
             && a.benchmark() == b.benchmark()
             && a.series[0].metrics == b.series[0].metrics
     };
-    let render = |group: &&[Run]| {
-        let mut text = Vec::new();
-        let mut page = Page { out: &mut text, format };
-        if is_one_row(&group[0]) { page.one_row_runs(group) } else { page.run(&group[0]) }
-            .map(|()| text)
-    };
     let groups: Vec<_> = runs.chunk_by(belong_together).collect();
-    out.write_all(&groups.par_iter().map(render).collect::<io::Result<Vec<_>>>()?.join(&b'\n'))
+    let rows = |group: &&[Run]| group.iter().map(batches::rows_of).sum();
+    batches::write_each(out, &groups, rows, |out, at, group| {
+        if at > 0 || !are_first {
+            writeln!(out)?;
+        }
+        let mut page = Page { out, format };
+        if is_one_row(&group[0]) { page.one_row_runs(group) } else { page.run(&group[0]) }
+    })
 }
 
 /// The benchmark and where it stands in its sweep.
@@ -90,7 +92,11 @@ impl Page<'_> {
         self.notes(about.chain(describe_findings(run)))?;
         let distinct_labels = |series: &Series| series.labels.without(&shared);
         if run.series.len() > 1 && run.series.iter().all(|series| series.rows.len() == 1) {
-            for alike in run.series.chunk_by(|a, b| a.metrics == b.metrics) {
+            for alike in run
+                .series
+                .chunk_by(|a, b| a.metrics == b.metrics)
+                .flat_map(|alike| alike.chunks(MAX_ROWS))
+            {
                 let mut sheet = Sheet::new(&["series", "size"]);
                 sheet
                     .header
@@ -115,7 +121,7 @@ impl Page<'_> {
                 .filter(|(series, at)| all.len() <= MAX_COLUMNS || series.metrics[*at].is_tested())
                 .collect();
             for columns in columns.chunks(MAX_COLUMNS) {
-                self.sheet(side_by_side(columns, distinct_labels))?;
+                side_by_side(columns, distinct_labels).try_for_each(|sheet| self.sheet(sheet))?;
             }
         }
         self.footnotes(std::slice::from_ref(run))
@@ -166,30 +172,31 @@ impl Page<'_> {
     }
 }
 
-/// A row for each size. A size that a series has twice gets two rows.
+/// A row for each size, in as many tables as that takes. A size that a series has twice gets two rows.
 fn side_by_side(
     columns: &[(&Series, usize)],
     distinct_labels: impl Fn(&Series) -> Labels,
-) -> Sheet {
-    let mut sheet = Sheet::new(&["size"]);
-    let mut rows: BTreeMap<_, Vec<Cell>> = BTreeMap::new();
-    for (column, (series, at)) in columns.iter().enumerate() {
+) -> impl Iterator<Item = Sheet> {
+    let (mut header, mut remaining) = (vec!["size".to_owned()], Vec::new());
+    for (series, at) in columns {
         let labels = distinct_labels(series);
         let label = labels.iter().map(|label| label.value.clone());
-        sheet.header.push(
-            label.chain([metric_heading(&series.metrics[*at])]).collect::<Vec<_>>().join("\n"),
-        );
-        let mut seen = HashMap::new();
-        for row in &series.rows {
-            let occurrence = *seen.entry(row.size).and_modify(|count| *count += 1).or_insert(0);
-            rows.entry((row.size, occurrence))
-                .or_insert_with(|| vec![Cell::Empty; columns.len()])[column] =
-                cell(&row.values[*at]);
-        }
+        header.push(Vec::from_iter(label.chain([metric_heading(&series.metrics[*at])])).join("\n"));
+        let mut rows = Vec::<&Row>::from_iter(&series.rows);
+        rows.sort_by_key(|row| row.size);
+        remaining.push((rows.into_iter().peekable(), *at));
     }
-    rows.into_iter()
-        .for_each(|((size, _), cells)| sheet.add([Cell::size(size)].into_iter().chain(cells)));
-    sheet
+    let mut rows = std::iter::from_fn(move || {
+        let size = remaining.iter_mut().filter_map(|(rows, _)| Some(rows.peek()?.size)).min()?;
+        let cells = remaining.iter_mut().map(|(rows, at)| {
+            rows.next_if(|row| row.size == size).map_or(Cell::Empty, |row| cell(&row.values[*at]))
+        });
+        Some(Vec::from_iter([Cell::size(size)].into_iter().chain(cells)))
+    });
+    std::iter::from_fn(move || {
+        let rows = Vec::from_iter(rows.by_ref().take(MAX_ROWS));
+        (!rows.is_empty()).then(|| Sheet { header: header.clone(), rows })
+    })
 }
 
 fn shown_metrics(series: &Series) -> impl Iterator<Item = (usize, &Metric)> {

@@ -3,6 +3,7 @@
 //! Job scripts write into it too; `templates/job/script.sh.tera` is the other half of this format.
 
 mod attempt;
+mod damaged;
 mod folder;
 mod format1;
 mod hosts;
@@ -11,6 +12,7 @@ mod results;
 mod step_path;
 mod writing;
 
+pub use self::damaged::{has_lost_its_plan, started_before};
 pub use self::folder::{FolderLock, RunFolder};
 pub use self::hosts::Hosts;
 pub use self::names::RunNames;

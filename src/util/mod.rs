@@ -5,6 +5,7 @@ mod error;
 pub mod files;
 pub mod interrupt;
 pub mod names;
+pub mod numbers;
 pub mod template;
 pub mod text;
 pub mod trace;

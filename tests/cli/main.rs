@@ -19,6 +19,7 @@ mod plan;
 mod profiles;
 mod released;
 mod report;
+mod saved_files;
 mod secrets;
 #[path = "../support/mod.rs"]
 mod support;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::ui;
 use crate::app::SweepRequest;
 use crate::app::answer::{self, Exit};
-use crate::app::inputs::{Inputs, LogOptions};
+use crate::app::inputs::{Listing, LogOptions};
 use crate::model::parse_threshold;
 use crate::report::{Report, VerdictFormat};
 use crate::stack::{Override, Stack, load_stack};
@@ -81,12 +81,12 @@ pub struct LogArguments {
 }
 
 impl LogArguments {
-    /// Says what it skips. The caller shows the errors, before or after its results.
-    pub fn read(&self, paths: &[PathBuf]) -> Result<Inputs> {
-        let inputs =
-            LogOptions { test: self.test.clone(), expect_efa: self.expect_efa }.read(paths)?;
-        inputs.notes.iter().for_each(ui::say);
-        Ok(inputs)
+    /// Says what it skips.
+    pub fn list(&self, paths: &[PathBuf]) -> Result<Listing> {
+        let listing =
+            LogOptions { test: self.test.clone(), expect_efa: self.expect_efa }.list(paths)?;
+        listing.notes.iter().for_each(ui::say);
+        Ok(listing)
     }
 }
 

@@ -17,7 +17,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::verdict::{Report, words};
-use crate::analysis::Dataset;
+use crate::analysis::{Dataset, Overview};
 use crate::model::{Finding, Run};
 use crate::util::template::{self, Templates};
 use crate::util::{Result, text};
@@ -54,7 +54,7 @@ pub fn html_page(report: &Report, command: &str) -> Result<String> {
         })
     });
     let history = report.history.as_ref().map(|history| {
-        let versions = (1..).zip(history.versions).zip(&history.differences);
+        let versions = (1..).zip(&history.versions).zip(&history.differences);
         let versions = versions.map(|((number, dataset), differences)| {
             json!({"number": number, "dataset": describe(dataset), "differences": differences})
         });
@@ -65,7 +65,7 @@ pub fn html_page(report: &Report, command: &str) -> Result<String> {
         "unfinished": report.unfinished().map(words::unfinished),
         "no_verdict": words::no_verdict(report),
         "comparisons": Vec::from_iter(comparisons),
-        "datasets": Vec::from_iter(report.datasets.iter().map(|dataset| describe(dataset))),
+        "datasets": Vec::from_iter(report.datasets.iter().map(|dataset| describe(&Overview::of(dataset)))),
         "warnings": report.warnings(),
         "history": history,
         "nodes": report.nodes.map(nodes::map),
@@ -88,22 +88,13 @@ struct Figures {
     sections: IndexMap<&'static str, Vec<chart::Card>>,
 }
 
-fn describe(dataset: &Dataset) -> serde_json::Value {
-    let gpu = dataset.usable_runs().find_map(|run| run.facts.gpu.clone());
-    let pins = dataset.origin.iter().flat_map(|origin| &origin.image.software.versions);
-    let mut versions: IndexMap<_, _> =
-        pins.map(|(name, version)| (name, version.to_string())).collect();
-    for (name, version) in dataset.usable_runs().take(1).flat_map(|run| &run.facts.versions) {
-        versions.entry(name).or_insert_with(|| version.clone());
-    }
+fn describe(dataset: &Overview) -> serde_json::Value {
     let facts = [
-        dataset
-            .origin
-            .map(|origin| origin.provenance.time.strftime("%Y-%m-%d %H:%M UTC").to_string()),
-        Some(text::count(dataset.usable_runs().count(), "usable run")),
-        dataset.instance().map(|instance| instance.name.clone()).or(gpu),
+        dataset.time.map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string()),
+        Some(text::count(dataset.usable_runs, "usable run")),
+        dataset.hardware.clone(),
     ];
-    let versions = versions.iter().map(|(name, version)| format!("{name} {version}"));
+    let versions = dataset.versions.iter().map(|(name, version)| format!("{name} {version}"));
     json!({
         "name": dataset.name,
         "facts": Vec::from_iter(facts.into_iter().flatten()).join(", "),

@@ -20,7 +20,7 @@ fn card(history: &History, trend: &Trend) -> Card {
             change_point.ranges.iter().map(move |range| (change_point, range))
         })
     };
-    let all = &trend.entries[trend.entries.len() - 1].curve.sizes;
+    let all = &trend.entries[trend.entries.len() - 1].tested.sizes;
     let middle = |first: Option<Bytes>, last| {
         let inside: Vec<_> = all.iter().filter(|size| (first..=last).contains(size)).collect();
         inside.get(inside.len() / 2).map_or(first, |size| **size)
@@ -31,11 +31,13 @@ fn card(history: &History, trend: &Trend) -> Card {
     sizes.sort();
     let chart = |size: Option<Bytes>| {
         // Small sizes print a rate of zero, and are better known by their time.
-        let is_reported = trend.reported_as.position(size).is_some() && size != all[0];
-        let like = if is_reported { trend.reported_as } else { trend.entries[0].curve };
+        let is_reported = trend.reported_as.position(size).is_some()
+            && size != all[0]
+            && !trend.reported_as.is_like(&trend.tested);
+        let like = if is_reported { &trend.reported_as } else { &trend.tested };
         let point = |entry: &TrendEntry| {
-            let curve = entry.case.curves.iter().find(|curve| curve.is_like(like))?;
-            Some((entry.version as f64, curve.spread(curve.position(size)?)))
+            let curve = if is_reported { entry.reported_as.as_ref()? } else { &entry.tested };
+            Some((entry.version as f64, curve.spread(size)?))
         };
         let name = size.map_or_else(
             || like.metric.name.to_string(),
@@ -44,7 +46,7 @@ fn card(history: &History, trend: &Trend) -> Card {
         let here = ranges().filter(|(_, range)| (range.first..=range.last).contains(&size));
         Chart {
             names: (1..)
-                .zip(history.versions)
+                .zip(&history.versions)
                 .map(|(at, dataset)| format!("{at}. {}", dataset.name))
                 .collect(),
             marks: here
@@ -69,8 +71,8 @@ fn card(history: &History, trend: &Trend) -> Card {
         )
     };
     Card {
-        title: trend.title.to_owned(),
-        subtitle: trend.series.to_string(),
+        title: trend.title.clone(),
+        subtitle: trend.tested.series.to_string(),
         verdict: ranges().map(|(_, range)| range.verdict).max(),
         notes: ranges().map(note).collect(),
         charts: sizes.into_iter().map(chart).collect(),

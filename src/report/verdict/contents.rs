@@ -11,7 +11,7 @@ pub struct Report<'a> {
     /// Those whose curves are shown. If there are comparisons, the first is their base.
     pub datasets: Vec<&'a Dataset<'a>>,
     pub comparisons: Vec<Comparison<'a>>,
-    pub history: Option<History<'a>>,
+    pub history: Option<History>,
     /// The datasets of which any failed run fails the report.
     pub gated: &'a [Dataset<'a>],
     pub nodes: Option<&'a Diagnosis<'a>>,

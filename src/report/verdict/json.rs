@@ -7,8 +7,10 @@ use serde_json::{Value as Json, json};
 use super::contents::Report;
 use crate::analysis::trend::{ChangePoint, History, Trend};
 use crate::analysis::{
-    Case, Comparison, Curve, CurveResult, DEFAULT_THRESHOLD, Dataset, RangeResult, TestResult,
+    Case, Comparison, Curve, CurveResult, DEFAULT_THRESHOLD, Overview, RangeResult, Subject,
+    TestResult,
 };
+use crate::model::Labels;
 
 /// Keys may be added within a format; none is removed or changes its meaning.
 pub const VERDICT_FORMAT: u32 = 1;
@@ -38,13 +40,16 @@ fn comparison(comparison: &Comparison) -> Json {
 }
 
 /// An object with the keys that say which test it is about, and those of `more`.
-pub fn about(case: &Case, mut more: Json) -> Json {
-    let subject = &case.subject;
+pub fn about(case: &Case, more: Json) -> Json {
+    with_subject(&case.subject, &case.variant, more)
+}
+
+fn with_subject(subject: &Subject, variant: &Labels, mut more: Json) -> Json {
     more["benchmark"] = json!(subject.benchmark);
     more["nodes"] = json!(subject.nodes);
     more["ranks"] = json!(subject.ranks);
     more["placement"] = json!(subject.placement);
-    more["variant"] = json!(case.variant);
+    more["variant"] = json!(variant);
     more
 }
 
@@ -101,20 +106,20 @@ fn range(range: &RangeResult) -> Json {
 }
 
 fn history(history: &History) -> Json {
-    let version = |(dataset, differences): (&Dataset, _)| {
-        let time = dataset.origin.map(|origin| format!("{:.0}", origin.provenance.time));
+    let version = |(dataset, differences): (&Overview, _)| {
+        let time = dataset.time.map(|time| format!("{time:.0}"));
         json!({"name": dataset.name, "time": time, "differences": differences})
     };
     let change_point = |trend: &Trend, change_point: &ChangePoint| {
         let more = json!({
-            "series": trend.series,
+            "series": trend.tested.series,
             "metric": trend.reported_as.metric.name,
             "version": history.versions[change_point.version].name,
             "after": history.versions[change_point.after].name,
             "differences": change_point.differences,
             "ranges": Vec::from_iter(change_point.ranges.iter().map(range)),
         });
-        about(trend.entries[0].case, more)
+        with_subject(&trend.subject, &trend.variant, more)
     };
     let change_points = history
         .trends

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::contents::Report;
 use crate::analysis::trend::{ChangePoint, History, Trend};
 use crate::analysis::{
-    Basis, Comparison, CurveResult, Dataset, Difference, LARGE_PERCENT, MAX_ADVISED_REPEATS,
+    Basis, Comparison, CurveResult, Difference, LARGE_PERCENT, MAX_ADVISED_REPEATS, Overview,
     Progress, RangeResult, TestResult, Verdict,
 };
 use crate::report::cell::Cell;
@@ -208,7 +208,7 @@ pub fn repeats_needed(range: &RangeResult) -> String {
 
 /// The versions at which anything took a step, each with what changed there and a line a test.
 pub fn change_points(history: &History) -> Vec<Group> {
-    let at_version = |(version, dataset): (usize, &Dataset)| {
+    let at_version = |(version, dataset): (usize, &Overview)| {
         let of_trend = |trend| Some((trend, change_point_of(trend, version)?));
         let found: Vec<_> = history.trends.iter().filter_map(of_trend).collect();
         let ranges = found.iter().flat_map(|(_, change_point)| &change_point.ranges);
@@ -233,7 +233,7 @@ fn transition(difference: &Difference) -> String {
     format!("{} {} to {}", difference.name, difference.baseline, difference.candidate)
 }
 
-fn change_point_of<'a>(trend: &'a Trend, version: usize) -> Option<&'a ChangePoint> {
+fn change_point_of(trend: &Trend, version: usize) -> Option<&ChangePoint> {
     trend.change_points.iter().find(|change_point| change_point.version == version)
 }
 
@@ -249,7 +249,7 @@ fn change_point_line(history: &History, trend: &Trend, change_point: &ChangePoin
         .iter()
         .filter(|extra| !history.differences[change_point.version].contains(extra));
     let extra = String::from_iter(extra.map(|extra| format!("; {}", transition(extra))));
-    let parts = [trend.title, &trend.series.to_string(), &ranges.join("; ")];
+    let parts = [trend.title.as_str(), &trend.tested.series.to_string(), &ranges.join("; ")];
     Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(", ")
         + &gap.unwrap_or_default()
         + &extra

@@ -1,14 +1,17 @@
 # Writes nccl-tests logs with made-up figures. mode=many: 1,000 files of 5 kB under logs/.
 # mode=sides: as many, under old/ and new/, of `tests` different tests.
+# mode=steps: a log and a record in each step's folder on standard input, after its night's number; 20% slower from night 300.
+# mode=long: one log with `rows` sizes on standard output.
 # mode=debug: one log of 1 GB on standard output, with mpirun's tags and NCCL's INFO lines.
 
 function put(text) {
-    if (mode != "debug") print text >file
-    else print "[1,0]<stdout>:" text
+    if (mode == "debug") print "[1,0]<stdout>:" text
+    else if (mode == "long") print text
+    else print text >file
 }
 
 function place(size,    time) {
-    time = (30 + size / 250000) * (1 + rand() / 50)
+    time = (30 + size / 250000) * (1 + rand() / 50) * slowdown
     return sprintf("  %7.1f  %6.2f  %6.2f  %6d", time, size / time / 1000, size / time / 1000 * 1.875, 0)
 }
 
@@ -29,7 +32,7 @@ function write_log(debug_lines_per_row,    rank, size) {
         put(sprintf("#  Rank %2d Group  0 Pid   %d on gpu-%d device  %d [0x53] NVIDIA H100 80GB HBM3", rank, 4100 + rank, rank / 8, rank % 8))
     put("#       size         count      type   redop    root     time   algbw   busbw  #wrong     time   algbw   busbw  #wrong")
     put("#        (B)    (elements)                               (us)  (GB/s)  (GB/s)             (us)  (GB/s)  (GB/s)")
-    for (size = 8; size <= 8589934592; size *= 2) {
+    for (size = first; size <= last; size = mode == "long" ? size + first : size * 2) {
         debug_lines(debug_lines_per_row)
         put(sprintf("%12.0f  %12.0f     float     sum      -1", size, size / 4) place(size) place(size))
     }
@@ -37,9 +40,26 @@ function write_log(debug_lines_per_row,    rank, size) {
     put("# Avg bus bandwidth    : 120.5")
 }
 
+function write_steps() {
+    while ((getline) > 0) {
+        slowdown = $1 < 300 ? 1 : 1.2
+        file = $2 "/1.log"
+        write_log(0)
+        close(file)
+        file = $2 "/1.json"
+        put("{\"format\": 1, \"outcome\": \"exited\", \"exit_code\": 0, \"started\": " $1 ", \"ended\": " $1 ", \"allocation\": \"job\"}")
+        close(file)
+    }
+}
+
 BEGIN {
     iterations = 20
+    slowdown = 1
+    first = mode == "long" ? 4096 : 8
+    last = mode == "long" ? rows * first : 8589934592
     if (mode == "debug") write_log(270000)
+    else if (mode == "long") write_log(0)
+    else if (mode == "steps") write_steps()
     else for (number = 0; number < 1000; number++) {
         file = (mode == "many" ? "logs/" : number < 500 ? "old/" : "new/") number ".log"
         if (mode == "sides") iterations = 20 + number % tests

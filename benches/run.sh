@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# benches/run.sh [render|squash|parse|compare|plan|slurm]...: measures the release build against its
-# targets, and exits with 1 if one is missed. docs/performance.md has the method.
+# benches/run.sh [render|squash|parse|long|compare|limits|year|plan|slurm]...: measures the release build
+# against its targets, and exits with 1 if one is missed. docs/performance.md has the method.
 # The bench_ functions are called by name.
 # shellcheck disable=SC2317,SC2329
 set -euo pipefail
@@ -35,7 +35,7 @@ megabytes() {
         peak=$now
         sleep 0.01
     done
-    wait $!
+    wait $! || (($? == 3))
     echo $((peak * 1024 / 1000000))
 }
 
@@ -87,6 +87,62 @@ bench_parse() {
     report "parse a $((bytes / 1000000)) MB debug log" "$(ratio $((bytes / 1000)) "$(milliseconds 3 "$fabricbench" parse debug.log)")" MB/s '>= 300'
     report "  memory" "$(megabytes "$fabricbench" parse debug.log)" MB '< 50'
     rm debug.log
+}
+
+bench_long() {
+    local format
+    awk -v mode=long -v rows=990000 -f "$project/benches/nccl-logs.awk" >long.log
+    for format in csv json table markdown; do
+        report "parse --format $format, one log of 990,000 rows" \
+            "$(milliseconds 1 "$fabricbench" parse long.log --format "$format")" ms
+        report "  memory" "$(megabytes "$fabricbench" parse long.log --format "$format")" MB '< 600'
+    done
+    rm long.log
+}
+
+# Each limit is about one size, and then about all sizes up to it.
+bench_limits() {
+    local start
+    awk -v mode=long -v rows=30000 -f "$project/benches/nccl-logs.awk" >all_reduce.log
+    for start in '' 4K..; do
+        { echo test,size,minimum; seq -f "all_reduce,$start%gK,0.1" 4 4 120000; } >limits.csv
+        report "compare 30,000 limits with 30,000 sizes${start:+, as ranges}" \
+            "$(milliseconds 5 "$fabricbench" compare limits.csv all_reduce.log)" ms '< 1000'
+    done
+}
+
+# 365 run folders of 100 steps each: $1 tests, with as many repeats as that takes.
+write_year() {
+    local night
+    cat >nightly.yaml <<SWEEP
+cluster: { instance: p5.48xlarge }
+repeats: $((100 / $1))
+benchmarks:
+  - { run: nccl/all_reduce, nodes: 2, env: { NCCL_NSOCKS_PERTHREAD: [$(seq -s , "$1")] } }
+SWEEP
+    rm -rf runs
+    for night in $(seq 365); do
+        "$fabricbench" plan nightly.yaml -o "runs/$night" --format csv 2>/dev/null |
+            awk -F , -v night="$night" 'NR == 1 { while ($++column != "step"); next } { print night, "runs/" night "/steps/" $column }'
+        mkdir -p "runs/$night/jobs"
+        printf 'host gpu-%d kernel 6.8.0\n' 0 1 | tee "runs/$night/jobs/job.before" >"runs/$night/jobs/job.after"
+    done >steps
+    cut -d ' ' -f 2 steps | xargs mkdir -p
+    awk -v mode=steps -f "$project/benches/nccl-logs.awk" <steps
+}
+
+# With one repeat, the verdict is inconclusive.
+report_year() { "$fabricbench" report runs -o out || (($? == 3)); }
+
+bench_year() {
+    local tests
+    for tests in 20 100; do
+        write_year "$tests"
+        report "report a year of nights with 100 steps each, tests: $tests" "$(milliseconds 3 report_year)" ms '< 10000'
+        grep -q -F 'Change point at runs/300' out
+        report "  memory" "$(megabytes "$fabricbench" report runs -o out)" MB '< 300'
+    done
+    rm -rf runs
 }
 
 # 1,000 logs: as 100 tests with five repeats, and as one test with 500.
@@ -145,6 +201,6 @@ bench_slurm() {
     report "  against a hand-written srun loop" "$(ratio "$ours" "$theirs")" times '<= 1.2'
 }
 
-(($# > 0)) || set -- render parse compare plan slurm squash
+(($# > 0)) || set -- render parse long compare limits year plan slurm squash
 for name; do "bench_$name"; done
 exit $missed

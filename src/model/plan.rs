@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::benchmark_name::ascii_benchmark;
 use super::cluster::Cluster;
 use super::image::Image;
 use super::labels::Labels;
@@ -174,6 +175,7 @@ impl Plan {
                 image.software.paths.remove("workload");
             }
             for configuration in &mut plan.configurations {
+                configuration.benchmark = ascii_benchmark(&configuration.benchmark).into();
                 (
                     configuration.id,
                     configuration.shown_id,

@@ -178,7 +178,7 @@ fn each_node_gets_a_job_beside_the_other_placements_whose_ids_stay() {
     assert_eq!(alone[0], beside[0]);
     assert_eq!(beside.len(), 1 + 2 * 5);
     assert_eq!(
-        sandbox.sh("cd run/scripts; grep -e --nodelist= -e --constraint= node-n3-01.sbatch"),
+        sandbox.sh("cd run/scripts; grep -E '^#SBATCH.*(nodelist|constraint)' node-n3-01.sbatch"),
         "#SBATCH --nodelist=n3\n#SBATCH '--constraint=(efa|ib)'\n"
     );
     assert_holds(&sandbox.read("run/scripts/2n-01.sbatch"), &["--nodelist=n1,n3"]);

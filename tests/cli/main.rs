@@ -22,6 +22,7 @@ mod profiles;
 mod released;
 mod report;
 mod run_faults;
+mod saved_files;
 mod secrets;
 #[path = "../support/mod.rs"]
 mod support;

@@ -49,8 +49,9 @@ follow() {
 # Lets a moment pass. Fails once the run has given its answer, and starts `run` again if it gave up.
 tend() {
     sleep 0.3
-    # Slurm holds a requeued job back for two minutes.
-    squeue -h -t pending -o '%i %r' 2>/dev/null | sed -n 's/ BeginTime$//p' | xargs -r -I{} scontrol update job={} starttime=now 2>/dev/null
+    # Slurm holds a requeued job back for two minutes. Within the same second, it mixes up its steps.
+    SLURM_TIME_FORMAT=%s squeue -h -t pending -o '%i %V %r' 2>/dev/null | awk -v now="$EPOCHSECONDS" '$3 == "BeginTime" && $2 < now - 5 { print $1 }' |
+        xargs -r -I{} scontrol update job={} starttime=now 2>/dev/null
     [[ -n $follower ]] || return 1
     kill -0 "$follower" 2>/dev/null && return
     wait "$follower"

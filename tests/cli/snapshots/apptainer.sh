@@ -170,9 +170,11 @@ on_each_node() {
 
 ask_slurm() { timeout --kill-after=10 60 "$@" </dev/null 2>&1; }
 
-# is_launch_error <LOG: whether srun says that Slurm failed it, which no benchmark's failure makes it say.
+# is_launch_error LOG: whether srun says that Slurm failed it, which no benchmark's failure makes it say.
 is_launch_error() {
-    grep -aqE '^srun: (error: .*(Unable to (contact slurm controller|confirm allocation|create step)|Task launch for .* failed|io error with slurmstepd|Node failure on|Socket timed out)|Cancelled pending job step)'
+    grep -aqE '^srun: (error: .*(Unable to (contact slurm controller|confirm allocation|create step)|Task launch for .* failed|io error with slurmstepd|Node failure on|Socket timed out)|Cancelled pending job step)' "$1" && return
+    # A rank that ends at once can also keep the others from being launched.
+    grep -aqE '^srun: error: task [0-9]+ launch failed' "$1" && ! grep -aqE '^srun: error: .*(Exited with exit code|Segmentation fault|Aborted)' "$1"
 }
 
 # Waits out a restart of the controller. Fails, and sets `trouble`, if the job is losing its nodes.
@@ -238,17 +240,17 @@ find_trouble() {
     (($2 != 0)) || grep -aqF ' CANCELLED AT ' "$1" || return 0
     has_its_nodes || return 0
     blame node-lost true && return
-    if stuck=$(stuck_step); then
-        trouble='node-wedged'
-        blame node-wedged bash -c "$(declare -f has_ended); has_ended $stuck"
-        return
-    fi
+    stuck=$(stuck_step) && trouble='node-wedged'
+    # A controller that has lost track of a step that we killed doesn't list it.
+    [[ -n $stuck || ! $2 =~ ^(124|137)$ ]] || stuck=$(grep -aoE "(STEP |StepId=)${job_id}[.][0-9]+" "$1" | grep -m 1 -o '[0-9.]*$')
+    [[ -z $stuck ]] || blame node-wedged bash -c "$(declare -f has_ended); has_ended $stuck"
+    [[ -z $trouble ]] || return 0
     if lacked_space "$1"; then
         has_space . || { trouble='disk-full' && return; }
         blame no-space bash -c "$(declare -f has_space); has_space /tmp /dev/shm" && return
     fi
     blame gpu-lost bash -c '! hash nvidia-smi 2>/dev/null || nvidia-smi -L >/dev/null' && return
-    ! is_launch_error <"$1" || trouble='launch-failed'
+    ! is_launch_error "$1" || trouble='launch-failed'
 }
 
 find_why_stopped() {
@@ -288,9 +290,10 @@ launch() {
     # A process that the step has left behind can keep the log open.
     read -r -t 10 -u 4 loss
     [[ -z $loss ]] || trouble='disk-full'
-    [[ -n $stopping$resumed$trouble ]] || find_trouble "$1" "$code"
-    # Both signals also upset the search for a cause, so they outrank what it found.
-    [[ -z $resumed ]] || trouble=suspended suspects=''
+    [[ -n $stopping$trouble ]] || find_trouble "$1" "$code"
+    # Both signals also upset the search for a cause, so they outrank what it found. A job that is
+    # being ended gets the one just before the other.
+    [[ -z $resumed || $trouble =~ ^(stopped|preempted)$ ]] || trouble=suspended suspects=''
     [[ -z $stopping ]] || trouble=stopped suspects=''
 }
 

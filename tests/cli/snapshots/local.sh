@@ -199,9 +199,10 @@ launch() {
     # A process that the step has left behind can keep the log open.
     read -r -t 10 -u 4 loss
     [[ -z $loss ]] || trouble='disk-full'
-    [[ -n $stopping$resumed$trouble ]] || find_trouble "$1" "$code"
-    # Both signals also upset the search for a cause, so they outrank what it found.
-    [[ -z $resumed ]] || trouble=suspended suspects=''
+    [[ -n $stopping$trouble ]] || find_trouble "$1" "$code"
+    # Both signals also upset the search for a cause, so they outrank what it found. A job that is
+    # being ended gets the one just before the other.
+    [[ -z $resumed || $trouble =~ ^(stopped|preempted)$ ]] || trouble=suspended suspects=''
     [[ -z $stopping ]] || trouble=stopped suspects=''
 }
 

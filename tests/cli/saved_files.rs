@@ -56,7 +56,7 @@ fn nights() -> Sandbox {
 const DAMAGE: [&str; 3] = [
     ": >runs/N/plan.json",
     "mkdir -p runs/N/jobs; rm runs/N/plan.json",
-    "sed -i 's/exited/x/' runs/N/steps/*.r2/1.json",
+    r#"sed -i 's/"format": 1/"format": 9/' runs/N/steps/*.r2/1.json"#,
 ];
 
 #[test]
@@ -70,6 +70,15 @@ fn a_damaged_night_is_skipped_only_if_its_records_show_it_to_be_old() {
             "3" => ended.exits(2).says(&["error: ", "runs/3"]),
             _ => ended.exits(1).says(&[&format!("warning: skipped runs/{night}, an earlier run")]),
         };
+    }
+}
+
+#[test]
+fn a_damaged_record_or_a_tidied_log_in_an_old_night_hides_no_regression() {
+    for damage in ["sed -i 's/exited/x/' runs/[12]/steps/*.r2/1.json", "rm runs/2/steps/*/1.log"] {
+        let sandbox = nights();
+        sandbox.sh(damage);
+        sandbox.run("report runs").exits(1).prints(&["1 regression"]);
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Case<'a> {
     pub failed: Vec<&'a Run>,
     /// Steps that have not run to their end, which says nothing of the benchmark.
     pub pending: Vec<&'a Run>,
-    /// Steps that were skipped, or whose logs are gone, which says nothing of it either.
+    /// Steps that were skipped, or whose files are lost, which says nothing of it either.
     pub unmeasured: Vec<&'a Run>,
     pub curves: Vec<Curve>,
     /// Known where its instance type is.

@@ -68,7 +68,7 @@ impl<'a> Dataset<'a> {
         let unmeasured = dataset.cases.iter().flat_map(|case| &case.unmeasured);
         let (skipped, lost): (Vec<&Run>, Vec<_>) = unmeasured.partition(|run| run.is_skipped());
         dataset.warn(&skipped, "skipped after a failure");
-        dataset.warn(&lost, "whose log has been deleted or cut");
+        dataset.warn(&lost, "whose log or record has been lost");
         dataset
     }
 

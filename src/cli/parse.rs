@@ -74,6 +74,11 @@ fn say_what_is_left_out(path: &Path, runs: &[Run]) {
     if let skipped @ 1.. = count(Run::is_skipped) {
         ui::warn(format!("{skipped} of the {steps} steps in {path} were skipped after a failure"));
     }
+    if let lost @ 1.. = count(|run| run.is_unmeasured() && !run.is_skipped()) {
+        ui::warn(format!(
+            "{lost} of the {steps} steps in {path} have lost their log or their record"
+        ));
+    }
     if retried > 0 {
         ui::warn(format!(
             "in {path}, {} failed and then got a retry",

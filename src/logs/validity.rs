@@ -26,6 +26,8 @@ pub enum StepEnd {
     Skipped(SkipReason),
     /// Or still running. It says nothing of the benchmark.
     Interrupted,
+    /// Its record is damaged.
+    Unknown,
     TimedOut,
     Exited(i32),
 }
@@ -50,8 +52,8 @@ pub struct StepFacts<'a> {
 fn status_of(kind: &FindingKind, expects_efa: bool) -> Status {
     use FindingKind::*;
     match kind {
-        BelowMinimum | EndedEarly | ExitCode | Interrupted | LogLost | NcclTestFailure | NoRows
-        | Skipped | TimedOut | UnreadableLog | Catalogued(_) => Status::Failed,
+        BelowMinimum | EndedEarly | ExitCode | Interrupted | ResultLost | NcclTestFailure
+        | NoRows | Skipped | TimedOut | UnreadableLog | Catalogued(_) => Status::Failed,
         WrongRanks | WrongTest | WrongValues | WrongVersion => Status::Invalid,
         SocketFallback if expects_efa => Status::Invalid,
         CutShort | Interleaved | LogCapped | LostRows | MissingRows => Status::Incomplete,
@@ -185,13 +187,20 @@ fn add_ending(findings: &mut Vec<(Finding, bool)>, run: &Run, step: &StepFacts) 
             ending(FindingKind::Skipped, &format!("it was skipped, as {why}"), retry)
         }
         // An interruption says nothing of the benchmark, but wrong values before it do.
-        StepEnd::Interrupted if step.is_retried && has(FindingKind::WrongValues) => {
+        StepEnd::Interrupted | StepEnd::Unknown
+            if step.is_retried && has(FindingKind::WrongValues) =>
+        {
             return findings.retain(|(_, is_echo)| !is_echo);
         }
         StepEnd::Interrupted => ending(
             FindingKind::Interrupted,
             "the step was interrupted, or is still running",
             "`fabricbench run` on the folder finishes it",
+        ),
+        StepEnd::Unknown => ending(
+            FindingKind::ResultLost,
+            "the record of how it ended is damaged",
+            "`fabricbench run` on the folder runs it again",
         ),
         StepEnd::TimedOut => {
             let seconds = step.configuration.timeout_seconds;
@@ -212,7 +221,7 @@ fn add_ending(findings: &mut Vec<(Finding, bool)>, run: &Run, step: &StepFacts) 
             if step.log == LogState::Gone || step.log == LogState::Shortened && lacks_rows =>
         {
             let cause = "it ran to its end, but its log has been deleted or cut since";
-            ending(FindingKind::LogLost, cause, &format!("restore the log; or {retry} again"))
+            ending(FindingKind::ResultLost, cause, &format!("restore the log; or {retry} again"))
         }
         // Nothing in a command's own output tells how many values it printed.
         StepEnd::Exited(0) if has(FindingKind::LogCapped) && (lacks_rows || metrics.is_some()) => {

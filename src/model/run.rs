@@ -51,7 +51,7 @@ impl Run {
 
     /// Whether it is a step that will have no result, and has shown no fault of the benchmark.
     pub fn is_unmeasured(&self) -> bool {
-        self.is_skipped() || self.has_finding(FindingKind::LogLost)
+        self.is_skipped() || self.has_finding(FindingKind::ResultLost)
     }
 
     /// False for what only stands for a step that has yet to start.

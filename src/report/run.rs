@@ -21,7 +21,7 @@ pub fn closing_line(report: &Report, runs: &[Run]) -> String {
         _ => Some(format!("{failed} of {steps} failed")),
     };
     let skipped = (skipped > 0).then(|| format!("{} skipped", text::count(skipped, "step")));
-    let lost = (lost > 0).then(|| format!("{} deleted or cut", text::count(lost, "log")));
+    let lost = (lost > 0).then(|| format!("{} lost", text::count(lost, "result")));
     let retries = (!retried.is_empty()).then(|| {
         let wrong = retried.iter().filter(|run| run.stands()).count();
         let wrong = (wrong > 0)

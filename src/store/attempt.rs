@@ -110,6 +110,7 @@ fn read_record(path: &Path) -> Result<Option<Record>> {
 impl Attempt {
     pub(super) fn end(&self) -> StepEnd {
         match self.record.as_ref().map(|record| (record.outcome, record.exit_code)) {
+            None if self.has_damaged_record => StepEnd::Unknown,
             None | Some((AttemptOutcome::Interrupted, _)) => StepEnd::Interrupted,
             Some((AttemptOutcome::TimedOut, _)) => StepEnd::TimedOut,
             Some((AttemptOutcome::Exited, code)) => StepEnd::Exited(code),
@@ -118,7 +119,7 @@ impl Attempt {
 
     /// Whether the step needs no further attempt.
     pub fn is_final(&self) -> bool {
-        !self.is_superseded && !matches!(self.end(), StepEnd::Interrupted)
+        !self.is_superseded && matches!(self.end(), StepEnd::Exited(_) | StepEnd::TimedOut)
     }
 
     pub(super) fn file(&self, kind: &str) -> PathBuf {

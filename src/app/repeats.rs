@@ -20,6 +20,9 @@ pub fn run(
     threshold: Option<f64>,
     driver: &mut dyn Driver,
 ) -> Result<(RunFolder, Ending)> {
+    if folder.is_writable() {
+        folder.set_cancelled(false)?;
+    }
     loop {
         let (ended, ending) = driver.run(folder)?;
         if ending != Ending::Finished {
@@ -29,6 +32,9 @@ pub fn run(
         let steps = jobs.iter().map(|job| job.steps.len()).sum();
         if steps == 0 {
             return Ok((ended, ending));
+        }
+        if ended.is_cancelled() {
+            return Ok((ended, Ending::Cancelled));
         }
         driver.say(format!(
             "adding {} where the verdict is inconclusive",

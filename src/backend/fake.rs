@@ -66,6 +66,8 @@ pub struct FakeState {
     /// The nodes that the latest submission was to avoid.
     pub avoided: Vec<String>,
     pub file_delay: Duration,
+    /// As if the jobs were someone else's.
+    pub refuses_cancel: bool,
     queue: HashMap<String, (QueuedJob, Fate)>,
 }
 
@@ -216,6 +218,9 @@ impl Backend for FakeBackend {
 
     fn cancel(&self, _: &Cluster, ids: &[&str]) -> Result<()> {
         let mut state = self.state();
+        if state.refuses_cancel {
+            return Err(Error::new("permission denied"));
+        }
         for (queued, _) in state.queue.values_mut().filter(|(queued, _)| {
             ids.contains(&&*queued.id) && queued.state != JobState::Completing
         }) {

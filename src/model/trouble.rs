@@ -10,6 +10,8 @@ pub enum TroubleCause {
     NodeWedged,
     GpuLost,
     NoContainer,
+    NoImage,
+    NoMount,
     NoSpace,
     NoFolder,
     Preempted,
@@ -17,6 +19,7 @@ pub enum TroubleCause {
     DiskFull,
     LaunchFailed,
     ImageReplaced,
+    ImageUnreadable,
     /// Cancelled, requeued or out of time.
     Stopped,
 }
@@ -37,13 +40,18 @@ impl TroubleCause {
             Self::NodeWedged => "a step could not be killed",
             Self::GpuLost => "nvidia-smi fails",
             Self::NoContainer => "the node could not unpack or start an image",
+            Self::NoImage => "the node can't read an image",
+            Self::NoMount => "the node lacks the source of a mount",
             Self::NoSpace => "the node's /tmp or /dev/shm is full",
-            Self::NoFolder => "the node could not write to the run folder",
+            Self::NoFolder => "the node can't see or write to the run folder",
             Self::Preempted => "the job was preempted",
             Self::Suspended => "the job was suspended",
             Self::DiskFull => "the run folder could not be written to, as on a full disk",
             Self::LaunchFailed => "Slurm could not start a step",
             Self::ImageReplaced => "an image was replaced",
+            Self::ImageUnreadable => {
+                "no node can read an image, which must be on a shared file system"
+            }
             Self::Stopped => "the job was stopped",
         }
     }

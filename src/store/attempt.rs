@@ -21,8 +21,10 @@ pub struct Attempt {
     /// None while it runs, if its node died under it, or if the file is damaged.
     pub record: Option<Record>,
     pub(super) has_damaged_record: bool,
-    /// Another attempt has been asked for.
-    pub(super) is_superseded: bool,
+    /// Another attempt has been asked for, in the place of this one.
+    pub(super) is_retried: bool,
+    /// It is made again only because its repeat went on on other nodes. If it failed, that stands.
+    pub(super) is_moved: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -79,9 +81,21 @@ impl Attempts {
             log: file("log"),
             has_damaged_record: matches!(record, Some(None)),
             record: record.flatten(),
-            is_superseded: file("retry").is_some(),
+            is_retried: file("retry").is_some(),
+            is_moved: file("moved").is_some(),
         })
     }
+}
+
+/// A file whose presence says it all. It is not left empty, as tidying tends to delete such files.
+pub(super) fn write_mark(path: &Path) -> Result<()> {
+    files::write(path, format!("{:.0}\n", jiff::Timestamp::now()))
+}
+
+pub(super) fn read_unpacked(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open_unpacked(path)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// A file's contents, unpacked if its name says that it is packed.
@@ -97,9 +111,8 @@ pub(super) fn is_packed(path: &Path) -> bool {
 /// None if it is damaged, as a node that loses power can leave it. One that can't be read at all,
 /// or only by a later release, is an error: its step may well have finished.
 fn read_record(path: &Path) -> Result<Option<Record>> {
-    let mut json = Vec::new();
-    match open_unpacked(path)?.read_to_end(&mut json) {
-        Err(_) if is_packed(path) => return Ok(None),
+    let json = match read_unpacked(path) {
+        Err(_) if is_packed(path) && fs_err::File::open(path).is_ok() => return Ok(None),
         other => other?,
     };
     let Ok(format) = files::stored_format(&json, u32::MAX) else { return Ok(None) };
@@ -117,9 +130,13 @@ impl Attempt {
         }
     }
 
+    pub(super) fn is_superseded(&self) -> bool {
+        self.is_retried || self.is_moved
+    }
+
     /// Whether the step needs no further attempt.
     pub fn is_final(&self) -> bool {
-        !self.is_superseded && matches!(self.end(), StepEnd::Exited(_) | StepEnd::TimedOut)
+        !self.is_superseded() && matches!(self.end(), StepEnd::Exited(_) | StepEnd::TimedOut)
     }
 
     pub(super) fn file(&self, kind: &str) -> PathBuf {
@@ -127,6 +144,6 @@ impl Attempt {
     }
 
     pub(super) fn ask_for_retry(&self) -> Result<()> {
-        files::write(&self.file("retry"), "")
+        write_mark(&self.file("retry"))
     }
 }

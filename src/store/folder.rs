@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::attempt::{Attempts, Record};
+use super::attempt::{Attempts, Record, write_mark};
 use super::format1;
 use crate::model::{Image, ImageRun, Job, Plan, Provenance, Secrets, Step};
 use crate::util::yaml::{self, Node};
@@ -278,7 +278,7 @@ impl RunFolder {
     fn set_mark(&self, name: &str, is_set: bool) -> Result<()> {
         let file = self.root.join(name);
         match (is_set, file.exists()) {
-            (true, false) => files::write(&file, ""),
+            (true, false) => write_mark(&file),
             // Another process that follows the run may be doing the same.
             (false, true) => fs_err::remove_file(&file)
                 .or_else(|error| if file.exists() { Err(error.into()) } else { Ok(()) }),

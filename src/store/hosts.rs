@@ -1,7 +1,6 @@
 //! What `templates/job/describe-host.sh` said of an allocation's nodes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 /// For each key, its value on each host.
 #[derive(Default)]
@@ -16,11 +15,8 @@ pub struct AllocationHosts {
 
 impl AllocationHosts {
     /// From its files of before and after its steps. A job that was cut short lacks the second.
-    pub(super) fn read(files: [Option<PathBuf>; 2]) -> Self {
-        let [before, after] = files.map(|file| {
-            let bytes = file.and_then(|file| std::fs::read(file).ok());
-            Hosts::parse(&String::from_utf8_lossy(&bytes.unwrap_or_default()))
-        });
+    pub(super) fn parse(texts: [Option<String>; 2]) -> Self {
+        let [before, after] = texts.map(|text| Hosts::parse(&text.unwrap_or_default()));
         Self { efa_errors: after.errors_since(&before), before }
     }
 }

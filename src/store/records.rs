@@ -3,11 +3,11 @@
 //! Folders are listed, and no name is looked up before a listing has shown it: NFS remembers for up
 //! to a minute that a name was missing, and each look-up is a request to Lustre's metadata server.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use super::attempt::{Attempt, Attempts};
+use super::attempt::{Attempt, Attempts, read_unpacked, write_mark};
 use super::folder::{RunFolder, STEPS};
 use super::hosts::AllocationHosts;
 use crate::model::{Configuration, Job, SkipReason, Step, Trouble};
@@ -25,7 +25,8 @@ pub struct Records<'a> {
     pub(super) folder: &'a RunFolder,
     /// None where only one step is asked for, whose folder is known to be there.
     step_folders: Option<BTreeSet<String>>,
-    job_files: BTreeSet<String>,
+    /// The files under `jobs/`, by the names that they had before any was gzipped.
+    job_files: BTreeMap<String, String>,
     hosts: Mutex<HashMap<String, Arc<AllocationHosts>>>,
 }
 
@@ -43,7 +44,9 @@ impl RunFolder {
 
     /// Without the listing of all steps.
     pub fn job_records(&self) -> Result<Records<'_>> {
-        let job_files = files::names_in(&self.jobs())?;
+        let names =
+            files::names_in(&self.jobs())?.into_iter().filter(|name| !name.starts_with('.'));
+        let job_files = names.map(|name| (name.trim_end_matches(".gz").to_owned(), name)).collect();
         Ok(Records { folder: self, step_folders: None, job_files, hosts: Mutex::default() })
     }
 
@@ -58,11 +61,8 @@ impl RunFolder {
     /// Leaves word, before a job is handed over, that the plan may no longer be replaced, and
     /// among whose jobs it is to be found.
     pub fn note_submission(&self, job: &Job) -> Result<()> {
-        files::write(&self.jobs().join(format!("{}{USER}", files::own_user())), "")?;
-        files::write(
-            &self.jobs().join(format!("{}.submitted", job.name)),
-            format!("{:.0}\n", jiff::Timestamp::now()),
-        )
+        write_mark(&self.jobs().join(format!("{}{USER}", files::own_user())))?;
+        write_mark(&self.jobs().join(format!("{}.submitted", job.name)))
     }
 
     /// For trouble that left the job no time to note it.
@@ -76,7 +76,7 @@ impl RunFolder {
     /// Tells the jobs to start no more steps of this configuration, or with None, of any.
     pub fn skip(&self, configuration: Option<&Configuration>) -> Result<()> {
         let id = configuration.map_or(EVERY_TEST, |configuration| &configuration.id);
-        files::write(&self.jobs().join(format!("{id}{SKIP}")), "")
+        write_mark(&self.jobs().join(format!("{id}{SKIP}")))
     }
 }
 
@@ -111,7 +111,7 @@ impl Records<'_> {
     }
 
     fn is_marked(&self, id: &str) -> bool {
-        self.job_files.contains(&format!("{id}{SKIP}"))
+        self.job_files.contains_key(&format!("{id}{SKIP}"))
     }
 
     pub(super) fn skip_no_more(&self) -> Result<()> {
@@ -119,16 +119,14 @@ impl Records<'_> {
     }
 
     fn job_files_ending(&self, ending: &str) -> impl Iterator<Item = PathBuf> {
-        let names = self
-            .job_files
-            .iter()
-            .filter(move |name| !name.starts_with('.') && name.ends_with(ending));
-        names.map(|name| self.folder.jobs().join(name))
+        let files = self.job_files.iter().filter(move |(name, _)| name.ends_with(ending));
+        files.map(|(_, file)| self.folder.jobs().join(file))
     }
 
     /// A file that is damaged costs only its line of the report.
     pub fn troubles(&self) -> Vec<Trouble> {
-        let read = |file| files::parse_stored(&std::fs::read(file).ok()?, TROUBLE_FORMAT).ok();
+        let read =
+            |file: PathBuf| files::parse_stored(&read_unpacked(&file).ok()?, TROUBLE_FORMAT).ok();
         self.job_files_ending(TROUBLE).filter_map(read).collect()
     }
 
@@ -139,22 +137,23 @@ impl Records<'_> {
 
     /// The ids of the users who have submitted its jobs.
     pub fn users(&self) -> impl Iterator<Item = u32> {
-        self.job_files.iter().filter_map(|name| name.strip_suffix(USER)?.parse().ok())
+        self.job_files.keys().filter_map(|name| name.strip_suffix(USER)?.parse().ok())
     }
 
     /// What the job with this id has printed, if its node could write here.
-    pub fn output_of(&self, job: &Job, id: &str) -> Option<PathBuf> {
-        self.job_file(&format!("{}.{id}.out", job.name))
+    pub fn output_of(&self, job: &Job, id: &str) -> Option<String> {
+        self.text_of(&format!("{}.{id}.out", job.name))
     }
 
-    fn job_file(&self, name: &str) -> Option<PathBuf> {
-        self.job_files.contains(name).then(|| self.folder.jobs().join(name))
+    fn text_of(&self, name: &str) -> Option<String> {
+        let bytes = read_unpacked(&self.folder.jobs().join(self.job_files.get(name)?));
+        Some(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
     }
 
     pub fn hosts(&self, allocation: &str) -> Arc<AllocationHosts> {
         let read = || {
-            let file = |when| self.job_file(&format!("{allocation}.{when}"));
-            Arc::new(AllocationHosts::read(["before", "after"].map(file)))
+            let file = |when| self.text_of(&format!("{allocation}.{when}"));
+            Arc::new(AllocationHosts::parse(["before", "after"].map(file)))
         };
         let mut known = self.hosts.lock().expect("reading hosts doesn't panic");
         Arc::clone(known.entry(allocation.to_owned()).or_insert_with(read))
@@ -166,7 +165,8 @@ impl Records<'_> {
         let mut damaged = Vec::new();
         for step in self.folder.plan.steps() {
             let attempt = self.latest_attempt(step)?;
-            if let Some(attempt) = attempt.filter(|it| it.has_damaged_record && !it.is_superseded) {
+            if let Some(attempt) = attempt.filter(|it| it.has_damaged_record && !it.is_superseded())
+            {
                 attempt.ask_for_retry()?;
                 damaged.push(attempt.file("json"));
             }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::attempt::{Attempt, Attempts, is_packed, open_unpacked};
 use super::folder::{RunFolder, STEPS};
 use super::hosts::Hosts;
-use super::records::{Records, StepState};
+use super::records::Records;
 use crate::logs::{self, LogState, StepEnd, StepFacts, StepLog};
 use crate::model::{Facts, FindingKind, Observation, Run, Secrets, Software, Step, StepInfo};
 use crate::util::{Result, text};
@@ -32,15 +32,17 @@ impl RunFolder {
 
     pub fn result_of_attempt(&self, step: Step, number: u32, shown_as: &Path) -> Result<Run> {
         let attempt = Attempts::list(self.step_folder(step))?.open(number)?;
-        self.job_records()?.result(step, &attempt, shown_as)
+        self.job_records()?.read(step, Some(&attempt), false, shown_as)
     }
 
     /// Asks for another attempt at each step that failed, was invalid or was skipped.
     pub fn retry_failed(&self) -> Result<()> {
         let records = self.records()?;
         for step in self.plan.steps() {
-            let StepState::Finished(attempt) = records.state(step)? else { continue };
-            if !records.result(step, &attempt, self.root())?.status().is_usable() {
+            if let Some((Some(attempt), run)) = records.history(step, self.root())?.pop()
+                && !run.status().is_usable()
+                && !run.is_pending()
+            {
                 attempt.ask_for_retry()?;
             }
         }
@@ -49,9 +51,18 @@ impl RunFolder {
 }
 
 impl Records<'_> {
-    /// A step's failed attempts that were retried, and then its latest. If it has yet to get that
-    /// one, or was skipped, a run without a log stands for it.
     fn results_of(&self, step: Step, shown_as: &Path) -> Result<Vec<Run>> {
+        Ok(self.history(step, shown_as)?.into_iter().map(|(_, run)| run).collect())
+    }
+
+    /// The one that counts.
+    pub fn result(&self, step: Step, shown_as: &Path) -> Result<Run> {
+        Ok(self.results_of(step, shown_as)?.pop().expect("a step has a run that stands for it"))
+    }
+
+    /// A step's failed attempts that were retried, and then the one that counts. If it has yet to get
+    /// that one, or was skipped, a run without a log stands for it.
+    fn history(&self, step: Step, shown_as: &Path) -> Result<Vec<(Option<Attempt>, Run)>> {
         let mut attempts = match self.attempts(step)? {
             Some(all) => {
                 all.numbers().iter().map(|number| all.open(*number)).collect::<Result<_>>()?
@@ -60,20 +71,22 @@ impl Records<'_> {
         };
         let is_skipped = self.skip_reason(step).is_some();
         let latest = attempts.pop_if(|latest: &mut Attempt| {
-            latest.is_final() || !latest.is_superseded && !is_skipped
+            latest.is_final() || !latest.is_superseded() && !is_skipped
         });
         let mut runs = Vec::new();
-        for attempt in &attempts {
-            let run = self.read(step, Some(attempt), true, shown_as)?;
-            let has_failed = !run.status().is_usable() && !run.is_pending() && !run.is_unmeasured();
-            runs.extend(has_failed.then_some(run));
+        for attempt in attempts {
+            let counts_if_failed = attempt.is_moved && !attempt.is_retried;
+            let run = self.read(step, Some(&attempt), !counts_if_failed, shown_as)?;
+            if !run.status().is_usable() && !run.is_pending() && !run.is_unmeasured() {
+                runs.push((Some(attempt), run));
+                if counts_if_failed {
+                    return Ok(runs);
+                }
+            }
         }
-        runs.push(self.read(step, latest.as_ref(), false, shown_as)?);
+        let run = self.read(step, latest.as_ref(), false, shown_as)?;
+        runs.push((latest, run));
         Ok(runs)
-    }
-
-    pub fn result(&self, step: Step, attempt: &Attempt, shown_as: &Path) -> Result<Run> {
-        self.read(step, Some(attempt), false, shown_as)
     }
 
     fn read(

@@ -22,6 +22,8 @@ pub enum ErrorKind {
     Interrupted,
     /// The reader of a pipe went away.
     BrokenPipe,
+    /// Or a quota.
+    DiskFull,
     /// Trying again later can help, as with a full queue or a controller that is restarting.
     Transient,
     /// A catalogue file is at fault, and not the line of a profile or sweep that needed it.
@@ -89,8 +91,11 @@ impl From<io::Error> for Error {
             }
             _ => None,
         };
-        let is_broken_pipe = error.kind() == io::ErrorKind::BrokenPipe;
-        let kind = if is_broken_pipe { ErrorKind::BrokenPipe } else { ErrorKind::Other };
+        let kind = match error.kind() {
+            io::ErrorKind::BrokenPipe => ErrorKind::BrokenPipe,
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => ErrorKind::DiskFull,
+            _ => ErrorKind::Other,
+        };
         Self { hint: hint.map(str::to_owned), kind, ..Self::new(error) }
     }
 }

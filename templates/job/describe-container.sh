@@ -12,7 +12,7 @@ say cuda "${CUDA_VERSION:-}"
 gpus=$(count /dev/nvidia[0-9]*) driver=
 [ ! -r /sys/module/nvidia/version ] || read -r driver </sys/module/nvidia/version
 # A device file can be there, and yet be closed to the job or have no working GPU behind it.
-if nvidia_smi=$(PATH=$PATH:/usr/bin && command -v nvidia-smi); then
+if nvidia_smi=$(command -v nvidia-smi || command -v /usr/bin/nvidia-smi); then
     gpus=0
     for version in $("$nvidia_smi" --query-gpu=driver_version --format=csv,noheader); do
         case $version in [0-9]*.[0-9]*) gpus=$((gpus + 1)) driver=$version ;; esac
@@ -56,7 +56,7 @@ say memory "$memory"
 
 missing=
 for program; do
-    case $program in */*) [ -r "$program" ] ;; *) command -v "$program" >/dev/null ;; esac || missing="$missing $program"
+    case $program in *.py) [ -r "$program" ] ;; */*) [ -x "$program" ] ;; *) command -v "$program" >/dev/null ;; esac || missing="$missing $program"
     for library in $(ldd "$(command -v "$program")" 2>/dev/null | while read -r name _ state; do [ "$state" != 'not found' ] || echo "$name"; done); do
         case "$missing " in *" $library "*) ;; *) missing="$missing $library" ;; esac
     done

@@ -19,6 +19,7 @@ describe_host() {
     say driver "$(first_line /sys/module/nvidia/version)"
     say efa-module "$(first_line /sys/module/efa/version)"
     say gpus "$gpus"
+    ! hash nvidia-smi 2>/dev/null || say nvidia-smi "$(nvidia-smi -L >/dev/null 2>&1 && echo works || echo fails)"
     say efa-devices "$efas"
     say gdrdrv "$([[ -e /dev/gdrdrv ]] && echo present)"
     say memlock "$(ulimit -l)"

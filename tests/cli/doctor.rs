@@ -8,7 +8,9 @@ use crate::support::{Record, Sandbox, assert_holds};
 fn checks(driver: &str, keys: &str) -> HashMap<String, Record> {
     let mut sandbox = Sandbox::new();
     sandbox.write("bin/nvidia-smi", format!("#!/bin/sh\necho {driver}; echo {driver}"));
-    sandbox.write("lib/libcuda.so.1", "").sh("chmod +x bin/*; cp /bin/true bin/all_reduce_perf");
+    sandbox
+        .write("lib/libcuda.so.1", "")
+        .sh("chmod +x bin/*; cp /bin/true bin/all_reduce_perf; : >bin/alltoall_perf");
     sandbox.set_env("PATH", sandbox.sh("echo $PWD/bin:$PATH").trim());
     let libraries = sandbox.path("lib");
     sandbox.write(

@@ -146,6 +146,28 @@ fn a_repeat_that_was_begun_on_other_nodes_is_made_again_unless_it_failed() {
 }
 
 #[test]
+fn making_a_repeat_again_erases_no_failure_that_only_its_log_shows() {
+    let sandbox = with_two_images("! mkdir ../once || exit 0; echo = 1", "repeats: 5");
+    sandbox.run("run s.yaml -o run").exits(1);
+    sandbox.sh(r#"rm -r run/steps/*new*.r1; sed -i 's/"nodes": "[^"]*"/"nodes": "elsewhere"/' run/steps/*/1.json"#);
+    sandbox.run("run run").exits(1).says(&["1 of 10 steps failed"]);
+    sandbox.run("status run").exits(1);
+    sandbox.run("run run --retry-failed").exits(0).says(&["1 attempt failed before a retry"]);
+}
+
+#[test]
+fn tidying_a_run_that_failed_fast_launches_none_of_its_skipped_steps() {
+    let sandbox = with_two_images("exit 3", "");
+    sandbox.run("run s.yaml -o run --fail-fast").exits(1);
+    for tidy in ["find run -type f -empty -delete", "gzip -r run/jobs"] {
+        sandbox.sh(tidy);
+        sandbox.run("run run").exits(1);
+        sandbox.sh("bash run/scripts/local.sh");
+        assert_eq!(launches(&sandbox), "old", "{tidy}");
+    }
+}
+
+#[test]
 fn packed_logs_and_records_read_the_same_and_launch_nothing() {
     let sandbox = finished_run();
     let values = |path: &str| {

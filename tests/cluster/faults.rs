@@ -181,6 +181,18 @@ fn being_killed_at_any_moment_never_submits_twice() {
 }
 
 #[test]
+fn a_node_that_can_not_read_an_image_causes_no_regression() {
+    let slurm = cluster_with_sweep(4, "", "nodes: 2, env: {MODE: fine}");
+    let images = two_small_images().display().to_string();
+    slurm.sh(&format!("nsenter --mount -t $(<slurm/run/n2.pid) mount -t tmpfs tmpfs {images}"));
+    slurm
+        .run("run s.yaml -o run")
+        .exits(ALL_RAN)
+        .prints(&["trouble on n2: the node can't read an image"]);
+    assert_recorded_once(&slurm, 2);
+}
+
+#[test]
 fn an_image_that_is_replaced_under_a_job_is_never_measured() {
     let slurm = cluster_with_sweep(2, "", "nodes: 2, env: {MODE: fine}");
     let images = two_small_images().display().to_string();

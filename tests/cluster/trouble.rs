@@ -124,6 +124,39 @@ fn a_node_whose_own_disk_is_full_is_left_for_others() {
 }
 
 #[test]
+fn a_node_that_loses_the_shared_disk_is_left_for_others() {
+    let slurm = cluster_with_sweep(4, "", "", "60s");
+    let child = start_and_wait(&slurm);
+    // Each of the tests' nodes has mounts of its own.
+    slurm.sh(
+        "nsenter --mount -t $(<slurm/run/n2.pid) mount -t tmpfs tmpfs $PWD/run; touch broken.n2 go",
+    );
+    assert_no_blame(&slurm, child, "trouble on n2: the node can't see or write to the run folder");
+    assert_moved_off_n2(&slurm);
+}
+
+#[test]
+fn a_hang_stays_a_hang_while_someone_looks_into_the_job() {
+    let slurm = cluster_with_sweep(2, "UnkillableStepTimeout=2", "", "8s");
+    slurm.write("s.yaml", slurm.read("s.yaml").replace("repeats: 2", "repeats: 1"));
+    let child = start_and_wait(&slurm);
+    slurm.sh("srun --jobid=$(squeue -h -o %i) --overlap -N1 -n1 sleep 600 >/dev/null 2>&1 &");
+    let ended = Ended::of(child).exits(1).says(&["it hung"]);
+    assert!(!ended.stderr.contains("trouble"), "{ended:?}");
+    assert_eq!(slurm.read("launches").lines().count(), 2);
+}
+
+#[test]
+fn an_nvidia_smi_that_never_worked_hides_no_crash() {
+    let mut slurm = cluster_with_sweep(2, "", "", "60s");
+    slurm.write("bin/nvidia-smi", "#!/bin/sh\nexit 9").sh("chmod +x bin/*");
+    slurm.set_env("PATH", slurm.sh("echo $PWD/bin:$PATH").trim());
+    let child = start_and_wait(&slurm);
+    slurm.sh("touch broken.n2 go");
+    Ended::of(child).exits(1).says(&["3 of 4 steps failed"]);
+}
+
+#[test]
 fn preemption_with_a_grace_time_is_no_failure() {
     let settings = "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL";
     let slurm = cluster_with_sweep(2, settings, "partition: low, gres: false", "60s");

@@ -37,17 +37,20 @@ pub fn of_hosts(probe: &Probe, sweep: &Plan, place: &Path) -> Vec<Check> {
     let on_hosts = probe.steps.iter().find(|step| step.image.is_none());
     let lacks_folder = probe.troubles.iter().any(|trouble| trouble.cause == TroubleCause::NoFolder);
     let mut checks = Vec::new();
-    if lacks_folder || on_hosts.is_some() {
-        let unseen = Error::new(format!("the nodes can't see or write to {}", place.display()))
-            .hint(
-                "work on a file system that the nodes share, or put the run folder on one with -o",
-            );
-        let is_seen = on_hosts.is_some();
-        checks.push(Check::new(
-            "run folder",
-            if is_seen { Ok(place.display().to_string()) } else { Err(unseen) },
-        ));
-    }
+    let unseen = |which: &str| {
+        Error::new(format!("{which} can't see or write to {}", place.display())).hint(
+            "work on a file system that every node mounts, or put the run folder on one with -o",
+        )
+    };
+    let is_seen = |step: &ProbeStep| {
+        let blind = step.hosts.values("folder").filter(|(_, state)| !is_some(state));
+        match &Vec::from_iter(blind.map(|(host, _)| host))[..] {
+            [] => Ok(place.display().to_string()),
+            blind => Err(unseen(&blind.join(", "))),
+        }
+    };
+    let outcome = on_hosts.map(is_seen).or(lacks_folder.then(|| Err(unseen("the nodes"))));
+    checks.extend(outcome.map(|outcome| Check::new("run folder", outcome)));
     let names = |step: &ProbeStep| {
         Vec::from_iter(step.hosts.values("enroot").map(|(host, _)| host)).join(", ")
     };

@@ -25,6 +25,7 @@ const STEP_SECONDS: u64 = 300;
 const SEARCH_PATHS: [&str; 2] = ["PATH", "LD_LIBRARY_PATH"];
 const DESCRIBE_HOST: &str = r#"say() { echo "host $(uname -n | cut -d . -f 1) $1 $2"; }
 for program in enroot apptainer nvidia-container-cli; do say $program "$(command -v $program || echo none)"; done
+say folder "$([ -e steps/probe-0.r1 ] && echo seen || echo none)"
 index=0
 for file; do say image$index "$([ -r "$file" ] && echo readable || echo none)"; index=$((index + 1)); done"#;
 

@@ -1,6 +1,6 @@
 //! The loop: ask the queue, read the folder, and submit what is due.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use super::pace::{FilePace, QueuePace};
@@ -15,6 +15,7 @@ use crate::util::{Error, ErrorKind, Result, files, interrupt};
 /// After the folder shows that a job has ended: if the run ends with it, and if others wait for its place.
 pub(super) const LAST_JOB_PAUSE: Duration = Duration::from_millis(250);
 const NEXT_JOB_PAUSE: Duration = Duration::from_secs(1);
+const DISK_WAIT: Duration = Duration::from_secs(120);
 
 pub enum Event<'a> {
     Submitted { job: &'a Job, id: &'a str },
@@ -46,8 +47,8 @@ pub struct Follower<'a, 'e> {
     pub(super) pace: QueuePace,
     /// The calls to the scheduler in this round that changed nothing.
     pub(super) idle_calls: u32,
-    /// The ids of the jobs that we cancelled, which is no request to cancel the run.
-    pub(super) stopped: HashSet<String>,
+    /// The ids of the jobs that we tried to cancel, and whether we could. That is no request to cancel the run.
+    pub(super) stopped: HashMap<String, bool>,
     skipped_tests: HashSet<usize>,
     /// The folder is someone else's, so we can only watch.
     pub(super) is_watching: bool,
@@ -77,7 +78,7 @@ impl<'a, 'e> Follower<'a, 'e> {
             progress,
             pace: QueuePace::new(backend.queue_pause()),
             idle_calls: 0,
-            stopped: HashSet::new(),
+            stopped: HashMap::new(),
             skipped_tests: HashSet::new(),
             is_watching,
             is_cancelled: false,
@@ -129,16 +130,12 @@ impl<'a, 'e> Follower<'a, 'e> {
     }
 
     fn watch(&mut self, detach: bool) -> Result<Ending> {
-        let mut file_pace = FilePace::new();
+        let (mut file_pace, mut full_since) = (FilePace::new(), None);
         loop {
             if self.pace.is_due() {
                 self.idle_calls = 1;
-                match self.reconcile() {
-                    Err(error) if error.kind == ErrorKind::Transient => {
-                        self.warn(format!("{error}; still trying"));
-                    }
-                    other => other?,
-                }
+                let outcome = self.reconcile();
+                self.wait_out(outcome, &mut full_since)?;
                 self.pace.rest(self.idle_calls);
             }
             if let Some(ending) = self.ending(detach) {
@@ -148,9 +145,36 @@ impl<'a, 'e> Follower<'a, 'e> {
             interrupt::sleep(file_pace.pause());
             interrupt::check()?;
             let (start, open_steps) = (Instant::now(), self.progress.count(StepOutcome::Open));
-            self.read_folder(|_| false)?;
+            let outcome = self.read_folder(|_| false);
+            if outcome.is_err() {
+                self.wait_out(outcome, &mut full_since)?;
+            }
             file_pace.adapt(self.progress.count(StepOutcome::Open) < open_steps, start.elapsed());
         }
+    }
+
+    /// Passes on only the errors that waiting won't mend. A disk that stays full needs someone to act.
+    fn wait_out(&mut self, outcome: Result<()>, full_since: &mut Option<Instant>) -> Result<()> {
+        let Err(error) = outcome else {
+            *full_since = None;
+            return Ok(());
+        };
+        let is_passing = match error.kind {
+            ErrorKind::DiskFull => {
+                full_since.get_or_insert_with(Instant::now).elapsed() < DISK_WAIT
+            }
+            kind => kind == ErrorKind::Transient,
+        };
+        if !is_passing {
+            return Err(error);
+        }
+        let what = if error.kind == ErrorKind::DiskFull {
+            "the run folder's disk is full"
+        } else {
+            &error.message
+        };
+        self.warn(format!("{what}; still trying"));
+        Ok(())
     }
 
     /// Takes in what the jobs have written, and asks the queue sooner if that calls for it.

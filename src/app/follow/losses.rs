@@ -1,12 +1,13 @@
 //! What to do about jobs that can't go on, or that left the queue with steps undone.
 
+use std::collections::HashSet;
 use std::time::Instant;
 
 use super::follower::{Event, Follower, LAST_JOB_PAUSE};
 use super::progress::StepOutcome;
 use crate::app::images::checked_digest;
 use crate::model::{JobState, QueuedJob, Trouble, TroubleCause};
-use crate::util::{Error, Result, files, text};
+use crate::util::{Error, ErrorKind, Result, files, text};
 
 /// How often in a row a job may end without finishing a single step.
 const MAX_FRUITLESS_LAUNCHES: u32 = 3;
@@ -105,16 +106,25 @@ impl Follower<'_, '_> {
         let is_stuck = is_completing
             && (!job.has_open_steps() || self.is_cancelled)
             && job.since.elapsed() >= self.backend.queue_pause();
-        if is_useless && !self.is_watching && self.stopped.insert(queued.id.clone()) {
-            // It may be a teammate's, or have ended just now.
-            if let Err(error) = self.backend.cancel(&self.folder.plan.cluster, &[&queued.id]) {
-                self.warn(error.to_string());
+        if is_useless && !self.is_watching && !self.stopped.contains_key(&queued.id) {
+            let stopping = self.backend.cancel(&self.folder.plan.cluster, &[&queued.id]);
+            self.stopped.insert(queued.id.clone(), stopping.is_ok());
+            match stopping {
+                Err(error) if error.kind == ErrorKind::Transient => {
+                    _ = self.stopped.remove(&queued.id)
+                }
+                // A teammate's job can't be cancelled, and must then not get a twin.
+                Err(error) => self.warn(format!("{error}; following that job as it is")),
+                Ok(()) => self.pace.hurry(LAST_JOB_PAUSE),
             }
-            self.pace.hurry(LAST_JOB_PAUSE);
         }
-        if is_lost && !self.is_watching || is_stuck {
+        if is_lost && self.has_stopped(&queued.id) || is_stuck {
             self.progress.jobs[at].queued = None;
         }
+    }
+
+    fn has_stopped(&self, id: &str) -> bool {
+        self.stopped.get(id) == Some(&true)
     }
 
     /// Decides about a job that has left the queue with steps undone.
@@ -131,17 +141,15 @@ impl Follower<'_, '_> {
             return Ok(());
         }
         let was_cancelled = match (state, &output) {
-            (None, Some(output)) => {
-                self.backend.was_cancelled(&String::from_utf8_lossy(&fs_err::read(output)?))
-            }
+            (None, Some(output)) => self.backend.was_cancelled(output),
             _ => state == Some(JobState::Cancelled),
         };
         let trouble = self.progress.fatal_trouble(id).cloned();
-        self.is_cancelled |= was_cancelled && !self.stopped.contains(id);
+        self.is_cancelled |= was_cancelled && !self.has_stopped(id);
         let what = match &job.queued {
             _ if trouble.is_some() && !self.is_cancelled => "lost its nodes".to_owned(),
             Some(queued) => format!("ended as {}", queued.state_name),
-            None if self.stopped.contains(id) => "could not be launched".to_owned(),
+            None if self.has_stopped(id) => "could not be launched".to_owned(),
             None if was_cancelled => "was cancelled".to_owned(),
             None => "is gone".to_owned(),
         };
@@ -156,12 +164,13 @@ impl Follower<'_, '_> {
         launches.fruitless = if has_gained { 0 } else { launches.fruitless + 1 };
         let without_folder =
             self.progress.troubles.iter().filter(|it| it.cause == TroubleCause::NoFolder);
+        let without_folder = HashSet::<_>::from_iter(without_folder.flat_map(|it| &it.nodes));
         let is_not_shared = trouble.is_some_and(|trouble| trouble.cause == TroubleCause::NoFolder)
-            && (without_folder.count() >= MAX_NODES_WITHOUT_FOLDER || !job.job.nodelist.is_empty());
+            && self.progress.jobs.iter().all(|job| job.finished() == 0);
         launches.is_given_up |= self.is_cancelled
             || !self.backend.capabilities().has_queue
             || launches.fruitless >= MAX_FRUITLESS_LAUNCHES
-            || is_not_shared
+            || is_not_shared && without_folder.len() >= MAX_NODES_WITHOUT_FOLDER
             // It has no other nodes to go to.
             || trouble.is_some_and(|it| it.cause.is_of_a_node()) && !job.job.nodelist.is_empty();
         let next = match launches.is_given_up {

@@ -165,7 +165,7 @@ impl<'a> RunProgress<'a> {
             }
             StepState::Finished(attempt) => attempt,
         };
-        let run = records.result(step, &attempt, files::shown(self.folder.root()))?;
+        let run = records.result(step, files::shown(self.folder.root()))?;
         let seconds =
             attempt.record.map_or(0, |record| record.ended.saturating_sub(record.started));
         self.spent = (self.spent.0 + Duration::from_secs(seconds), self.spent.1 + 1);
@@ -187,8 +187,10 @@ impl<'a> RunProgress<'a> {
                 .get(&step.configuration)
                 .is_some_and(|kinds| kinds.iter().all(|kind| kind.is_some() && *kind == kinds[0]))
         };
-        let later = self.folder.plan.steps().filter(|step| step.repeat > FAILURES_ALIKE);
-        later.filter(fails_alike).map(|step| step.configuration).collect()
+        let steps = self.jobs.iter().flat_map(|job| job.job.steps.iter().zip(&job.outcomes));
+        let unrun = steps
+            .filter(|(_, outcome)| matches!(outcome, StepOutcome::Open | StepOutcome::Skipped));
+        unrun.map(|(step, _)| *step).filter(fails_alike).map(|step| step.configuration).collect()
     }
 
     /// What made the job with this id give up its nodes.

@@ -248,3 +248,33 @@ fn a_job_that_is_held_after_a_failed_launch_is_replaced() {
     assert_eq!((run.follow(), run.submissions()), (Ending::Finished, 2));
     assert!(run.warnings[0].contains("could not be launched"), "{:?}", run.warnings);
 }
+
+#[test]
+fn a_job_that_can_not_be_cancelled_gets_no_twin() {
+    let mut run = FakeRun::new(1, "", &[Fate::LosesNode("n2")]);
+    run.backend.state().refuses_cancel = true;
+    let mut polls = 0;
+    let mut on_event = |event: Event| match event {
+        Event::Warning(warning) => run.warnings.push(warning),
+        Event::Progress(_) if polls < 6 => polls += 1,
+        // It has requeued itself, and does the rest.
+        _ if polls == 6 => drop(run.backend.run_steps(&run.folder, &run.folder.plan.jobs[0], 5)),
+        _ => {}
+    };
+    let ending = Follower::new(&run.folder, &run.backend, &mut on_event).unwrap().follow(false);
+    assert_eq!((ending.unwrap(), run.submissions()), (Ending::Finished, 1));
+    assert!(run.warnings.iter().any(|warning| warning.ends_with("following that job as it is")));
+}
+
+#[test]
+fn one_node_without_the_folder_ends_no_run_however_many_jobs_it_takes() {
+    let mut run = FakeRun::new(3, "", &[Fate::FindsNoFolder("n1"); 3]);
+    assert_eq!((run.follow(), run.submissions()), (Ending::Finished, 6));
+}
+
+#[test]
+fn a_disk_that_is_full_for_a_while_is_waited_out() {
+    let mut run = FakeRun::new(1, "", &[Fate::IsRefused(ErrorKind::DiskFull); 2]);
+    assert_eq!((run.follow(), run.submissions()), (Ending::Finished, 1));
+    assert_eq!(run.warnings, ["the run folder's disk is full; still trying"]);
+}

@@ -17,6 +17,8 @@ static TEMPLATE: ScriptTemplate = ScriptTemplate::new(
     ],
 );
 pub const EXTENSION: &str = "sbatch";
+/// Tells a benchmark's step from whatever else a user starts in the job.
+const STEP_NAME: &str = "fabricbench-step";
 /// Seconds for unpacking an image, which a slow file system can stretch.
 const UNPACK_LIMIT: u32 = 1800;
 /// Seconds in which a healthy node, or the controller, answers even under load.
@@ -47,6 +49,10 @@ pub fn render(folder: &RunFolder, job: &Job) -> Result<String> {
         "unpack_limit": UNPACK_LIMIT,
         "answer_limit": ANSWER_LIMIT,
         "needs_gpus": needs_gpus(plan, job),
+        "step_name": STEP_NAME,
+        "mount_sources": shell_words(&mount_sources(cluster)),
+        // Then a fault of the node is what the test is to find.
+        "tests_its_node": job.nodelist.len() == 1,
         "is_pinned": !job.nodelist.is_empty(),
         "containers": BTreeSet::from_iter(images.iter().filter_map(|at| unpack(&plan.images[*at]))),
     });
@@ -68,6 +74,8 @@ fn directives(folder: &RunFolder, job: &Job) -> Vec<String> {
         format!("--ntasks-per-node={}", job.tasks_per_node),
         format!("--time={}", job.time_limit_minutes),
         output_flag(folder, job),
+        // It requeues itself after a node's fault, which a site's default may forbid.
+        "--requeue".to_owned(),
         // A requeued job would otherwise empty its output.
         "--open-mode=append".to_owned(),
         // If it is ever submitted twice, the copies take turns and the second finds nothing to do.
@@ -93,6 +101,11 @@ fn directives(folder: &RunFolder, job: &Job) -> Vec<String> {
         }
     }
     lines
+}
+
+fn mount_sources(cluster: &Cluster) -> Vec<String> {
+    let mounts = cluster.mounts.iter().filter(|_| cluster.container != Container::None);
+    mounts.filter_map(|mount| Some(mount.split_once(':')?.0.to_owned())).collect()
 }
 
 fn needs_gpus(plan: &Plan, job: &Job) -> bool {
@@ -124,7 +137,7 @@ pub fn output_flag(folder: &RunFolder, job: &Job) -> String {
 
 fn srun_words(cluster: &Cluster, layout: Layout) -> String {
     format!(
-        "srun {} --cpu-bind=none --kill-on-bad-exit=1 --nodes={} --ntasks-per-node={} --ntasks={} {}",
+        "srun {} --cpu-bind=none --kill-on-bad-exit=1 --nodes={} --ntasks-per-node={} --ntasks={} --job-name={STEP_NAME} {}",
         text::shell_word(&format!("--mpi={}", cluster.mpi)),
         layout.nodes,
         layout.ranks_per_node,

@@ -4,6 +4,7 @@
 #SBATCH --ntasks-per-node=4
 #SBATCH --time=56
 #SBATCH --output=/fsx/run/jobs/2n-01.%j.out
+#SBATCH --requeue
 #SBATCH --open-mode=append
 #SBATCH --dependency=singleton
 #SBATCH --cpus-per-task=2
@@ -12,14 +13,15 @@
 #   sbatch THIS_FILE [RUN_FOLDER]
 # Steps that have finished are skipped, so it can be run again.
 
-# Sweeps' values are quoted so that they stay text, and some functions are only called by name.
-# shellcheck disable=SC2016,SC2317,SC2329
+# Sweeps' values are quoted so that they stay text, some functions are only called by name, and not every
+# back end uses every variable.
+# shellcheck disable=SC2016,SC2034,SC2317,SC2329
 set -u
 run_dir=/fsx/run
 run_dir=${1:-$run_dir}
 cd "$run_dir" || exit 2
 [[ ! -e plan.json ]] || grep -q -m 1 '"ID"' plan.json || { echo "$run_dir now holds another run"; exit 2; }
-: >>"jobs/$UID.user"
+echo "$UID" >"jobs/$UID.user"
 job_id=${SLURM_JOB_ID:?submit this script with sbatch}
 nodes=$SLURM_JOB_NODELIST
 allocation=2n-01.$job_id.${SLURM_RESTART_COUNT:-0}
@@ -29,7 +31,7 @@ export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
 for name in $(compgen -e); do [[ ! $name =~ ^(NCCL|NVSHMEM|OFI_NCCL|FI|UCX)_ ]] || unset "$name"; done
 epoch=$(($(date +%s) - SECONDS))
 # `trouble` is what the cluster did to the latest attempt, and `suspects` are the nodes at fault.
-child='' stopping='' resumed='' trouble='' suspects='' troubles=0
+child='' stopping='' resumed='' trouble='' suspects='' troubles=0 has_passed=''
 trap 'stopping=yes; [[ -z $child ]] || kill "$child" 2>/dev/null' TERM INT HUP
 trap 'resumed=yes' CONT
 
@@ -53,12 +55,18 @@ describe_host() {
     say driver "$(first_line /sys/module/nvidia/version)"
     say efa-module "$(first_line /sys/module/efa/version)"
     say gpus "$gpus"
+    ! hash nvidia-smi 2>/dev/null || say nvidia-smi "$(nvidia-smi -L >/dev/null 2>&1 && echo works || echo fails)"
     say efa-devices "$efas"
     say gdrdrv "$([[ -e /dev/gdrdrv ]] && echo present)"
     say memlock "$(ulimit -l)"
     [[ -z $counters ]] || printf %s "$counters" | awk '{ sum[$1] += $2 } END { for (name in sum) printf "%s %.0f\n", name, sum[name] }' |
         while read -r name count; do say "counter:$name" "$count"; done
 }
+
+is_marked() { [[ -e $1 || -e $1.gz ]]; }
+
+# mark FILE WHY: it is not left empty, as tidying tends to delete such files.
+mark() { echo "$2" >"$1"; }
 
 # is_finished ID: also sets `attempt` to the step's latest, and `record` and `ending` to what that says.
 is_finished() {
@@ -68,24 +76,26 @@ is_finished() {
         [[ ${file##*/} =~ ^([1-9][0-9]*)[.] ]] && ((BASH_REMATCH[1] > attempt)) && attempt=${BASH_REMATCH[1]}
     done
     file=steps/$1/$attempt
-    [[ ! -e $file.retry && ! -e $file.retry.gz ]] || return 1
+    ! is_marked "$file.retry" && ! is_marked "$file.moved" || return 1
     [[ ! -e $file.json.gz ]] || record=$(gzip -dc "$file.json.gz")
     [[ ! -e $file.json ]] || read -r -d '' record <"$file.json"
     [[ $record =~ $pattern ]] && ending="${BASH_REMATCH[1]} ${BASH_REMATCH[2]}"
 }
 
-is_skipped() { [[ -e jobs/all.skip || -e jobs/${1%.r*}.skip ]]; }
+is_skipped() { is_marked jobs/all.skip || is_marked "jobs/${1%.r*}.skip"; }
 
 is_open() { ! is_skipped "$1" && ! is_finished "$1"; }
 
 # skip_after_failure ID: skips the whole run if it is to fail fast, and a test whose first repeats failed alike.
 skip_after_failure() {
     local repeat first=''
-    [[ ! -e fail-fast ]] || : >jobs/all.skip
+    [[ ! -e fail-fast ]] || mark jobs/all.skip "$1 failed"
     for ((repeat = 1; repeat <= 3; repeat++)); do
-        is_finished "${1%.r*}.r$repeat" && [[ $ending != 'exited 0' && $ending == "${first:=$ending}" ]] || return 0
+        is_finished "${1%.r*}.r$repeat" && [[ $ending != 'exited 0' ]] || return 0
+        # srun may give the signal with which it ended the other ranks, in the place of the rank's own code.
+        [[ $ending =~ ^exited\ (137|143)$ || $ending == "${first:=$ending}" ]] || return 0
     done
-    : >"jobs/${1%.r*}.skip"
+    mark "jobs/${1%.r*}.skip" 'its first repeats failed alike'
 }
 
 # together ID...: a repeat's images are compared with each other, so they must run on the same nodes.
@@ -96,20 +106,20 @@ together() {
     [[ -n $has_open ]] || return 0
     for id; do
         ! is_skipped "$id" && is_finished "$id" && [[ $ending == 'exited 0' && $record != *"\"$nodes\""* ]] &&
-            patiently create "steps/$id/$attempt.retry"
+            patiently mark "steps/$id/$attempt.moved" "its repeat goes on on $nodes"
     done
 }
 
 # The hash of a squashfs file's superblock and tables, as `fabricbench inspect` shows it.
 digest_of() {
     local tables
-    [[ $1 == /* ]] && tables=$(od -An -tu8 -j64 -N8 "$1") || return
+    [[ $1 == /* && -r $1 ]] && tables=$(od -An -tu8 -j64 -N8 "$1") || return
     { head -c 96 "$1" && tail -c +$((tables + 1)) "$1"; } | sha256sum | cut -c1-64
 }
 
 # is_replaced IMAGE DIGEST
 is_replaced() {
-    [[ $1 == /* && $(digest_of "$1") != "$2" ]] && echo "$1 has changed since this run was planned"
+    [[ $1 == /* && -r $1 && $(digest_of "$1") != "$2" ]] && echo "$1 has changed since this run was planned"
 }
 
 # Keeps the head and the tail of what a step prints. Programs seldom notice that their output was lost,
@@ -128,8 +138,8 @@ keep_log() {
 
 lacked_space() { grep -aqE 'No space left on device|Disk quota exceeded' "$1"; }
 
-# has_space FOLDER...: a library may also say that it has no space when it means memory.
-has_space() { df -Pk "$@" | awk 'NR > 1 && $4 < 1024 { exit 1 }'; }
+# has_space FOLDER...: 256 MiB on each. A library may also say that it has no space when it means memory.
+has_space() { df -Pk "$@" | awk 'NR > 1 && $4 < 262144 { exit 1 }'; }
 
 # A shared disk is often full only for a moment, and nodes are too dear to wait for longer.
 patiently() {
@@ -172,7 +182,9 @@ ask_slurm() { timeout --kill-after=10 60 "$@" </dev/null 2>&1; }
 
 # is_launch_error LOG: whether srun says that Slurm failed it, which no benchmark's failure makes it say.
 is_launch_error() {
-    grep -aqE '^srun: (error: .*(Unable to (contact slurm controller|confirm allocation|create step)|Task launch for .* failed|io error with slurmstepd|Node failure on|Socket timed out)|Cancelled pending job step)' "$1" && return
+    grep -aqE '^srun: (error: .*(Unable to (confirm allocation|create step)|Task launch for .* failed|Node failure on)|Cancelled pending job step)' "$1" && return
+    # What goes wrong while a step is killed for hanging is not why it hung.
+    sed '/^srun: forcing job termination/q' "$1" | grep -aqE '^srun: error: .*(Unable to contact slurm controller|Socket timed out|io error with slurmstepd)' && return
     # A rank that ends at once can also keep the others from being launched.
     grep -aqE '^srun: error: task [0-9]+ launch failed' "$1" && ! grep -aqE '^srun: error: .*(Exited with exit code|Segmentation fault|Aborted)' "$1"
 }
@@ -215,11 +227,25 @@ blame() {
     has_its_nodes || true
 }
 
-# Prints a step of this job that has outlived its srun for longer than Slurm allows a kill to take.
+# blame_some TROUBLE COMMAND...: the same, but what fails on every node is no node's fault.
+blame_some() {
+    blame "$@" || return 1
+    are_all_suspects || return 0
+    trouble='' suspects=''
+    return 1
+}
+
+are_all_suspects() { (($(tr , ' ' <<<"$suspects" | wc -w) == 2)); }
+
+# Prints our step if it outlives being killed for longer than Slurm allows. srun's own signal is lost
+# while the controller is away, so it is sent again.
 stuck_step() {
     local stuck limit='' since=$SECONDS
-    while stuck=$(ask_slurm squeue --noheader --steps --jobs="$job_id" --format='%i %j' | grep -v ' fabricbench-cleaner$' | grep -m 1 -o -E "^${job_id}[.][0-9]+"); do
-        [[ -n $limit ]] || limit=$(ask_slurm scontrol show config | grep -E '^UnkillableStepTimeout' | tr -d -c 0-9)
+    while stuck=$(ask_slurm squeue --noheader --steps --jobs="$job_id" --format='%i %j' | sed -n 's/ fabricbench-step$//p' | grep -m 1 .); do
+        if [[ -z $limit ]]; then
+            ask_slurm scancel --signal=KILL "$stuck" >/dev/null
+            limit=$(ask_slurm scontrol show config | grep -E '^UnkillableStepTimeout' | tr -d -c 0-9) since=$SECONDS
+        fi
         if [[ -n $stopping ]] || ((SECONDS - since >= ${limit:-60})); then echo "$stuck" && return; fi
         sleep $((SECONDS - since < 2 ? 1 : 5))
     done
@@ -233,7 +259,7 @@ has_ended() {
     (($? != 124)) && ! grep -q -E '^[0-9]+ ' <<<"$processes"
 }
 
-# find_trouble LOG EXIT_CODE: Slurm notices a dead node only after minutes, so the nodes themselves are asked.
+# find_trouble LOG EXIT_CODE [IMAGE]: Slurm notices a dead node only after minutes, so the nodes themselves are asked.
 find_trouble() {
     local stuck
     # A program may answer a preemption's signal by exiting with 0.
@@ -245,11 +271,17 @@ find_trouble() {
     [[ -n $stuck || ! $2 =~ ^(124|137)$ ]] || stuck=$(grep -aoE "(STEP |StepId=)${job_id}[.][0-9]+" "$1" | grep -m 1 -o '[0-9.]*$')
     [[ -z $stuck ]] || blame node-wedged bash -c "$(declare -f has_ended); has_ended $stuck"
     [[ -z $trouble ]] || return 0
-    if lacked_space "$1"; then
-        has_space . || { trouble='disk-full' && return; }
-        blame no-space bash -c "$(declare -f has_space); has_space /tmp /dev/shm" && return
+    blame_some no-folder test -d "$PWD/jobs" && return
+    if [[ ${3:-} == /* ]] && blame no-image test -r "$3"; then
+        ! are_all_suspects || trouble='image-unreadable' suspects=''
+        return
     fi
-    blame gpu-lost bash -c '! hash nvidia-smi 2>/dev/null || nvidia-smi -L >/dev/null' && return
+    lacked_space "$1" && ! has_space . && trouble='disk-full' && return
+    lacked_space "$1" && blame no-space bash -c "$(declare -f has_space); has_space /tmp /dev/shm" && return
+    # An nvidia-smi that was already failing while steps passed says nothing.
+    if [[ -z $has_passed ]] || ! grep -q ' nvidia-smi fails$' "jobs/$allocation.before"; then
+        blame gpu-lost bash -c '! hash nvidia-smi 2>/dev/null || nvidia-smi -L >/dev/null' && return
+    fi
     ! is_launch_error "$1" || trouble='launch-failed'
 }
 
@@ -274,7 +306,7 @@ record_hosts() {
     on_each_node 300 bash -c "$(declare -f describe_host); describe_host" >"jobs/$allocation.$1" 2>&1
 }
 
-# launch LOG SECONDS COMMAND...: sets `code`, and `trouble` if the attempt says nothing of the benchmark.
+# launch LOG SECONDS COMMAND...: for `step`. It sets `code`, and `trouble` if the attempt says nothing of the benchmark.
 launch() {
     local input loss
     coproc keep_log "$1"
@@ -290,7 +322,7 @@ launch() {
     # A process that the step has left behind can keep the log open.
     read -r -t 10 -u 4 loss
     [[ -z $loss ]] || trouble='disk-full'
-    [[ -n $stopping$trouble ]] || find_trouble "$1" "$code"
+    [[ -n $stopping$trouble ]] || find_trouble "$1" "$code" "$image"
     # Both signals also upset the search for a cause, so they outrank what it found. A job that is
     # being ended gets the one just before the other.
     [[ -z $resumed || $trouble =~ ^(stopped|preempted)$ ]] || trouble=suspended suspects=''
@@ -317,7 +349,7 @@ step() {
         patiently write_record "${log%.log}.json"
         echo "$1: $outcome with $code on try $try${trouble:+ ($trouble${suspects:+: $suspects})}"
         if [[ -z $trouble ]]; then
-            ((code == 0)) || skip_after_failure "$1"
+            if ((code == 0)); then has_passed=yes; else skip_after_failure "$1"; fi
             return 0
         fi
         note_trouble "$log"
@@ -332,13 +364,13 @@ record_hosts before || find_trouble "jobs/$allocation.before" $?
 together nccl-all_reduce.old.2x4.2a1edf3549.r1 nccl-all_reduce.new.2x4.9f949e3a48.r1
 
 step nccl-all_reduce.old.2x4.2a1edf3549.r1 600 /fsx/old.sqsh '' \
-    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
+    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 --job-name=fabricbench-step \
     apptainer exec --nv /fsx/old.sqsh sh -c '[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in LD_LIBRARY_PATH=*) export "$pair:/.singularity.d/libs";; [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@"' - \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_BUFFSIZE=8388608 NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV NCCL_P2P_NET_CHUNKSIZE=524288 PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
 
 step nccl-all_reduce.new.2x4.9f949e3a48.r1 600 nvcr.io/team/nccl:26.05 '' \
-    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
+    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 --job-name=fabricbench-step \
     apptainer exec --nv docker://nvcr.io/team/nccl:26.05 \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
@@ -346,13 +378,13 @@ step nccl-all_reduce.new.2x4.9f949e3a48.r1 600 nvcr.io/team/nccl:26.05 '' \
 together nccl-all_reduce.new.2x4.9f949e3a48.r2 nccl-all_reduce.old.2x4.2a1edf3549.r2
 
 step nccl-all_reduce.new.2x4.9f949e3a48.r2 600 nvcr.io/team/nccl:26.05 '' \
-    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
+    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 --job-name=fabricbench-step \
     apptainer exec --nv docker://nvcr.io/team/nccl:26.05 \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
 
 step nccl-all_reduce.old.2x4.2a1edf3549.r2 600 /fsx/old.sqsh '' \
-    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 \
+    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=4 --ntasks=8 --job-name=fabricbench-step \
     apptainer exec --nv /fsx/old.sqsh sh -c '[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in LD_LIBRARY_PATH=*) export "$pair:/.singularity.d/libs";; [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@"' - \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_BUFFSIZE=8388608 NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV NCCL_P2P_NET_CHUNKSIZE=524288 PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1

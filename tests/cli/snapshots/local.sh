@@ -4,14 +4,15 @@
 #   bash THIS_FILE [RUN_FOLDER]
 # Steps that have finished are skipped, so it can be run again.
 
-# Sweeps' values are quoted so that they stay text, and some functions are only called by name.
-# shellcheck disable=SC2016,SC2317,SC2329
+# Sweeps' values are quoted so that they stay text, some functions are only called by name, and not every
+# back end uses every variable.
+# shellcheck disable=SC2016,SC2034,SC2317,SC2329
 set -u
 run_dir=/fsx/run
 run_dir=${1:-$run_dir}
 cd "$run_dir" || exit 2
 [[ ! -e plan.json ]] || grep -q -m 1 '"ID"' plan.json || { echo "$run_dir now holds another run"; exit 2; }
-: >>"jobs/$UID.user"
+echo "$UID" >"jobs/$UID.user"
 job_id=$$
 nodes=$(uname -n)
 allocation=local.$job_id
@@ -21,7 +22,7 @@ allocation=local.$job_id
 for name in $(compgen -e); do [[ ! $name =~ ^(NCCL|NVSHMEM|OFI_NCCL|FI|UCX)_ ]] || unset "$name"; done
 epoch=$(($(date +%s) - SECONDS))
 # `trouble` is what the cluster did to the latest attempt, and `suspects` are the nodes at fault.
-child='' stopping='' resumed='' trouble='' suspects='' troubles=0
+child='' stopping='' resumed='' trouble='' suspects='' troubles=0 has_passed=''
 trap 'stopping=yes; [[ -z $child ]] || kill "$child" 2>/dev/null' TERM INT HUP
 trap 'resumed=yes' CONT
 
@@ -45,12 +46,18 @@ describe_host() {
     say driver "$(first_line /sys/module/nvidia/version)"
     say efa-module "$(first_line /sys/module/efa/version)"
     say gpus "$gpus"
+    ! hash nvidia-smi 2>/dev/null || say nvidia-smi "$(nvidia-smi -L >/dev/null 2>&1 && echo works || echo fails)"
     say efa-devices "$efas"
     say gdrdrv "$([[ -e /dev/gdrdrv ]] && echo present)"
     say memlock "$(ulimit -l)"
     [[ -z $counters ]] || printf %s "$counters" | awk '{ sum[$1] += $2 } END { for (name in sum) printf "%s %.0f\n", name, sum[name] }' |
         while read -r name count; do say "counter:$name" "$count"; done
 }
+
+is_marked() { [[ -e $1 || -e $1.gz ]]; }
+
+# mark FILE WHY: it is not left empty, as tidying tends to delete such files.
+mark() { echo "$2" >"$1"; }
 
 # is_finished ID: also sets `attempt` to the step's latest, and `record` and `ending` to what that says.
 is_finished() {
@@ -60,24 +67,26 @@ is_finished() {
         [[ ${file##*/} =~ ^([1-9][0-9]*)[.] ]] && ((BASH_REMATCH[1] > attempt)) && attempt=${BASH_REMATCH[1]}
     done
     file=steps/$1/$attempt
-    [[ ! -e $file.retry && ! -e $file.retry.gz ]] || return 1
+    ! is_marked "$file.retry" && ! is_marked "$file.moved" || return 1
     [[ ! -e $file.json.gz ]] || record=$(gzip -dc "$file.json.gz")
     [[ ! -e $file.json ]] || read -r -d '' record <"$file.json"
     [[ $record =~ $pattern ]] && ending="${BASH_REMATCH[1]} ${BASH_REMATCH[2]}"
 }
 
-is_skipped() { [[ -e jobs/all.skip || -e jobs/${1%.r*}.skip ]]; }
+is_skipped() { is_marked jobs/all.skip || is_marked "jobs/${1%.r*}.skip"; }
 
 is_open() { ! is_skipped "$1" && ! is_finished "$1"; }
 
 # skip_after_failure ID: skips the whole run if it is to fail fast, and a test whose first repeats failed alike.
 skip_after_failure() {
     local repeat first=''
-    [[ ! -e fail-fast ]] || : >jobs/all.skip
+    [[ ! -e fail-fast ]] || mark jobs/all.skip "$1 failed"
     for ((repeat = 1; repeat <= 3; repeat++)); do
-        is_finished "${1%.r*}.r$repeat" && [[ $ending != 'exited 0' && $ending == "${first:=$ending}" ]] || return 0
+        is_finished "${1%.r*}.r$repeat" && [[ $ending != 'exited 0' ]] || return 0
+        # srun may give the signal with which it ended the other ranks, in the place of the rank's own code.
+        [[ $ending =~ ^exited\ (137|143)$ || $ending == "${first:=$ending}" ]] || return 0
     done
-    : >"jobs/${1%.r*}.skip"
+    mark "jobs/${1%.r*}.skip" 'its first repeats failed alike'
 }
 
 # together ID...: a repeat's images are compared with each other, so they must run on the same nodes.
@@ -88,20 +97,20 @@ together() {
     [[ -n $has_open ]] || return 0
     for id; do
         ! is_skipped "$id" && is_finished "$id" && [[ $ending == 'exited 0' && $record != *"\"$nodes\""* ]] &&
-            patiently create "steps/$id/$attempt.retry"
+            patiently mark "steps/$id/$attempt.moved" "its repeat goes on on $nodes"
     done
 }
 
 # The hash of a squashfs file's superblock and tables, as `fabricbench inspect` shows it.
 digest_of() {
     local tables
-    [[ $1 == /* ]] && tables=$(od -An -tu8 -j64 -N8 "$1") || return
+    [[ $1 == /* && -r $1 ]] && tables=$(od -An -tu8 -j64 -N8 "$1") || return
     { head -c 96 "$1" && tail -c +$((tables + 1)) "$1"; } | sha256sum | cut -c1-64
 }
 
 # is_replaced IMAGE DIGEST
 is_replaced() {
-    [[ $1 == /* && $(digest_of "$1") != "$2" ]] && echo "$1 has changed since this run was planned"
+    [[ $1 == /* && -r $1 && $(digest_of "$1") != "$2" ]] && echo "$1 has changed since this run was planned"
 }
 
 # Keeps the head and the tail of what a step prints. Programs seldom notice that their output was lost,
@@ -120,8 +129,8 @@ keep_log() {
 
 lacked_space() { grep -aqE 'No space left on device|Disk quota exceeded' "$1"; }
 
-# has_space FOLDER...: a library may also say that it has no space when it means memory.
-has_space() { df -Pk "$@" | awk 'NR > 1 && $4 < 1024 { exit 1 }'; }
+# has_space FOLDER...: 256 MiB on each. A library may also say that it has no space when it means memory.
+has_space() { df -Pk "$@" | awk 'NR > 1 && $4 < 262144 { exit 1 }'; }
 
 # A shared disk is often full only for a moment, and nodes are too dear to wait for longer.
 patiently() {
@@ -182,7 +191,7 @@ record_hosts() {
     on_each_node 300 bash -c "$(declare -f describe_host); describe_host" >"jobs/$allocation.$1" 2>&1
 }
 
-# launch LOG SECONDS COMMAND...: sets `code`, and `trouble` if the attempt says nothing of the benchmark.
+# launch LOG SECONDS COMMAND...: for `step`. It sets `code`, and `trouble` if the attempt says nothing of the benchmark.
 launch() {
     local input loss
     coproc keep_log "$1"
@@ -199,7 +208,7 @@ launch() {
     # A process that the step has left behind can keep the log open.
     read -r -t 10 -u 4 loss
     [[ -z $loss ]] || trouble='disk-full'
-    [[ -n $stopping$trouble ]] || find_trouble "$1" "$code"
+    [[ -n $stopping$trouble ]] || find_trouble "$1" "$code" "$image"
     # Both signals also upset the search for a cause, so they outrank what it found. A job that is
     # being ended gets the one just before the other.
     [[ -z $resumed || $trouble =~ ^(stopped|preempted)$ ]] || trouble=suspended suspects=''
@@ -226,7 +235,7 @@ step() {
         patiently write_record "${log%.log}.json"
         echo "$1: $outcome with $code on try $try${trouble:+ ($trouble${suspects:+: $suspects})}"
         if [[ -z $trouble ]]; then
-            ((code == 0)) || skip_after_failure "$1"
+            if ((code == 0)); then has_passed=yes; else skip_after_failure "$1"; fi
             return 0
         fi
         note_trouble "$log"

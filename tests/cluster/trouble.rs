@@ -136,6 +136,22 @@ fn a_node_that_loses_the_shared_disk_is_left_for_others() {
 }
 
 #[test]
+fn a_node_failure_after_which_srun_exits_with_0_is_no_result() {
+    let mut slurm = cluster_with_sweep(2, "", "", "60s");
+    // A stand-in for what the real srun does about half of the time when its job's first node is set down.
+    let once = "case $* in *WHO=new*) ! mkdir ../once || { echo 'srun: error: Node failure on n1'; exit 0; } ;; esac";
+    slurm
+        .write("bin/srun", format!("#!/bin/sh\n{once}\nexec /usr/bin/srun \"$@\""))
+        .sh("chmod +x bin/*; touch go");
+    slurm.set_env("PATH", slurm.sh("echo $PWD/bin:$PATH").trim());
+    assert_no_blame(
+        &slurm,
+        slurm.start("run s.yaml -o run --format csv"),
+        "Slurm could not start a step",
+    );
+}
+
+#[test]
 fn a_hang_stays_a_hang_while_someone_looks_into_the_job() {
     let slurm = cluster_with_sweep(2, "UnkillableStepTimeout=2", "", "8s");
     slurm.write("s.yaml", slurm.read("s.yaml").replace("repeats: 2", "repeats: 1"));

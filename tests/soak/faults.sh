@@ -45,7 +45,7 @@ fault_first_node_dies() {
 }
 
 fault_node_set_down() {
-    hold || return
+    hold $((1 + RANDOM % 2)) || return
     scontrol update "nodename=$node" state=down reason=soak
     await_end
     scontrol update "nodename=$node" state=resume

@@ -203,7 +203,7 @@ has_its_nodes() {
     # Through a preemption's grace time, the job's state stays RUNNING.
     if [[ $job =~ ' PreemptTime='[0-9] ]]; then
         trouble=preempted suspects=''
-    elif [[ $job != *' JobState=RUNNING '* ]]; then
+    elif [[ $job != *' JobState=RUNNING '*" Restarts=${SLURM_RESTART_COUNT:-0} "* ]]; then
         trouble=stopped suspects=''
     else
         return 0
@@ -265,8 +265,8 @@ has_ended() {
 # find_trouble LOG EXIT_CODE [IMAGE]: Slurm notices a dead node only after minutes, so the nodes themselves are asked.
 find_trouble() {
     local stuck
-    # A program may answer a preemption's signal by exiting with 0.
-    (($2 != 0)) || grep -aqF ' CANCELLED AT ' "$1" || return 0
+    # srun can exit with 0 when a node is set down, and so can a program that answers a preemption's signal.
+    (($2 != 0)) || grep -aqE '^srun: error: | CANCELLED AT ' "$1" || return 0
     has_its_nodes || return 0
     blame node-lost true && return
     stuck=$(stuck_step) && trouble='node-wedged'

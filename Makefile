@@ -64,7 +64,7 @@ test-release:
 test-public-logs:
 	PUBLIC_LOGS='$(abspath $(PUBLIC_LOGS))' $(CARGO) test --locked --test public-logs
 
-# 200 steps on real Slurm under random faults. It takes about a quarter of an hour.
+# 200 steps on real Slurm under random faults. It takes about ten minutes.
 SEED ?= 1
 soak:
 	$(INSTALL) slurm

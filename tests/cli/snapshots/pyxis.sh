@@ -299,11 +299,16 @@ leave() {
     local job excluded=' ExcNodeList=([^( ]+)'
     [[ $trouble =~ ^(node-|gpu-lost|no-|preempted) && -z $stopping ]] && ((${SLURM_RESTART_COUNT:-0} < 3)) || return 0
     job=$(ask_slurm scontrol --oneliner show job "$job_id")
-    [[ $job == *' JobState=RUNNING '* ]] && ask_slurm scontrol requeue "$job_id" || return 0
+    [[ $job == *' JobState=RUNNING '* ]] || return 0
+    # The requeue sends SIGTERM at once, which may end the call itself, and must not end the next one.
+    trap '' TERM
+    ask_slurm scontrol requeue "$job_id" || (($? > 128)) || return 0
+    stopping=yes
     # Slurm keeps jobs off a node that is dead or wedged, but it knows of no other fault.
     [[ -z $suspects || $trouble == node-* ]] && return
     [[ $job =~ $excluded ]] && suspects+=,${BASH_REMATCH[1]}
-    ask_slurm scontrol update "JobId=$job_id" "ExcNodeList=$suspects"
+    # Without `timeout`, which would pass that signal on. Slurm's SIGKILL is its limit.
+    scontrol update "JobId=$job_id" "ExcNodeList=$suspects"
 }
 
 record_hosts() {

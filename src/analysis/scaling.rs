@@ -1,11 +1,14 @@
 //! How a test's rate holds up as it gets more ranks.
 
+use std::cmp::Reverse;
+
 use indexmap::{IndexMap, IndexSet};
 
 use super::case::Case;
 use super::curve::{Curve, Spread};
 use super::dataset::Dataset;
 use crate::model::{Bytes, Label, LabelRole, Metric, Placement, Unit};
+use crate::util::text;
 
 /// A weak series can't always keep a rank's share exact, as a grid's sides are whole numbers.
 const SAME_SHARE: f64 = 1.15;
@@ -29,15 +32,26 @@ pub struct Scaling<'a> {
     pub label: String,
     pub metric: &'a Metric,
     pub points: Vec<ScalingPoint>,
+    /// The point that efficiency is measured from.
+    pub reference: ScalingPoint,
 }
 
 #[derive(Clone, Copy)]
 pub struct ScalingPoint {
     pub ranks: u32,
+    pub nodes: Option<u32>,
     pub size: Bytes,
     pub rate: Spread,
-    /// A rank's rate in percent of that at the fewest ranks.
-    pub efficiency: f64,
+    /// A rank's rate in percent of that at the reference. None on one node, where the reference is on several.
+    pub efficiency: Option<f64>,
+    /// Whether its ranks talk over a link within one node that far outruns the network.
+    has_local_link: bool,
+}
+
+impl ScalingPoint {
+    fn spans_nodes(&self) -> bool {
+        self.nodes.is_some_and(|nodes| nodes > 1)
+    }
 }
 
 /// A rate of one case.
@@ -85,22 +99,17 @@ pub fn all_of<'a>(datasets: &[&'a Dataset<'a>]) -> Vec<Scaling<'a>> {
             }
         }
         for ((benchmark, name, label, ..), mut family) in families {
-            family.sort_by_key(|(_, ranks, _)| *ranks);
+            // Of two points with as many ranks, that on more nodes comes first, and is kept.
+            family.sort_by_key(|(case, ranks, _)| (*ranks, Reverse(case.subject.nodes)));
             let metric = &family[0].2.metric;
             let lines = match metric.unit.is_of_problem() {
-                true => of_problems(&family),
-                false => Vec::from_iter(of_messages(&family)),
+                true => of_problems(&family, datasets[dataset]),
+                false => of_messages(&family, datasets[dataset]),
             };
             for (kind, size, mut points) in lines {
+                let has_local_link = points.iter().any(|point| point.has_local_link);
                 points.dedup_by_key(|point| point.ranks);
-                let per_rank = |point: &ScalingPoint| match metric.unit.is_of_problem() {
-                    true => point.rate.median / f64::from(point.ranks),
-                    false => point.rate.median,
-                };
-                let first = per_rank(&points[0]);
-                points
-                    .iter_mut()
-                    .for_each(|point| point.efficiency = 100.0 * per_rank(point) / first);
+                let reference = add_efficiencies(&mut points, metric, has_local_link);
                 let label = [size, label.clone()].join(" ").trim_end().to_owned();
                 found.extend((points.len() > 1).then_some(Scaling {
                     kind,
@@ -110,6 +119,7 @@ pub fn all_of<'a>(datasets: &[&'a Dataset<'a>]) -> Vec<Scaling<'a>> {
                     label,
                     metric,
                     points,
+                    reference,
                 }));
             }
         }
@@ -117,22 +127,77 @@ pub fn all_of<'a>(datasets: &[&'a Dataset<'a>]) -> Vec<Scaling<'a>> {
     found
 }
 
-fn point(ranks: u32, curve: &Curve, size: Bytes) -> Option<ScalingPoint> {
+/// Returns the reference. The drop from a node's own link to the network is no loss of efficiency, so
+/// a line that has both starts at its first point on several nodes.
+fn add_efficiencies(
+    points: &mut [ScalingPoint],
+    metric: &Metric,
+    has_local_link: bool,
+) -> ScalingPoint {
+    let across_nodes = points.iter().find(|point| has_local_link && point.spans_nodes()).copied();
+    let reference = across_nodes.unwrap_or(points[0]);
+    let per_rank = |point: &ScalingPoint| match metric.unit.is_of_problem() {
+        true => point.rate.median / f64::from(point.ranks),
+        false => point.rate.median,
+    };
+    for point in points.iter_mut().filter(|point| across_nodes.is_none() || point.spans_nodes()) {
+        let efficiency = 100.0 * per_rank(point) / per_rank(&reference);
+        point.efficiency = efficiency.is_finite().then_some(efficiency);
+    }
+    reference
+}
+
+/// A rate of messages on one node is always that of a local link. A workload's is so only with several GPUs
+/// on NVLink. Where NVLink spans nodes, one node is a fair reference for either.
+fn has_local_link((case, ranks, curve): &Measured, dataset: &Dataset) -> bool {
+    let instance = dataset.instance();
+    let has_nvlink = *ranks > 1
+        && dataset
+            .configuration(case)
+            .map_or(case.any_run().facts.gpu.is_some(), |test| test.needs_gpus)
+        && instance.is_none_or(|instance| !instance.lacks_nvlink);
+    case.subject.nodes == Some(1)
+        && instance.is_none_or(|instance| !instance.nvlink_spans_nodes)
+        && (has_nvlink || !curve.metric.unit.is_of_problem())
+}
+
+fn point(measured: &Measured, size: Bytes, dataset: &Dataset) -> Option<ScalingPoint> {
+    let (case, ranks, curve) = *measured;
     Some(ScalingPoint {
         ranks,
+        nodes: case.subject.nodes,
         size,
         rate: curve.spread(curve.position(Some(size))?),
-        efficiency: 100.0,
+        efficiency: None,
+        has_local_link: has_local_link(measured, dataset),
     })
 }
 
 type ScalingLine = (ScalingKind, String, Vec<ScalingPoint>);
 
+/// More ranks on a node use more of its network devices, so each such count has a line of its own.
+fn of_messages(family: &[Measured], dataset: &Dataset) -> Vec<ScalingLine> {
+    let per_node = |(case, ranks, _): &Measured| {
+        case.subject.nodes.filter(|nodes| *nodes > 1).map(|nodes| ranks / nodes)
+    };
+    let counts = IndexSet::<_>::from_iter(family.iter().filter_map(per_node));
+    if counts.len() < 2 {
+        return Vec::from_iter(line_of_messages(family, dataset));
+    }
+    let line = |count: u32| {
+        let belongs = |each: &Measured| per_node(each).unwrap_or(each.1) == count;
+        let members = Vec::from_iter(family.iter().copied().filter(belongs));
+        let (kind, size, points) = line_of_messages(&members, dataset)?;
+        Some((kind, format!("{size}, {} a node", text::count(count as usize, "rank")), points))
+    };
+    counts.into_iter().filter_map(line).collect()
+}
+
 /// Each rank of a collective has a message of the full size, so its scaling is weak. It is taken
 /// at the largest size that every rank count has.
-fn of_messages(family: &[Measured]) -> Option<ScalingLine> {
+fn line_of_messages(family: &[Measured], dataset: &Dataset) -> Option<ScalingLine> {
     let at_size = |size: &Bytes| {
-        let points = family.iter().map(|(_, ranks, curve)| point(*ranks, curve, *size));
+        let points = family.iter().map(|measured| point(measured, *size, dataset));
         Some((
             ScalingKind::Weak,
             format!("{} a rank", size.rounded()),
@@ -143,11 +208,12 @@ fn of_messages(family: &[Measured]) -> Option<ScalingLine> {
 }
 
 /// A workload's size is that of its whole problem.
-fn of_problems(family: &[Measured]) -> Vec<ScalingLine> {
+fn of_problems(family: &[Measured], dataset: &Dataset) -> Vec<ScalingLine> {
     let mut strong: IndexMap<_, Vec<ScalingPoint>> = IndexMap::new();
     let mut weak: Vec<(f64, Vec<ScalingPoint>)> = Vec::new();
-    for (case, ranks, curve) in family {
-        for point in curve.sizes.iter().flatten().filter_map(|size| point(*ranks, curve, *size)) {
+    for measured @ (case, _, curve) in family {
+        for point in curve.sizes.iter().flatten().filter_map(|size| point(measured, *size, dataset))
+        {
             let shape = curve
                 .series
                 .iter()

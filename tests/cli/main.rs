@@ -23,6 +23,7 @@ mod released;
 mod report;
 mod run_faults;
 mod saved_files;
+mod scaling;
 mod secrets;
 #[path = "../support/mod.rs"]
 mod support;

@@ -50,7 +50,10 @@ fn the_page_shows_the_verdict_and_draws_every_section_without_a_network() {
         &["NVLink, 1 node", "EFA, 4 nodes", "line rate of one node of a p5.48xlarge: 400 GB/s"],
     );
     page.show("#scaling .card");
-    assert_holds(&page.texts("#scaling .card")[0], &["efficiency (%)", "from 2 to 8 ranks"]);
+    assert_holds(
+        &page.texts("#scaling .card")[0],
+        &["efficiency (%)", "at 8 ranks on 4 nodes, against 4 ranks on 2 nodes"],
+    );
     assert_holds(
         &page.texts("#reproduce")[0],
         &["fabricbench run made-up.yaml", "all_reduce_perf"],

@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::chart::{Card, Chart, ChartAxis, ChartLine};
 use crate::analysis::scaling::{self, Scaling, ScalingKind, ScalingPoint};
 use crate::analysis::{Dataset, Spread};
+use crate::util::text;
 
 pub fn cards(datasets: &[&Dataset]) -> Vec<Card> {
     let all = scaling::all_of(datasets);
@@ -20,9 +21,12 @@ pub fn cards(datasets: &[&Dataset]) -> Vec<Card> {
 
 fn card(name: &str, family: &[&Scaling], datasets: &[&Dataset]) -> Card {
     let benchmarks = indexmap::IndexSet::<_>::from_iter(family.iter().map(|line| &line.name));
-    let lines = |value: fn(&ScalingPoint) -> Spread| {
+    let lines = |value: fn(&ScalingPoint) -> Option<Spread>| {
         let line = |line: &&Scaling| {
-            let points = line.points.iter().map(|point| (f64::from(point.ranks), value(point)));
+            let points = line
+                .points
+                .iter()
+                .filter_map(|point| Some((f64::from(point.ranks), value(point)?)));
             let dataset = &datasets[line.dataset].name;
             let (name, style) = match benchmarks.get_index_of(&line.name) {
                 Some(at) if benchmarks.len() > 1 => {
@@ -35,35 +39,60 @@ fn card(name: &str, family: &[&Scaling], datasets: &[&Dataset]) -> Card {
         family.iter().map(line).collect()
     };
     let efficiency = |point: &ScalingPoint| {
+        let percent = point.efficiency?;
         let [median, min, max] = [point.rate.median, point.rate.min, point.rate.max]
-            .map(|rate| rate / point.rate.median * point.efficiency);
-        Spread { median, min, max }
+            .map(|rate| rate / point.rate.median * percent);
+        Some(Spread { median, min, max })
     };
     let first = family[0];
     let kind = if first.kind == ScalingKind::Strong { "strong" } else { "weak" };
     let note = |line: &&Scaling| {
-        let (min, max) = (line.points[0], line.points[line.points.len() - 1]);
-        let (dataset, percent) = (&datasets[line.dataset].name, max.efficiency);
-        format!(
-            "{}, {dataset}: {percent:.0}% efficient from {} to {} ranks",
-            line.name, min.ranks, max.ranks
-        )
+        format!("{}, {}: {}", line.name, datasets[line.dataset].name, describe_efficiency(line))
     };
+    let mut charts =
+        vec![Chart::new(first.metric, ChartAxis::Ranks, lines(|point| Some(point.rate)))];
+    if family.iter().any(|line| last_efficiency(line).is_some()) {
+        charts.push(Chart {
+            axis: ChartAxis::Ranks,
+            label: "efficiency (%)".to_owned(),
+            lines: lines(efficiency),
+            rule: Some((100.0, "ideal".to_owned())),
+            is_linear: true,
+            ..Chart::default()
+        });
+    }
     Card {
         title: format!("{name}: {kind} scaling"),
         subtitle: first.label.clone(),
         notes: family.iter().map(note).collect(),
-        charts: vec![
-            Chart::new(first.metric, ChartAxis::Ranks, lines(|point| point.rate)),
-            Chart {
-                axis: ChartAxis::Ranks,
-                label: "efficiency (%)".to_owned(),
-                lines: lines(efficiency),
-                rule: Some((100.0, "ideal".to_owned())),
-                is_linear: true,
-                ..Chart::default()
-            },
-        ],
+        charts,
         ..Card::default()
     }
+}
+
+/// At the most ranks. None if only the reference has one.
+fn last_efficiency<'a>(line: &'a Scaling) -> Option<(&'a ScalingPoint, f64)> {
+    let mut others = line.points.iter().filter(|point| point.ranks != line.reference.ranks);
+    let last = others.rfind(|point| point.efficiency.is_some())?;
+    Some((last, last.efficiency?))
+}
+
+fn describe_efficiency(line: &Scaling) -> String {
+    let reference = layout(&line.reference);
+    let aside = match line.points.iter().any(|point| point.efficiency.is_none()) {
+        true => "; one node is no reference, as it doesn't use the network",
+        false => "",
+    };
+    match last_efficiency(line) {
+        Some((last, percent)) => {
+            format!("{percent:.0}% efficient at {}, against {reference}{aside}", layout(last))
+        }
+        None => format!("efficiency needs a point beyond {reference}{aside}"),
+    }
+}
+
+/// `16 ranks on 2 nodes`
+fn layout(point: &ScalingPoint) -> String {
+    let nodes = point.nodes.map(|nodes| format!(" on {}", text::count(nodes as usize, "node")));
+    text::count(point.ranks as usize, "rank") + &nodes.unwrap_or_default()
 }

@@ -1,0 +1,130 @@
+//! The scaling efficiency on the page, and the point that it is measured from.
+
+use serde_json::Value as Json;
+
+use crate::made_up::{self, Launches};
+use crate::support::Sandbox;
+
+/// The page's scaling cards, for a run whose steps printed what `log_of` makes of their nodes and ranks.
+fn cards(instance: &str, benchmarks: &str, log_of: impl Fn(u32, u32) -> String) -> Vec<Json> {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("s.yaml", format!("cluster: {{instance: {instance}}}\nbenchmarks: [{benchmarks}]"));
+    for step in sandbox.run("plan s.yaml -o run --format csv").exits(0).csv() {
+        let [nodes, ranks] = ["nodes", "ranks"].map(|name| step[name].parse().unwrap());
+        made_up::finish_step(&sandbox, "run", &step["step"], &log_of(nodes, ranks));
+    }
+    sandbox.run("report run").exits(0);
+    let page = sandbox.read("run/report.html");
+    let figures = page.split("application/json\">").nth(1).unwrap().split("</script>").next();
+    let figures: Json = serde_json::from_str(figures.unwrap()).unwrap();
+    figures["sections"]["scaling"].as_array().unwrap().clone()
+}
+
+/// By ranks, in whole percent.
+fn efficiencies(card: &Json) -> Vec<(u32, u32)> {
+    let points = card["charts"][1]["lines"][0]["points"].as_array().into_iter().flatten();
+    let whole = |number: &Json| number.as_f64().unwrap().round() as u32;
+    points.map(|point| (whole(&point[0]), whole(&point[1]))).collect()
+}
+
+fn note(card: &Json) -> &str {
+    card["notes"][0].as_str().unwrap()
+}
+
+/// Its bus bandwidth is 300 GB/s on one node, and 146 GB/s on more, but half of that on eight.
+fn all_reduce(nodes: u32, _ranks: u32) -> String {
+    let slowdown = if nodes == 8 { 2.0 } else { 1.0 };
+    let log = Launches { nodes, slowdown, ..Launches::default() }.log(1);
+    String::from_iter(log.split_inclusive('\n').filter(|line| !line.contains("Rank ")))
+}
+
+fn collective(instance: &str, keys: &str) -> Vec<Json> {
+    cards(instance, &format!("{{run: nccl/all_reduce, {keys}}}"), all_reduce)
+}
+
+/// One rank gets through 1000 points a microsecond alone, 800 within a node, and 200 across nodes.
+fn fft(engine: &str, side_of: impl Fn(u32) -> u32) -> impl Fn(u32, u32) -> String {
+    move |nodes, ranks| {
+        let side = side_of(ranks);
+        let rate = ranks
+            * if ranks == 1 {
+                1000
+            } else if nodes == 1 {
+                800
+            } else {
+                200
+            };
+        let time = f64::from(side * 256 * 256) / f64::from(rate) / 1e3;
+        format!(
+            "{engine} (perf): ({side}, 256, 256), num GPUs {ranks}, num processes {ranks}, relative L2 error 1e-07, \
+             perf {rate} GFlop/s, bandwidth 1 GB/s/GPU, time_avg {time} ms, time_med {time} ms\n&&&& PASSED\n"
+        )
+    }
+}
+
+#[test]
+fn flat_bus_bandwidth_across_nodes_is_perfect_scaling() {
+    let card = &collective("p5.48xlarge", "ranks_per_node: 2, nodes: [1, 2, 4, 8]")[0];
+    assert_eq!(efficiencies(card), [(4, 100), (8, 100), (16, 50)]);
+    let words = "50% efficient at 16 ranks on 8 nodes, against 4 ranks on 2 nodes; one node is no";
+    assert!(note(card).contains(words), "{}", note(card));
+    assert_eq!(card["charts"][0]["lines"][0]["points"].as_array().unwrap().len(), 4);
+}
+
+#[test]
+fn one_node_and_two_give_no_efficiency() {
+    let card = &collective("p5.48xlarge", "ranks_per_node: 2, nodes: [1, 2]")[0];
+    assert_eq!(efficiencies(card), []);
+    assert!(note(card).contains("needs a point beyond 4 ranks on 2 nodes"), "{}", note(card));
+}
+
+#[test]
+fn one_node_is_the_reference_where_nvlink_spans_nodes() {
+    let card = &collective("p6e-gb200.36xlarge", "ranks_per_node: 2, nodes: [1, 2]")[0];
+    assert_eq!(efficiencies(card), [(2, 100), (4, 49)]);
+}
+
+#[test]
+fn network_only_is_measured_from_its_fewest_nodes_but_one() {
+    let keys = "placement: network-only, ranks_per_node: 2, nodes: [1, 2, 8]";
+    let card = &collective("p5.48xlarge", keys)[0];
+    assert_eq!(efficiencies(card), [(4, 100), (16, 50)]);
+    assert!(note(card).ends_with("against 4 ranks on 2 nodes"), "{}", note(card));
+}
+
+#[test]
+fn each_count_of_ranks_on_a_node_has_its_own_line() {
+    let cards = collective("p5.48xlarge", "ranks_per_node: [1, 8], nodes: [2, 8]");
+    let line = |label| {
+        let card = cards.iter().find(|card| card["subtitle"].as_str().unwrap().contains(label));
+        efficiencies(card.unwrap())
+    };
+    assert_eq!(line("1 rank a node"), [(2, 100), (8, 50)]);
+    assert_eq!(line("8 ranks a node"), [(16, 100), (64, 50)]);
+}
+
+#[test]
+fn an_fft_on_nvlink_is_measured_from_two_nodes_in_strong_and_weak_scaling() {
+    let sweep = "{run: fft/slab, nodes: [1, 2, 4], args: {size: 256}}";
+    let strong = &cards("p5.48xlarge", sweep, fft("slab", |_| 256))[0];
+    let weak = &cards("p5.48xlarge", sweep, fft("slab", |ranks| 32 * ranks))[0];
+    for (card, title) in [(strong, "fft: strong scaling"), (weak, "fft: weak scaling")] {
+        assert_eq!(card["title"], title);
+        assert_eq!(efficiencies(card), [(16, 100), (32, 100)]);
+    }
+}
+
+#[test]
+fn an_fft_that_uses_no_nvlink_or_no_network_is_measured_from_its_fewest_ranks() {
+    let cases = [
+        ("slab", "ranks_per_node: 1, nodes: [1, 2]", [(1, 100), (2, 20)]),
+        ("slab", "ranks_per_node: [1, 8]", [(1, 100), (8, 80)]),
+        ("cpu", "ranks_per_node: 4, nodes: [1, 2]", [(4, 100), (8, 25)]),
+    ];
+    for (engine, keys, expected) in cases {
+        let sweep = format!("{{run: fft/{engine}, {keys}, args: {{size: 256}}}}");
+        let card = &cards("p5.48xlarge", &sweep, fft(engine, |_| 256))[0];
+        assert_eq!(efficiencies(card), expected, "{keys}");
+    }
+}

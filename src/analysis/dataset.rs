@@ -50,7 +50,7 @@ impl<'a> Dataset<'a> {
                 .is_some_and(|figures| !seen.insert((&run.test, run.status().is_usable(), figures)))
         };
         let (copies, runs): (Vec<_>, Vec<_>) = runs.into_iter().partition(is_copy);
-        let interim_checks = origin.map_or(1, |origin| origin.plan.interim_checks.len().max(1));
+        let interim_checks = origin.map_or(1, |origin| origin.plan.check_count());
         let mut dataset =
             Self { name, origin, cases: Case::all_of(&runs), warnings: Vec::new(), interim_checks };
         let spans_nodes = dataset.instance().map(|instance| instance.nvlink_spans_nodes);

@@ -1,5 +1,6 @@
 //! From measurements to verdicts, trends and scaling. Nothing here does I/O. `docs/verdicts.md` has the method.
 
+pub mod advice;
 pub mod bisect;
 #[cfg(test)]
 mod calibration;

@@ -7,7 +7,7 @@ use super::driver::Driver;
 use super::images::{check_built, checked_digest};
 use super::request::SweepRequest;
 use crate::backend::{Backend, backend_of, script_path};
-use crate::model::{Job, Plan};
+use crate::model::{Extension, Job, Plan};
 use crate::store::{RunFolder, RunNames};
 use crate::sweep;
 use crate::util::{Error, Result, files};
@@ -92,8 +92,15 @@ pub fn extend(mut folder: RunFolder, jobs: Vec<Job>) -> Result<RunFolder> {
         return Ok(stored);
     }
     let backend = backend_of(&folder.plan.cluster)?;
+    folder.set_answered(false)?;
     folder.add_jobs(jobs, backend)?;
     Ok(folder)
+}
+
+/// The same for jobs that the user asked for, which take some tests to that many repeats.
+pub fn add_repeats(mut folder: RunFolder, jobs: Vec<Job>, repeats: u32) -> Result<RunFolder> {
+    folder.plan.extensions.push(Extension { repeats, first_job: folder.plan.jobs.len() });
+    extend(folder, jobs)
 }
 
 /// Stops the run's jobs, and returns how many there were.

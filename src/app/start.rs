@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::driver::Driver;
+use super::driver::{Driver, Ending};
+use super::interleave::{Interleaving, NO_SWEEP};
 use super::request::SweepRequest;
-use super::{folders, repeats};
+use super::{extension, folders, repeats};
 use crate::backend::backend_of;
 use crate::model::{Plan, QueuedJob};
 use crate::store::{RunFolder, RunNames};
+use crate::sweep::Repeats;
 use crate::util::builtin::FileKind;
 use crate::util::{Error, Result, files, text, variables};
 
@@ -18,6 +20,9 @@ const FRESH_RESULT: Duration = Duration::from_secs(6 * 3600);
 pub struct Start<'a> {
     /// Its `sweep` may also be a run folder.
     pub request: &'a SweepRequest,
+    pub interleaving: Option<Interleaving<'a>>,
+    /// In percent, in the place of the tests' own.
+    pub threshold: Option<f64>,
     pub retry_failed: bool,
     pub fail_fast: bool,
     /// No answer is asked for.
@@ -25,20 +30,38 @@ pub struct Start<'a> {
 }
 
 impl Start<'_> {
-    pub fn folder(&self, driver: &mut dyn Driver) -> Result<RunFolder> {
+    /// Runs what is asked for, or with `detach` submits it.
+    pub fn run(&self, driver: &mut dyn Driver) -> Result<(RunFolder, Ending)> {
+        let folder = self.folder(driver)?;
+        match self.added_repeats() {
+            Some(count) => extension::run(folder, count, self.threshold, driver),
+            None => repeats::run(folder, self.threshold, driver),
+        }
+    }
+
+    /// The count that `--repeats` takes an existing run to.
+    pub fn added_repeats(&self) -> Option<u32> {
+        match self.request.repeats {
+            Some(Repeats::Fixed(count)) if self.is_of_folder() => Some(count),
+            _ => None,
+        }
+    }
+
+    fn is_of_folder(&self) -> bool {
+        let typed = &self.request.sweep;
+        let is_built_in = FileKind::Sweep.all().iter().any(|(name, _)| name == typed);
+        let path = Path::new(typed);
+        self.interleaving.is_none() && (RunFolder::is_at(path) || path.is_dir() && !is_built_in)
+    }
+
+    fn folder(&self, driver: &mut dyn Driver) -> Result<RunFolder> {
         let request = self.request;
-        let path = Path::new(&request.sweep);
-        let is_built_in = FileKind::Sweep.all().iter().any(|(name, _)| *name == request.sweep);
-        if RunFolder::is_at(path) || path.is_dir() && !is_built_in {
-            if request.has_options() {
-                return Err(Error::new("a run folder's plan is fixed").hint(
-                    "leave out -o, --cluster, --image and --repeats, or run the sweep afresh",
-                ));
-            }
-            let folder = RunFolder::open(path)?;
-            check_sweep_is_unedited(&folder, driver)?;
-            self.announce(&folder, false, driver)?;
-            return Ok(folder);
+        if self.is_of_folder() {
+            return self.existing_folder(driver);
+        }
+        if let Some(interleaving) = &self.interleaving {
+            let (plan, command) = (interleaving.plan(request)?, interleaving.command(request));
+            return self.folder_for(plan, NO_SWEEP.as_bytes(), command, &[], driver);
         }
         let mut sweep = request.load()?;
         let mut plan = sweep.plan()?;
@@ -49,16 +72,43 @@ impl Start<'_> {
             sweep = request.with_built_images(sweep, driver)?;
             plan = sweep.plan()?;
         }
-        let root = request.output.clone().map_or_else(|| self.default_folder(&plan, driver), Ok)?;
-        let command = Some(request.command());
-        let folder = folders::write_or_resume(&root, plan, &sweep.bytes, command)?;
-        folders::register(&sweep.name, &root, driver);
+        self.folder_for(plan, &sweep.bytes, request.command(), &sweep.warnings, driver)
+    }
+
+    fn existing_folder(&self, driver: &mut dyn Driver) -> Result<RunFolder> {
+        let request = self.request;
+        if (SweepRequest { repeats: None, ..request.clone() }).has_options() {
+            return Err(Error::new("a run folder's plan is fixed, but for its repeats")
+                .hint("leave out -o, --cluster and --image, or run the sweep afresh"));
+        }
+        if request.repeats == Some(Repeats::Auto) {
+            return Err(Error::new("`--repeats auto` is only for a new run")
+                .hint("give the number of repeats that its tests should have in all"));
+        }
+        let folder = RunFolder::open(Path::new(&request.sweep))?;
+        check_sweep_is_unedited(&folder, driver)?;
+        if self.added_repeats().is_some() {
+            extension::check(&folder)?;
+        }
+        self.announce(&folder, false, driver)?;
+        Ok(folder)
+    }
+
+    /// A new folder, or that of an earlier run of the same plan.
+    fn folder_for(
+        &self,
+        plan: Plan,
+        sweep: &[u8],
+        command: String,
+        warnings: &[String],
+        driver: &mut dyn Driver,
+    ) -> Result<RunFolder> {
+        let output = self.request.output.clone();
+        let root = output.map_or_else(|| self.default_folder(&plan, driver), Ok)?;
+        let folder = folders::write_or_resume(&root, plan, sweep, Some(command))?;
+        folders::register(&folder.plan.name, &root, driver);
         self.announce(&folder, true, driver)?;
-        sweep
-            .warnings
-            .iter()
-            .chain(&folder.plan.notes)
-            .for_each(|warning| driver.warn(warning.clone()));
+        warnings.iter().chain(&folder.plan.notes).for_each(|warning| driver.warn(warning.clone()));
         Ok(folder)
     }
 
@@ -125,7 +175,9 @@ impl Start<'_> {
                     left_out.join(", ")
                 ));
             }
-        } else if !repeats::jobs_to_add(folder, None)?.is_empty() {
+        } else if self.added_repeats().is_some() {
+            // What is added is announced once the verdict has been taken.
+        } else if !repeats::jobs_to_add(folder, self.threshold)?.is_empty() {
             driver.say(format!("resuming {path}: its verdict calls for more repeats"));
         } else if is_of_sweep && folder.is_answered() {
             return Err(Error::new(format!(

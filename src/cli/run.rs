@@ -1,15 +1,18 @@
 use std::io::Write;
+use std::path::PathBuf;
 
 use super::shared::{SweepArguments, Terminal, output, ui};
 use crate::analysis::Verdict;
 use crate::app::answer::{self, Exit};
+use crate::app::compare::ImageChoice;
 use crate::app::inputs::Source;
+use crate::app::interleave::Interleaving;
 use crate::app::page::PAGE;
 use crate::app::start::Start;
 use crate::app::versions::latest_report;
-use crate::app::{Ending, datasets, repeats};
+use crate::app::{Ending, datasets};
 use crate::image::BuildOptions;
-use crate::model::{Placement, Run};
+use crate::model::{Placement, Run, parse_threshold};
 use crate::report::{self, Format, Report, VerdictFormat, closing_line};
 use crate::store::RunFolder;
 use crate::util::{Result, files, interrupt, text};
@@ -18,6 +21,9 @@ use crate::util::{Result, files, interrupt, text};
 ///
 /// With several images, the answer is the verdict, as `report` gives it. Ctrl-C leaves Slurm's jobs
 /// running, and `fabricbench run DIR` returns to them. It stops a local run.
+///
+/// `fabricbench run DIR --repeats N` takes a run's inconclusive tests to N repeats, or all its tests
+/// if none is inconclusive.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A sweep's path or built-in name, or a run folder
@@ -25,6 +31,18 @@ pub struct Arguments {
     target: String,
     #[command(flatten)]
     options: SweepArguments,
+    /// Start a new run in which this run folder's image and DIR's take turns; --image replaces a lost file
+    #[arg(long, value_name = "BASE")]
+    interleave_with: Option<PathBuf>,
+    /// The image to take from BASE
+    #[arg(long, value_name = "NAME", requires = "interleave_with")]
+    base_image: Option<String>,
+    /// The image to take from DIR
+    #[arg(long, value_name = "NAME", requires = "interleave_with")]
+    new_image: Option<String>,
+    /// The smallest change that counts, in percent, for every test [default: the sweep's, or 5]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
+    threshold: Option<f64>,
     /// Return once the jobs are submitted
     #[arg(long)]
     detach: bool,
@@ -44,16 +62,33 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     interrupt::catch()?;
-    let Arguments { target, options, detach, retry_failed, fail_fast, network, format } = arguments;
-    let build = BuildOptions { network, ..BuildOptions::default() };
+    let Arguments { threshold, detach, retry_failed, fail_fast, format, .. } = arguments;
+    let build = BuildOptions { network: arguments.network, ..BuildOptions::default() };
     let mut terminal = Terminal { detach, options: build, ..Terminal::default() };
-    let folder = Start { request: &options.request(target), retry_failed, fail_fast, detach }
-        .folder(&mut terminal)?;
-    let (folder, ending) = repeats::run(folder, None, &mut terminal)?;
+    let images = ImageChoice {
+        baseline: arguments.base_image.as_deref(),
+        candidate: arguments.new_image.as_deref(),
+    };
+    let interleaving =
+        arguments.interleave_with.as_deref().map(|baseline| Interleaving { baseline, images });
+    let request = &arguments.options.request(arguments.target);
+    let start = Start { request, interleaving, threshold, retry_failed, fail_fast, detach };
+    let (folder, ending) = start.run(&mut terminal)?;
     let path = files::shell_path(folder.root());
+    // The folder keeps no threshold, and no repeats that wait for its verdict.
+    let waiting = start.added_repeats().filter(|count| !folder.plan.was_extended_to(*count));
+    let flags = [
+        waiting.map(|count| format!(" --repeats {count}")),
+        threshold.map(|percent| format!(" --threshold {percent}%")),
+    ];
+    let resume =
+        format!("fabricbench run {path}{}", String::from_iter(flags.into_iter().flatten()));
+    if waiting.is_some() && ending != Ending::Finished {
+        ui::warn("no repeats have been added yet, since the run has to finish first");
+    }
     let Ending::Detached { unsubmitted } = ending else {
-        let advice = format!("`fabricbench run {path}` runs what is missing");
-        return give_answer(folder, format, &advice, out);
+        let advice = format!("`{resume}` runs what is missing");
+        return give_answer(folder, threshold, format, &advice, out);
     };
     if unsubmitted > 0 {
         ui::warn(format!(
@@ -62,10 +97,10 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         ));
     }
     let advice = format!(
-        "the run goes on: return with `fabricbench run {path}`, or stop it with `fabricbench cancel {path}`"
+        "the run goes on: return with `{resume}`, or stop it with `fabricbench cancel {path}`"
     );
     if !detach {
-        return give_answer(folder, format, &advice, out).map(|_| Exit::Error);
+        return give_answer(folder, threshold, format, &advice, out).map(|_| Exit::Error);
     }
     ui::hint(advice);
     Ok(Exit::Success)
@@ -73,6 +108,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
 
 fn give_answer(
     folder: RunFolder,
+    threshold: Option<f64>,
     format: Format,
     if_unfinished: &str,
     out: &mut dyn Write,
@@ -80,7 +116,7 @@ fn give_answer(
     let root = files::shown(folder.root()).to_owned();
     let sources = [Source::of_folder(root.clone(), folder)?];
     let images = datasets::by_image(&root, &sources);
-    let report = latest_report(&images, images.len(), None).with_ranking(None);
+    let report = latest_report(&images, images.len(), threshold).with_ranking(threshold);
     let (outcome, is_finished) = (answer::of_report(&report, false), report.unfinished().is_none());
     let runs = &sources[0].runs;
     print(&report, runs, format, out)?;
@@ -105,9 +141,12 @@ fn give_answer(
         _ if has_failed => {
             format!("`fabricbench run {path} --retry-failed` runs the failed and skipped steps")
         }
-        Some(Verdict::Inconclusive) => format!(
-            "`fabricbench report {path} --detail` shows what is open; a noisy test needs more `repeats` or its own `threshold`"
-        ),
+        Some(Verdict::Inconclusive) => match report.command_for_repeats() {
+            Some(command) => format!("`{command}` adds repeats where the verdict is inconclusive"),
+            None => format!(
+                "`fabricbench report {path} --detail` shows what is open; a noisy test may need its own `threshold`"
+            ),
+        },
         _ => format!("`fabricbench parse {path}` shows every table; the logs are in {path}/steps"),
     });
     ui::say(format!("{} (exit code {})", closing_line(&report, runs), outcome.code()));

@@ -5,6 +5,7 @@ mod benchmark_name;
 mod cluster;
 mod finding;
 mod image;
+mod image_pair;
 mod instance;
 mod labels;
 mod layout;
@@ -27,6 +28,7 @@ pub use self::benchmark_name::{ascii_benchmark, is_same_benchmark};
 pub use self::cluster::{Bootstrap, Capabilities, Cluster, Container};
 pub use self::finding::{Finding, FindingKind, Observation, Status};
 pub use self::image::{Image, ImageLocation, PinChange, Software};
+pub use self::image_pair::{ImagePair, Obstacle};
 pub use self::instance::{Arch, Instance};
 pub use self::labels::{Label, LabelRole, Labels};
 pub use self::layout::{Layout, Placement};
@@ -34,7 +36,8 @@ pub use self::limit::{Bound, Limit};
 pub use self::metric::{Metric, MetricPattern, MetricRole, Quantity, Unit};
 pub use self::nodes::{NODE_LABEL, NodeNeeds, split_node};
 pub use self::plan::{
-    Configuration, Cost, FAILURES_ALIKE, Job, KILL_GRACE, Plan, SkipReason, Step,
+    Configuration, Cost, Extension, FAILURES_ALIKE, FIRST_CHECK, Job, KILL_GRACE, Plan, SkipReason,
+    Step,
 };
 pub use self::provenance::{ImageRun, Provenance};
 pub use self::queue::{JobState, QueuedJob};

@@ -18,6 +18,9 @@ pub const KILL_GRACE: u64 = 10;
 /// A test whose first repeats, this many, have all failed alike gets no more. Two could be bad luck.
 pub const FAILURES_ALIKE: u32 = 3;
 
+/// Where `repeats: auto` starts. Fewer repeats can't show a change at a single size.
+pub const FIRST_CHECK: u32 = 5;
+
 /// Why a step was not run.
 #[derive(Clone, Copy, PartialEq)]
 pub enum SkipReason {
@@ -38,12 +41,24 @@ pub struct Plan {
     /// With `repeats: auto`, the counts of repeats at which the verdict is taken.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub interim_checks: Vec<u32>,
+    /// Each time that the user has added repeats, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extensions: Vec<Extension>,
     /// The variables that `pass_env` took from the shell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passed_env: Vec<String>,
     /// The partition's nodes that `each-node` doesn't run on, each with the reason.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<(String, String)>,
+}
+
+/// Repeats that were added to a finished run.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Extension {
+    /// What its tests have in all.
+    pub repeats: u32,
+    /// An index into the plan's jobs.
+    pub first_job: usize,
 }
 
 /// One point on the sweep's axes, but for the repeat.
@@ -161,11 +176,23 @@ impl Plan {
         self.jobs.iter().flat_map(|job| job.steps.iter().copied())
     }
 
-    /// Whether it asks for the same launches as a new plan. Labels, notes and the jobs that
-    /// `repeats: auto` has added don't make it another.
+    /// How often its verdict may have been taken.
+    pub fn check_count(&self) -> usize {
+        self.interim_checks.len().max(1) + self.extensions.len()
+    }
+
+    pub fn was_extended_to(&self, repeats: u32) -> bool {
+        self.extensions.iter().any(|extension| extension.repeats >= repeats)
+    }
+
+    /// Whether it asks for the same launches as a new plan. Labels, notes and added repeats don't
+    /// make it another.
     pub fn is_same_as(&self, new: &Self) -> bool {
         let essence = |plan: &Self| {
             let mut plan = Self { notes: Vec::new(), left_out: Vec::new(), ..plan.clone() };
+            if let Some(first) = std::mem::take(&mut plan.extensions).first() {
+                plan.jobs.truncate(first.first_job);
+            }
             if !plan.interim_checks.is_empty() {
                 plan.jobs.truncate(new.jobs.len());
             }

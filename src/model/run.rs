@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -244,6 +245,9 @@ pub struct StepInfo {
     pub repeat: u32,
     #[serde(skip)]
     pub is_retried: bool,
+    /// In whole seconds. None for an attempt without a record.
+    #[serde(skip)]
+    pub duration: Option<Duration>,
     /// None for a step that has not started.
     #[serde(skip)]
     pub log: Option<PathBuf>,

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use super::format::Format;
 use super::sheet::{Sheet, escape_text};
+use crate::util::text;
 
 pub struct Page<'a> {
     pub out: &'a mut dyn Write,
@@ -23,6 +24,18 @@ impl Page<'_> {
     pub fn paragraph(&mut self, words: &str) -> io::Result<()> {
         let end = if self.format == Format::Markdown { "\n" } else { "" };
         writeln!(self.out, "{}{end}", escape_text(words, self.format))
+    }
+
+    /// Words, and perhaps a command on a line of its own, to be pasted as it is.
+    pub fn instruction(&mut self, words: &str, command: Option<&str>) -> io::Result<()> {
+        let Some(command) = command.map(text::printable) else { return self.paragraph(words) };
+        self.paragraph(&format!("{words}:"))?;
+        // Unlike a fence, an indented block can't be ended by anything in the command.
+        if self.format == Format::Markdown {
+            writeln!(self.out, "    {command}\n")
+        } else {
+            writeln!(self.out, "  {command}")
+        }
     }
 
     /// Markdown's blocks end in a blank line of their own.

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::time::Duration;
 
 use rayon::prelude::*;
 
@@ -138,6 +139,7 @@ impl Records<'_> {
             variant: configuration.variant.clone(),
             repeat: step.repeat,
             is_retried,
+            duration: record.map(|it| Duration::from_secs(it.ended.saturating_sub(it.started))),
             end_of_log: file
                 .filter(|_| !run.status().is_usable())
                 .and_then(|log| end_of_log(log, secrets)),

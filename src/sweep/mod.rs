@@ -9,5 +9,5 @@ mod planner;
 mod slurm_forms;
 
 pub use self::file::{Repeats, sweep_schema};
-pub use self::load::{Overrides, check_images_differ, load_cluster, load_sweep};
+pub use self::load::{Overrides, check_images_differ, default_schedule, load_cluster, load_sweep};
 pub use self::loaded::Sweep;

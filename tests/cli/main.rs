@@ -7,12 +7,14 @@ mod demo;
 mod doctor;
 mod each_node;
 mod imports;
+mod interleaving;
 mod limits;
 mod local_runs;
 mod log_formats;
 mod log_properties;
 #[path = "../support/made_up.rs"]
 mod made_up;
+mod more_repeats;
 mod names;
 mod own_files;
 mod parse;

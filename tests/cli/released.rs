@@ -37,6 +37,26 @@ fn a_released_run_resumes_and_matches_a_new_run_without_showing_its_token() {
 }
 
 #[test]
+fn a_finished_released_run_takes_more_repeats_and_still_hides_its_token() {
+    let sandbox = with_stored("labels");
+    sandbox.run("run run").exits(0);
+    sandbox.sh("rm run/answered");
+    sandbox.run("run run --repeats 3").exits(0).says(&["adding 2 steps: every test gets 3"]);
+    assert!(!everything_shown(&sandbox).contains("hf_"));
+    let records = sandbox.run("parse run --format csv").csv();
+    assert_eq!(column(&records, "time", "variant"), ["K=a", "K=a", "K=a", "K=b", "K=b", "K=b"]);
+    sandbox.run("run s.yaml -o run").exits(2).says(&["its result has been given"]);
+}
+
+#[test]
+fn a_released_run_whose_images_are_gone_is_left_as_it_is() {
+    let sandbox = with_stored("run");
+    let plan = sandbox.read("run/plan.json");
+    sandbox.run("run run --repeats 3").exits(2).says(&["old.sqsh"]);
+    assert_eq!(sandbox.read("run/plan.json"), plan);
+}
+
+#[test]
 fn a_released_plan_that_never_ran_can_be_replaced() {
     let sandbox = with_stored("labels");
     sandbox.sh("rm -r run/steps run/jobs; echo mine >run/scripts/mine.sh");

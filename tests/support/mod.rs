@@ -86,6 +86,14 @@ impl Sandbox {
         Ended::of(self.start(arguments))
     }
 
+    /// Runs a line that fabricbench printed, as a user who pastes it into a shell would.
+    pub fn paste(&self, line: &str) -> Ended {
+        let binaries = self.program.parent().unwrap().display();
+        let mut shell = self.command("bash", "-c");
+        shell.arg(line).env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()));
+        Ended::of(shell.spawn().unwrap())
+    }
+
     /// Runs a shell script that must succeed, and returns what it printed.
     pub fn sh(&self, script: &str) -> String {
         Ended::of(self.command("bash", "-euo pipefail -c").arg(script).spawn().unwrap())

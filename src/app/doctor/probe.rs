@@ -112,6 +112,7 @@ pub fn plan_probe(sweep: &Plan, started: &[usize], nodes: u32) -> Plan {
         configurations,
         jobs: vec![job],
         interim_checks: Vec::new(),
+        extensions: Vec::new(),
         ..sweep.clone()
     }
 }

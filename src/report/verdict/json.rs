@@ -4,7 +4,9 @@ use std::io::{self, Write};
 
 use serde_json::{Value as Json, json};
 
+use super::advice;
 use super::contents::Report;
+use crate::analysis::advice::Advice;
 use crate::analysis::trend::{ChangePoint, History, Trend};
 use crate::analysis::{
     Case, Comparison, Curve, CurveResult, DEFAULT_THRESHOLD, Overview, RangeResult, Subject,
@@ -38,6 +40,7 @@ fn comparison(comparison: &Comparison) -> Json {
         "new": comparison.candidate.name,
         "threshold_percent": comparison.threshold_percent().unwrap_or(DEFAULT_THRESHOLD),
         "verdict": comparison.verdict(),
+        "advice": Advice::of(comparison).as_ref().map(advice::json),
         "differences": comparison.differences,
         "tests": Vec::from_iter(comparison.tests.iter().map(test)),
     })

@@ -1,5 +1,6 @@
 //! Verdicts, a file for each format.
 
+mod advice;
 mod contents;
 mod csv;
 mod json;

@@ -65,6 +65,9 @@ fn write_comparison(page: &mut Page, comparison: &Comparison, has_detail: bool) 
         }
     }
     summary.caveat.iter().try_for_each(|caveat| page.paragraph(caveat))?;
+    if let Some(next) = &summary.next_step {
+        page.instruction(&next.note, next.command.as_deref())?;
+    }
     if !comparison.differences.is_empty() {
         let mut sheet = Sheet::new(&["what differs", "baseline", "candidate"]);
         comparison

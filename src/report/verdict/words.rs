@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
+use super::advice::{self, NextStep};
 use super::contents::Report;
+use crate::analysis::advice::Advice;
 use crate::analysis::trend::{ChangePoint, History, Trend};
 use crate::analysis::{
     Basis, Comparison, CurveResult, Difference, LARGE_PERCENT, MAX_ADVISED_REPEATS, Overview,
@@ -24,6 +26,7 @@ pub struct Summary {
     pub versus: String,
     pub groups: Vec<Group>,
     pub caveat: Option<String>,
+    pub next_step: Option<NextStep>,
 }
 
 #[derive(Serialize)]
@@ -38,12 +41,18 @@ pub fn summary(comparison: &Comparison) -> Summary {
     let with = |verdict| comparison.tests.iter().filter(move |test| test.verdict() == verdict);
     let ranges = || comparison.tests.iter().flat_map(|test| &test.curves).flat_map(|c| &c.ranges);
     let unmeasured = ranges().filter(|range| range.basis == Basis::NoiseUnknown).count();
+    let advice = Advice::of(comparison);
     let group = |verdict| {
         let count = with(verdict).count();
         let heading = match verdict {
             Verdict::Regressed => text::count(count, "regression"),
             Verdict::Improved => text::count(count, "improvement"),
-            Verdict::Inconclusive => format!("{count} inconclusive{}", advice(with(verdict))),
+            Verdict::Inconclusive => {
+                format!(
+                    "{count} inconclusive{}",
+                    advice.as_ref().map(advice::heading_end).unwrap_or_default()
+                )
+            }
             Verdict::Unchanged => {
                 format!("{count} unchanged, {}", bound(&Vec::from_iter(with(verdict))))
             }
@@ -75,7 +84,8 @@ pub fn summary(comparison: &Comparison) -> Summary {
         )
     });
     let versus = format!("{} against {}", comparison.candidate.name, comparison.baseline.name);
-    Summary { verdict: comparison.verdict(), answer, versus, groups, caveat }
+    let next_step = advice.as_ref().and_then(advice::next_step);
+    Summary { verdict: comparison.verdict(), answer, versus, groups, caveat, next_step }
 }
 
 /// What is known of tests that are called unchanged: a gain may still be open.
@@ -110,24 +120,6 @@ pub fn headline(report: &Report) -> String {
             format!("{answer}: {versus}")
         }
         (None, None) => no_verdict(report).to_owned(),
-    }
-}
-
-/// The repeats that would resolve all that can be resolved, or else most of it.
-fn advice<'a>(tests: impl Iterator<Item = &'a TestResult<'a>>) -> String {
-    let ranges = tests.flat_map(|test| &test.curves).flat_map(|curve| &curve.ranges);
-    let open = ranges.filter(|range| range.verdict == Verdict::Inconclusive);
-    let mut needs: Vec<_> = open.map(|range| range.repeats_needed.unwrap_or(u32::MAX)).collect();
-    needs.sort();
-    let (Some(middle), Some(max)) = (needs.get(needs.len() / 2), needs.last()) else {
-        return String::new();
-    };
-    match (*middle, *max) {
-        (u32::MAX, _) => {
-            format!("; it would take over {MAX_ADVISED_REPEATS} repeats, or a larger threshold")
-        }
-        (middle, max) if max <= 2 * middle => format!("; about {max} repeats would resolve it"),
-        (middle, _) => format!("; about {middle} repeats would resolve most of it"),
     }
 }
 

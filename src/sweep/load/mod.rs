@@ -13,6 +13,7 @@ use self::entry::{EntryDefaults, env_axes, load_entry};
 pub use self::image_clashes::check_images_differ;
 use self::images::load_images;
 use self::pass_env::load_passed_env;
+pub use self::repeats::default_schedule;
 use self::repeats::schedule_repeats;
 use super::environment::Environment;
 use super::file::{Repeats, SweepFile};

@@ -1,14 +1,12 @@
 //! A sweep's `repeats`: a number, or `auto` with a budget.
 
+use crate::model::FIRST_CHECK;
 use crate::sweep::file::{Repeats, SweepFile};
 use crate::util::{Error, Result};
 
-/// Fewer can't show a change at a single size.
-const FIRST_CHECK: u32 = 5;
 const DEFAULT_BUDGET: u32 = 20;
 
-/// The repeats to plan; and with `auto`, the counts at which the verdict is taken. These double,
-/// since every interim check costs each of the others some of its power.
+/// The repeats to plan; and with `auto`, the counts at which the verdict is taken.
 pub fn schedule_repeats(
     file: &SweepFile,
     forced: Option<Repeats>,
@@ -32,7 +30,20 @@ pub fn schedule_repeats(
         return Err(auto.fold(error, |error, repeats| repeats.node.locate(error)));
     }
     let budget = file.max_repeats.as_ref().map_or(DEFAULT_BUDGET, |budget| budget.value.0);
+    Ok(auto_schedule(budget))
+}
+
+/// The same for a run that has no sweep.
+pub fn default_schedule(repeats: Option<Repeats>) -> (u32, Vec<u32>) {
+    match repeats {
+        Some(Repeats::Fixed(count)) => (count, Vec::new()),
+        Some(Repeats::Auto) | None => auto_schedule(DEFAULT_BUDGET),
+    }
+}
+
+/// The counts double, since every interim check costs each of the others some of its power.
+fn auto_schedule(budget: u32) -> (u32, Vec<u32>) {
     let next = |count: &u32| (*count < budget).then(|| budget.min(2 * count));
     let first = FIRST_CHECK.min(budget);
-    Ok((first, std::iter::successors(Some(first), next).collect()))
+    (first, std::iter::successors(Some(first), next).collect())
 }

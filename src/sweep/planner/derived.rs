@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::expand::check_steps;
 use super::pack::{self, ImageGroup};
 use crate::model::{Configuration, Cost, Job, Plan, SlurmKey};
 use crate::suites;
@@ -18,20 +19,43 @@ impl Plan {
     }
 
     /// Jobs that take the tests of these configurations, on every image, to their next interim check.
+    /// There are none once the user has chosen a number of repeats.
     pub fn jobs_for_next_check(&self, is_open: impl Fn(usize) -> bool) -> Result<Vec<Job>> {
+        let next = |test: &Configuration, so_far| {
+            let next = self.interim_checks.iter().copied().find(|check| *check > so_far);
+            next.filter(|_| !test.has_own_repeats && self.extensions.is_empty())
+        };
+        self.jobs_up_to(is_open, next)
+    }
+
+    /// Jobs that take the tests of these configurations, on every image, to that many repeats.
+    pub fn jobs_for_repeats(
+        &self,
+        repeats: u32,
+        is_chosen: impl Fn(usize) -> bool,
+    ) -> Result<Vec<Job>> {
+        self.jobs_up_to(is_chosen, |_, so_far| (1..repeats).contains(&so_far).then_some(repeats))
+    }
+
+    /// `target` gives a test's new count of repeats from its count so far, if it is to get more.
+    fn jobs_up_to(
+        &self,
+        is_chosen: impl Fn(usize) -> bool,
+        target: impl Fn(&Configuration, u32) -> Option<u32>,
+    ) -> Result<Vec<Job>> {
         let (repeats, mut groups, mut end) = (self.repeats(), Vec::new(), 0);
         for images in self.configurations.chunk_by(|a, b| a.is_same_test(b) && a.image < b.image) {
             let configurations = end..end + images.len();
             let so_far = repeats[end];
             end = configurations.end;
-            let next = self
-                .interim_checks
-                .iter()
-                .find(|check| **check > so_far && !images[0].has_own_repeats);
-            if let Some(next) = next.filter(|_| configurations.clone().any(&is_open)) {
-                groups.push(ImageGroup { configurations, repeats: so_far..*next });
+            if let Some(target) = target(&images[0], so_far)
+                && configurations.clone().any(&is_chosen)
+            {
+                groups.push(ImageGroup { configurations, repeats: so_far..target });
             }
         }
+        let added = groups.iter().map(|group| group.configurations.len() * group.repeats.len());
+        check_steps((self.steps().count() + added.sum::<usize>()) as u64)?;
         let mut jobs = pack::pack(&self.configurations, &groups, &self.cluster)?;
         for (number, job) in (self.jobs.len() + 1..).zip(&mut jobs) {
             job.name = format!("{}-more-{number}", job.name);

@@ -3,6 +3,7 @@
 mod derived;
 mod each_node;
 mod expand;
+mod interleaved;
 mod layout;
 mod naming;
 mod pack;
@@ -42,6 +43,7 @@ impl Sweep {
             notes,
             configurations,
             interim_checks: self.interim_checks.clone(),
+            extensions: Vec::new(),
             passed_env: self.passed.names.clone(),
             left_out: self.left_out.clone(),
         })

@@ -11,6 +11,8 @@ use crate::analysis::statistics::{
 const FALSE_ALARM: f64 = 0.02;
 /// The standard errors by which a healthy node is within the limit.
 const CLEAR: f64 = 2.0;
+/// The p-value below which a node's share of slow launches keeps it from being cleared.
+const RARE: f64 = 0.02;
 /// The lower quartile of the distance between two normal values, in standard deviations.
 const STEP_QUARTILE: f64 = 0.4506;
 
@@ -58,8 +60,20 @@ impl<'a> Standings<'a> {
         let error = self.noise / (launches.len() as f64).sqrt();
         // Where good nodes have slow launches too, a node may have had several, and one fast launch clears it.
         let fastest = extremes(launches.iter().copied()).0 - self.reference;
-        self.excess(node).is_some_and(|excess| excess + CLEAR * error <= self.limit)
-            || fastest + CLEAR * self.noise <= self.limit / 2.0 && self.is_noisy()
+        let is_fast = self.excess(node).is_some_and(|excess| excess + CLEAR * error <= self.limit)
+            || fastest + CLEAR * self.noise <= self.limit / 2.0 && self.is_noisy();
+        is_fast && !self.is_often_slow(node)
+    }
+
+    /// Whether several of its launches are twice the limit behind, which is rare on the other nodes.
+    fn is_often_slow(&self, node: usize) -> bool {
+        let tally = |launches: &[f64]| {
+            let slow = launches.iter().filter(|cost| **cost - self.reference > 2.0 * self.limit);
+            (slow.count(), launches.len())
+        };
+        let own = tally(&self.costs[node]);
+        let others = || [&self.costs[..node], &self.costs[node + 1..]].concat().concat();
+        own.0 > 1 && p_value_of_failures(tally(&others()), own) <= RARE
     }
 
     /// Whether the node is beyond the limit, and the other nodes' launches are too seldom as slow as its own

@@ -77,10 +77,9 @@ pub fn of_limits(checks: &[LimitCheck], unfinished: Option<Progress>, is_strict:
 }
 
 pub fn of_nodes(diagnosis: &Diagnosis) -> Exit {
-    let check = diagnosis.node_check;
-    match diagnosis.named(NodeState::Inconclusive..)[..] {
+    match diagnosis.named(NodeState::NotTested..)[..] {
         _ if diagnosis.has_faults() => Exit::Failure,
-        [] if !check.is_named || check.left_out.is_empty() => Exit::Success,
+        [] => Exit::Success,
         _ => Exit::Inconclusive,
     }
 }

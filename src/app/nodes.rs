@@ -1,5 +1,6 @@
 //! Running a node check's rounds, each as a run folder within the check's folder.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -7,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::driver::{Driver, Ending, unfinished_run};
 use super::folders;
 use super::request::SweepRequest;
-use crate::analysis::nodes::{ClusterNode, DEFAULT_NODE_THRESHOLD, NodeCheck, Pair, Trial};
+use crate::analysis::nodes::{
+    ClusterNode, DEFAULT_NODE_THRESHOLD, LostNode, NodeCheck, Pair, Trial, costs,
+};
 use crate::backend::{NodeRequest, Topology, backend_of};
-use crate::model::{NodeNeeds, Plan, Run};
+use crate::model::{NodeNeeds, Plan};
 use crate::report::describe_left_out;
 use crate::store::{RunFolder, RunNames};
 use crate::sweep::Sweep;
@@ -44,8 +47,9 @@ impl StoredNodeCheck {
         }
         let stored: Self =
             files::parse_stored(&fs_err::read(&file)?, FORMAT).context(file.display())?;
-        let NodeCheck { nodes, trials, .. } = &stored.node_check;
-        if trials.iter().flat_map(|trial| trial.pair).any(|node| node >= nodes.len()) {
+        let NodeCheck { nodes, trials, lost, .. } = &stored.node_check;
+        let in_pairs = trials.iter().flat_map(|trial| trial.pair);
+        if in_pairs.chain(lost.iter().map(|lost| lost.node)).any(|node| node >= nodes.len()) {
             return Err(
                 Error::new(format!("{} is damaged", file.display())).hint("restore it from a copy")
             );
@@ -159,10 +163,9 @@ fn begin(
     }
     RunFolder::check_free(root)?;
     let request = NodeRequest { named, takes_busy: false, needs: NodeNeeds::of(&plan.jobs) };
-    let Topology { nodes, left_out, is_named } = backend.topology(&plan.cluster, &request)?;
+    let Topology { nodes, left_out, .. } = backend.topology(&plan.cluster, &request)?;
     let nodes = nodes.into_iter().map(|(name, switches)| ClusterNode { name, switches }).collect();
-    let mut node_check =
-        NodeCheck { threshold_percent, nodes, left_out, is_named, trials: Vec::new() };
+    let mut node_check = NodeCheck::new(threshold_percent, nodes, left_out);
     node_check.leave_out_lone_nodes();
     if node_check.nodes.len() < MIN_NODES {
         return Err(Error::new(format!(
@@ -190,7 +193,7 @@ fn run_rounds(
 ) -> Result<NodeCheck> {
     stored.write(root)?;
     let done = stored.node_check.trials.last().map_or(0, |trial| trial.round);
-    for round in done + 1..=stored.node_check.rounds() {
+    for round in done + 1..=stored.node_check.max_rounds() {
         let pairs = stored.node_check.pairs(round);
         if pairs.is_empty() || stored.is_finished {
             continue;
@@ -202,7 +205,9 @@ fn run_rounds(
         if !matches!(ending, Ending::Finished | Ending::GivenUp) {
             return Err(unfinished_run(&folder));
         }
-        stored.node_check.trials.extend(trials(root, round, &pairs, &folder)?);
+        let lost = backend_of(&plan.cluster)?.out_of_service(&plan.cluster)?;
+        stored.node_check.trials.extend(trials(root, round, &pairs, &folder, &lost)?);
+        note_losses(&mut stored.node_check, round, &lost, driver);
         stored.is_finished = common_failure(&stored.node_check).is_some();
         stored.write(root)?;
     }
@@ -223,7 +228,31 @@ fn common_failure(node_check: &NodeCheck) -> Option<&String> {
     first.failures.first().filter(|_| has_none)
 }
 
-fn trials(root: &Path, round: usize, pairs: &[Pair], folder: &RunFolder) -> Result<Vec<Trial>> {
+/// Even a node whose pairs all passed: a drained node finishes its job, and may be in no later round.
+fn note_losses(
+    node_check: &mut NodeCheck,
+    round: usize,
+    lost: &BTreeMap<String, String>,
+    driver: &mut dyn Driver,
+) {
+    for node in 0..node_check.nodes.len() {
+        if let Some((name, state)) = lost.get_key_value(&node_check.nodes[node].name)
+            && node_check.loss_of(node).is_none()
+        {
+            driver.warn(format!("{} is {state}, so it is in no more pairs", text::printable(name)));
+            node_check.lost.push(LostNode { node, round, state: state.clone() });
+        }
+    }
+}
+
+/// `lost` has the state of each node that is out of service.
+fn trials(
+    root: &Path,
+    round: usize,
+    pairs: &[Pair],
+    folder: &RunFolder,
+    lost: &BTreeMap<String, String>,
+) -> Result<Vec<Trial>> {
     let all_runs = |folder: &RunFolder| folder.results(files::shown(folder.root()));
     let (runs, first) = (all_runs(folder)?, all_runs(&RunFolder::open(&round_folder(root, 1))?)?);
     let mut typical = Vec::from_iter(first.iter().filter(|run| run.status().is_usable()));
@@ -231,10 +260,6 @@ fn trials(root: &Path, round: usize, pairs: &[Pair], folder: &RunFolder) -> Resu
     if typical.is_empty() {
         typical.extend(&runs);
     }
-    let lost = match runs.iter().any(Run::is_pending) {
-        true => backend_of(&folder.plan.cluster)?.out_of_service(&folder.plan.cluster)?,
-        false => Default::default(),
-    };
     let why_not_run = |configuration: usize| {
         let mut jobs = folder.plan.jobs.iter();
         let job = jobs.find(|job| job.steps[0].configuration == configuration);
@@ -247,15 +272,11 @@ fn trials(root: &Path, round: usize, pairs: &[Pair], folder: &RunFolder) -> Resu
         let why = nodes.iter().find_map(is_lost).or_else(|| nodes.iter().find_map(had_trouble));
         why.unwrap_or_else(|| "its job would not run".to_owned())
     };
-    let trial = |pair: &Pair| Trial { round, pair: *pair, costs: Vec::new(), failures: Vec::new() };
-    let mut trials = Vec::from_iter(pairs.iter().map(trial));
-    for (run, cost) in
-        runs.iter().zip(crate::analysis::nodes::costs(&Vec::from_iter(&runs), &typical))
-    {
+    let mut trials = Vec::from_iter(pairs.iter().map(|pair| Trial::new(round, *pair)));
+    for (run, cost) in runs.iter().zip(costs(&Vec::from_iter(&runs), &typical)) {
         let at = run.step.as_ref().expect("it is a step").configuration;
         if run.status().is_usable() {
-            // A command without metrics only passes or fails.
-            trials[at].costs.push(if cost.is_finite() { cost } else { 0.0 });
+            trials[at].add(cost);
         } else if run.is_pending() {
             trials[at].failures.push(why_not_run(at));
         } else {

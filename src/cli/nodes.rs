@@ -1,7 +1,7 @@
 use std::io::Write;
 
 use super::shared::{SweepArguments, Terminal, output, ui};
-use crate::analysis::nodes::RETRIALS;
+use crate::analysis::nodes::MAX_RETRIALS;
 use crate::app::answer::Exit;
 use crate::app::nodes::PreparedCheck;
 use crate::app::page::PAGE;
@@ -12,8 +12,9 @@ use crate::util::{Result, interrupt, text};
 
 /// Find slow and failing nodes, by running one test on pairs of them
 ///
-/// It takes five rounds at most, and changes nothing in Slurm. Its folder is runs/nodes unless -o
-/// names another. Exits with 1 if a node is slow or failing, and with 3 if one could not be cleared.
+/// It takes two or three rounds of all nodes and up to twelve of suspects, and changes nothing in
+/// Slurm. Its folder is runs/nodes unless -o names another. Exits with 1 if a node is slow or
+/// failing, and with 3 if one was not tested or could not be cleared.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A sweep of one test on two nodes
@@ -22,7 +23,7 @@ pub struct Arguments {
     /// The nodes to test, as in gpu-[1-64] [default: the partition's idle nodes]
     #[arg(short = 'w', long, value_name = "LIST")]
     nodelist: Option<String>,
-    /// The smallest slowdown that counts, in percent [default: the sweep's, or 10]
+    /// The smallest slowdown that counts, in percent [default: the sweep's, which is 4 in node-check, or 10]
     #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
     threshold: Option<f64>,
     /// Show the nodes and the cost, and submit nothing
@@ -44,7 +45,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let (count, switches) = (begun.node_check.nodes.len(), begun.node_check.leaves().len());
     let names = Vec::from_iter(begun.node_check.nodes.iter().map(|node| node.name.as_str()));
     ui::say(format!(
-        "{} ({}) under {}; at most {:.1} node-hours a round (if every step ran into its time-out), for {} rounds, and {RETRIALS} more of suspects",
+        "{} ({}) under {}; at most {:.1} node-hours a round (if every step ran into its time-out), for {} rounds, and up to {MAX_RETRIALS} more of suspects",
         text::count(count, "node"),
         backend_of(&plan.cluster)?.node_list(&plan.cluster, &names)?,
         if switches > 1 { format!("{switches} switches") } else { "no known topology".to_owned() },

@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 
 use indexmap::IndexMap;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 use super::cell::{Cell, row};
 use super::format::Format;
 use super::page::Page;
 use super::sheet::Sheet;
-use crate::analysis::nodes::{ClusterNode, Diagnosis, NodeState, SwitchFault};
+use crate::analysis::nodes::{Diagnosis, NodeFinding, NodeState, PairEvidence, SwitchFault};
 use crate::util::text;
 
 pub fn answer(diagnosis: &Diagnosis) -> String {
@@ -26,6 +26,7 @@ pub fn answer(diagnosis: &Diagnosis) -> String {
             format!("{switches} faulty {}", if switches == 1 { "switch" } else { "switches" })
         }),
         count(NodeState::Inconclusive, "inconclusive node"),
+        count(NodeState::NotTested, "untested node"),
     ];
     let parts = Vec::from_iter(parts.into_iter().flatten());
     let found =
@@ -37,25 +38,32 @@ fn effect(percent: Option<f64>) -> String {
     percent.map_or("failed".to_owned(), |percent| format!("{percent:+.0}%"))
 }
 
+fn describe_pair(pair: &PairEvidence) -> String {
+    let result = format!("{} with {}", effect(pair.slowdown_percent), pair.partner);
+    if pair.delayed_launches == 0 || pair.slowdown_percent.is_none() {
+        return result;
+    }
+    format!("{result} ({} of {} launches delayed)", pair.delayed_launches, pair.launches)
+}
+
 /// Of one node: its state, and each of its pairs' time against the median.
-pub fn evidence(diagnosis: &Diagnosis, node: usize) -> String {
-    let finding = &diagnosis.nodes[node];
-    let pairs = finding
-        .evidence
-        .iter()
-        .map(|each| format!("{} with {}", effect(each.slowdown_percent), each.partner));
-    let failure = finding
-        .evidence
-        .iter()
-        .find_map(|each| each.failure.as_ref())
-        .filter(|_| finding.state != NodeState::Healthy);
-    let failure = failure.map(|failure| format!("; {failure}")).unwrap_or_default();
-    format!(
-        "{} is {}: {}{failure}",
-        diagnosis.node_check.nodes[node].name,
-        finding.state.name(),
-        Vec::from_iter(pairs).join(", ")
-    )
+pub fn evidence(node: &NodeFinding) -> String {
+    let pairs = Vec::from_iter(node.evidence.iter().map(describe_pair)).join(", ");
+    let failure = node.evidence.iter().find_map(|pair| pair.failure);
+    let (state, absence) = match node.state {
+        NodeState::NotTested => {
+            ("not tested", node.absence.unwrap_or("it had no partner").to_owned())
+        }
+        state => {
+            let loss = node
+                .absence
+                .map(|state| format!("it went out of service during the check ({state})"));
+            (state.name(), loss.unwrap_or_default())
+        }
+    };
+    let failure = failure.filter(|_| node.state != NodeState::Healthy).unwrap_or_default();
+    let parts = [&pairs, failure, &absence].into_iter().filter(|part| !part.is_empty());
+    format!("{} is {state}: {}", node.name, Vec::from_iter(parts).join("; "))
 }
 
 /// Failures that no node is blamed for, since both of the pair were healthy with others.
@@ -75,9 +83,10 @@ fn unexplained_failures(diagnosis: &Diagnosis) -> Option<String> {
 
 /// A line for each fault, and for what else the reader should know.
 pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
-    let is_listed = |node: &usize| {
-        ![NodeState::Healthy, NodeState::Switch].contains(&diagnosis.nodes[*node].state)
-    };
+    // The nodes that were left out share a line for each reason.
+    let taken = &diagnosis.nodes[..diagnosis.node_check.nodes.len()];
+    let is_listed =
+        |node: &&NodeFinding| ![NodeState::Healthy, NodeState::Switch].contains(&node.state);
     let of_switch = |fault: &SwitchFault| match (fault.is_uplink, effect(fault.slowdown_percent)) {
         (true, effect) => format!(
             "the uplink of {}: {effect} in pairs that leave it, while those beneath it are fine",
@@ -87,9 +96,7 @@ pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
             format!("the switch {}: {effect} in the pairs of all of its nodes", fault.switch)
         }
     };
-    let mut lines = Vec::from_iter(
-        (0..diagnosis.nodes.len()).filter(is_listed).map(|node| evidence(diagnosis, node)),
-    );
+    let mut lines = Vec::from_iter(taken.iter().filter(is_listed).map(evidence));
     lines.extend(diagnosis.switches.iter().map(of_switch));
     lines.extend(unexplained_failures(diagnosis));
     lines.extend(diagnosis.distance_percent.map(|percent| {
@@ -99,7 +106,11 @@ pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
     lines.extend((fabrics > 1).then(|| {
         format!("Slurm keeps a job within one of {fabrics} blocks or trees, so no link between those was tested")
     }));
-    lines.extend(describe_left_out(&diagnosis.node_check.left_out));
+    let left_out = &diagnosis.node_check.left_out;
+    lines.extend(describe_left_out(left_out));
+    lines.extend((!left_out.is_empty()).then(|| {
+        "a node that was left out is no pass; to check only some nodes, name them with --nodelist".to_owned()
+    }));
     lines
 }
 
@@ -121,32 +132,25 @@ pub fn write_nodes(
     exclude: &str,
     format: Format,
 ) -> io::Result<()> {
-    let nodes = diagnosis.node_check.nodes.iter().zip(&diagnosis.nodes);
     if format == Format::Json {
-        let node = |(node, finding): (&ClusterNode, _)| {
-            let mut object = json!(finding);
-            (object["name"], object["switches"]) = (json!(node.name), json!(node.switches));
-            object
-        };
-        let nodes: Vec<Json> = nodes.map(node).collect();
         let left_out = &diagnosis.node_check.left_out;
         return writeln!(
             out,
             "{}",
-            json!({"format": 1, "exclude": exclude, "nodes": nodes, "switches": diagnosis.switches, "left_out": left_out})
+            json!({"format": 1, "exclude": exclude, "nodes": diagnosis.nodes, "switches": diagnosis.switches, "left_out": left_out})
         );
     }
     if format == Format::Csv {
         let mut sheet = Sheet::new(&["node", "switch", "state", "time_ratio", "evidence"]);
-        for (at, (node, finding)) in nodes.enumerate() {
+        for node in &diagnosis.nodes {
             let ratio =
-                Cell::rounded(finding.slowdown_percent.map(|percent| 1.0 + percent / 100.0), 3);
+                Cell::rounded(node.slowdown_percent.map(|percent| 1.0 + percent / 100.0), 3);
             sheet.add(row![
-                &node.name,
+                node.name,
                 node.switches.first(),
-                json!(finding.state).as_str(),
+                json!(node.state).as_str(),
                 ratio,
-                evidence(diagnosis, at)
+                evidence(node)
             ]);
         }
         return sheet.write(out, format);

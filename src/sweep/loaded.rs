@@ -49,8 +49,8 @@ pub struct BenchmarkEntry {
     pub args: Vec<Axis<Located<String>>>,
     pub env: Vec<Axis<String>>,
     pub repeats: u32,
-    /// The same for `each-node`, which has a default of its own.
-    pub repeats_on_each_node: u32,
+    /// The same for `each-node` and `nodes`, which have a default of their own.
+    pub repeats_to_test_nodes: u32,
     /// Whether that number is the benchmark's own, to which `repeats: auto` adds nothing.
     pub has_own_repeats: bool,
     pub timeout: Option<Duration>,
@@ -61,8 +61,9 @@ pub struct BenchmarkEntry {
 }
 
 impl BenchmarkEntry {
-    pub fn repeats_with(&self, placement: Placement) -> u32 {
-        if placement == Placement::EachNode { self.repeats_on_each_node } else { self.repeats }
+    pub fn repeats_with(&self, placement: Placement, is_node_check: bool) -> u32 {
+        let tests_nodes = placement == Placement::EachNode || is_node_check;
+        if tests_nodes { self.repeats_to_test_nodes } else { self.repeats }
     }
 }
 

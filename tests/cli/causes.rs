@@ -1,6 +1,6 @@
 //! `repeats: auto`, and what `bisect` and `nodes` say before they run anything.
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::support::{Sandbox, assert_holds, column, in_project};
 
@@ -143,17 +143,57 @@ fn a_survey_of_the_first_format_opens_whole() {
     Sandbox::new().run(&report).exits(1).prints(&["n3 is slow: +50% with n4", "--exclude=n3"]);
 }
 
-#[test]
-fn a_failure_between_healthy_nodes_is_reported_and_blames_neither() {
+/// A finished check of n1 to n4, in which every pair is alike, with these keys in place of its own.
+fn node_check_with(keys: Json) -> Sandbox {
     let nodes = ["n1", "n2", "n3", "n4"].map(|name| json!({"name": name, "switches": []}));
-    let good = |round, pair| json!({"round": round, "pair": pair, "costs": [0, 0], "failures": []});
-    let failed = json!({"round": 2, "pair": [0, 2], "costs": [], "failures": ["n3 was drained"]});
-    let trials = [good(1, [0, 1]), good(1, [2, 3]), failed, good(2, [1, 3])];
-    let survey = json!({"threshold_percent": 10, "nodes": nodes, "left_out": [], "trials": trials});
+    let trials = [good(1, [0, 1]), good(1, [2, 3]), good(2, [0, 2]), good(2, [1, 3])];
+    let mut survey =
+        json!({"threshold_percent": 10, "nodes": nodes, "left_out": [], "trials": trials});
+    survey.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
     let stored = json!({"format": 1, "is_finished": true, "named": null, "survey": survey});
     let sandbox = Sandbox::new();
     sandbox.write("survey/nodes.json", stored.to_string());
-    let line = "failed in 1 pair of otherwise healthy nodes, such as n1 with n3: n3 was drained";
+    sandbox
+}
+
+fn good(round: u32, pair: [u32; 2]) -> Json {
+    json!({"round": round, "pair": pair, "costs": [0, 0, 0, 0, 0], "failures": []})
+}
+
+#[test]
+fn a_failure_between_two_nodes_blames_neither_once_each_has_passed_again() {
+    let failed = json!({"round": 2, "pair": [0, 2], "costs": [], "failures": ["it hung"]});
+    let mut trials = vec![good(1, [0, 1]), good(1, [2, 3]), failed, good(2, [1, 3])];
+    let ended = node_check_with(json!({"trials": trials})).run("report survey").exits(3);
+    ended.prints(&["2 inconclusive nodes among 4"]);
+
+    trials.extend([good(3, [0, 3]), good(3, [1, 2])]);
+    let sandbox = node_check_with(json!({"trials": trials}));
+    let line = "failed in 1 pair of otherwise healthy nodes, such as n1 with n3: it hung";
     sandbox.run("report survey -o page.html").exits(0).prints(&["No slow or failing node", line]);
     assert_holds(&sandbox.read("page.html"), &[line]);
+}
+
+#[test]
+fn a_node_that_was_left_out_is_no_pass_in_any_format() {
+    let sandbox = node_check_with(json!({"left_out": [["n5", "drain"]]}));
+    let ended = sandbox.run("report survey -o page.html").exits(3);
+    ended.prints(&["1 untested node among 5", "n5 (drain)", "--nodelist"]);
+    assert_holds(&sandbox.read("page.html"), &["answer inconclusive", "n5 (not-tested)"]);
+    let ended = sandbox.run("report survey --format csv").exits(3);
+    ended.prints(&["n5,,not-tested,,n5 is not tested: drain"]);
+    let document = sandbox.run("report survey --format json").exits(3).json();
+    let node = &document["nodes"][4];
+    assert_eq!([&node["name"], &node["state"], &node["absence"]], ["n5", "not-tested", "drain"]);
+}
+
+#[test]
+fn a_node_that_was_drained_after_good_pairs_is_not_healthy() {
+    let lost = |node: u32| json!({"lost": [{"node": node, "round": 2, "state": "drained"}]});
+    node_check_with(lost(2)).run("report survey").exits(1).prints(&[
+        "1 failing node among 4",
+        "n3 is failing: +0% with n4, +0% with n1; it went out of service during the check (drained)",
+        "--exclude=n3",
+    ]);
+    node_check_with(lost(4)).run("report survey").exits(2).says(&["is damaged"]);
 }

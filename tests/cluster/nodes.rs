@@ -51,7 +51,7 @@ fn nodes_names_the_slow_and_the_failing_node_of_eight_and_otherwise_none() {
     assert_eq!(slurm.sh("sinfo --noheader --states=drain,down --format=%N").trim(), "");
     slurm.sh("scontrol update nodename=n8 state=drain reason=test");
     check("failing", "none", "n2").exits(1).prints(&[
-        "1 failing node among 7",
+        "1 failing node, 1 untested node among 8",
         "n8 (drain)",
         "--exclude=n2\n",
     ]);
@@ -63,7 +63,7 @@ fn a_node_that_leaves_during_a_node_check_is_named_and_holds_nothing_up() {
     let slurm = Slurm::start(4);
     let drain = "[sh, -c, 'test $SLURMD_NODENAME != n3 || ! scontrol update nodename=n3 state=drain reason=test']";
     slurm.write("s.yaml", format!("benchmarks: [{{run: custom, command: {drain}, nodes: 2}}]"));
-    let ended = slurm.run("nodes s.yaml -o out").exits(1).says(&["n3 is drained, so"]);
+    let ended = slurm.run("nodes s.yaml -o out").exits(1).says(&["so it is in no more pairs"]);
     ended.prints(&["1 failing node among 4", "--exclude=n3\n"]);
     assert!(!slurm.jobs("%T").contains(&"PENDING".to_owned()));
     slurm.run("nodes s.yaml -o out --nodelist n[1-3]").exits(2).says(&["of other nodes"]);
@@ -71,7 +71,27 @@ fn a_node_that_leaves_during_a_node_check_is_named_and_holds_nothing_up() {
     slurm.write("s.yaml", "benchmarks: [{run: custom, command: 'false', nodes: 2}]");
     slurm.run("nodes s.yaml").exits(2).says(&["failed on every pair"]);
     slurm.write("s.yaml", "benchmarks: [{run: custom, command: 'true', nodes: 2}]");
-    slurm.run("nodes s.yaml").exits(0).says(&["runs/nodes-2"]);
+    let ended = slurm.run("nodes s.yaml").exits(3).says(&["runs/nodes-2"]);
+    ended.prints(&["1 untested node among 4", "n3 (drain)"]);
+}
+
+#[test]
+fn a_node_that_is_drained_in_the_last_round_is_named_though_its_pairs_passed() {
+    let slurm = Slurm::start(4);
+    let launches = slurm.path("launches").display().to_string();
+    let script = format!(
+        "test $SLURMD_NODENAME = n3 || exit 0
+        echo >>{launches}
+        test $(wc -l <{launches}) -lt 3 || scontrol update nodename=n3 state=drain reason=test"
+    );
+    let script = slurm.write("it.sh", script).path("it.sh").display().to_string();
+    slurm.write(
+        "s.yaml",
+        format!("benchmarks: [{{run: custom, command: [sh, {script}], nodes: 2}}]"),
+    );
+    let ended = slurm.run("nodes s.yaml").exits(1);
+    ended.prints(&["1 failing node among 4", "out of service during the check", "--exclude=n3\n"]);
+    assert!(!slurm.jobs("%T").contains(&"CANCELLED".to_owned()));
 }
 
 #[test]
@@ -87,6 +107,8 @@ fn nodes_takes_the_slowest_ranks_time() {
     slurm.run("nodes s.yaml -o out").exits(2).says(&["failed on every pair"]);
     assert_holds(&slurm.sh("cat out/*/steps/*/1.log"), &[" -a 3\n"]);
     assert_holds(&slurm.sh("cat out/round-1/scripts/*"), &[" NCCL_MNNVL_ENABLE=0 "]);
+    // A test with figures gets five launches unasked.
+    assert_holds(&slurm.read("out/round-1/plan.json"), &[r#""repeat": 5"#]);
 }
 
 /// Stops a node's daemon, or `slurmctld`.
@@ -170,8 +192,8 @@ fn nodes_that_cannot_take_the_job_are_left_out_with_the_reason() {
         "n5 (it has 2 GPUs, and the job needs 4)",
         "n6 (it has 1 CPU, and the job needs 2)",
     ];
-    let ended = sweep("efa&[a|b]", "nodes: 2").run("nodes s.yaml").exits(0);
-    ended.prints(&["among 3"]).prints(&reasons);
+    let ended = sweep("efa&[a|b]", "nodes: 2").run("nodes s.yaml").exits(3);
+    ended.prints(&["3 untested nodes among 6"]).prints(&reasons);
     slurm
         .run("nodes s.yaml -w n[1-2,4-5]")
         .exits(2)

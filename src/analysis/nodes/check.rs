@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The rounds in which suspects meet cleared nodes.
-pub const RETRIALS: usize = 2;
+use super::costs::Cost;
+
+/// The most rounds of suspects. Where routing slows a third of all pairs, it takes about ten
+/// partners to tell a slightly slow node from the unluckiest of a hundred.
+pub const MAX_RETRIALS: usize = 12;
 /// Among this many nodes, one or two can spoil every pair of two rounds.
 const FEW_NODES: usize = 7;
 /// The smallest slowdown of a node that counts, in percent.
@@ -15,10 +18,19 @@ pub struct NodeCheck {
     pub nodes: Vec<ClusterNode>,
     /// Each with its state in Slurm, or with what it lacks.
     pub left_out: Vec<(String, String)>,
-    /// Whether the user named the nodes, and so expects an answer for each.
-    #[serde(default)]
-    pub is_named: bool,
     pub trials: Vec<Trial>,
+    #[serde(default)]
+    pub lost: Vec<LostNode>,
+}
+
+/// A node that went out of service during the check.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LostNode {
+    pub node: usize,
+    /// The last that it was part of.
+    pub round: usize,
+    /// In Slurm.
+    pub state: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,18 +50,48 @@ pub struct Trial {
     pub pair: Pair,
     /// For each usable launch, the logarithm of its time against the typical one.
     pub costs: Vec<f64>,
+    /// The same at the largest sizes alone. Release 0.1.0 stored none.
+    #[serde(default)]
+    pub large_costs: Vec<f64>,
     /// For each other launch, why it failed.
     pub failures: Vec<String>,
 }
 
+impl Trial {
+    pub fn new(round: usize, pair: Pair) -> Self {
+        Self { round, pair, costs: Vec::new(), large_costs: Vec::new(), failures: Vec::new() }
+    }
+
+    pub fn add(&mut self, launch: Cost) {
+        self.costs.push(launch.all_sizes);
+        self.large_costs.push(launch.large_sizes);
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.costs.len() <= self.failures.len()
+    }
+}
+
 impl NodeCheck {
+    pub fn new(
+        threshold_percent: f64,
+        nodes: Vec<ClusterNode>,
+        left_out: Vec<(String, String)>,
+    ) -> Self {
+        Self { threshold_percent, nodes, left_out, trials: Vec::new(), lost: Vec::new() }
+    }
+
+    pub fn loss_of(&self, node: usize) -> Option<&LostNode> {
+        self.lost.iter().find(|lost| lost.node == node)
+    }
+
     /// The rounds in which every node takes part.
     pub fn screenings(&self) -> usize {
         if self.nodes.len() <= FEW_NODES { 3 } else { 2 }
     }
 
-    pub fn rounds(&self) -> usize {
-        self.screenings() + RETRIALS
+    pub fn max_rounds(&self) -> usize {
+        self.screenings() + MAX_RETRIALS
     }
 
     /// How many levels of switches lie between the two; 0 under one switch, and without a topology.

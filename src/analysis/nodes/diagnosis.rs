@@ -3,15 +3,18 @@
 use serde::Serialize;
 
 use super::check::NodeCheck;
-use super::scores::{SURE, Scores};
-use crate::analysis::statistics::median;
+use super::scores::Score;
+use super::standing::{Standing, Standings};
+use crate::analysis::statistics::{extremes, median};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum NodeState {
     Healthy,
+    /// It was in no pair.
+    NotTested,
     /// Never cleared, and not shown to be at fault.
     #[serde(rename = "unsettled")]
     Inconclusive,
@@ -28,19 +31,28 @@ impl NodeState {
 }
 
 #[derive(Serialize)]
-pub struct NodeFinding {
+pub struct NodeFinding<'a> {
+    pub name: &'a str,
+    pub switches: &'a [String],
     pub state: NodeState,
-    /// In time, against the median pair; none if it fails or never ran.
+    /// In time, against the median pair: of a healthy node's fastest launch, and of any other's
+    /// median launch. None if it fails or never ran.
     pub slowdown_percent: Option<f64>,
-    pub evidence: Vec<PairEvidence>,
+    pub evidence: Vec<PairEvidence<'a>>,
+    /// Why it was left out, or the state in which it left the check.
+    pub absence: Option<&'a str>,
 }
 
 #[derive(Serialize)]
-pub struct PairEvidence {
+pub struct PairEvidence<'a> {
     pub round: usize,
-    pub partner: String,
+    pub partner: &'a str,
+    /// Of its fastest launch. None if most launches failed.
     pub slowdown_percent: Option<f64>,
-    pub failure: Option<String>,
+    pub launches: usize,
+    /// Those that failed, or were over the threshold behind the fastest.
+    pub delayed_launches: usize,
+    pub failure: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -53,8 +65,8 @@ pub struct SwitchFault {
 
 pub struct Diagnosis<'a> {
     pub node_check: &'a NodeCheck,
-    /// In the order of the node check's.
-    pub nodes: Vec<NodeFinding>,
+    /// In the order of the node check's, and then those that it left out.
+    pub nodes: Vec<NodeFinding<'a>>,
     pub switches: Vec<SwitchFault>,
     /// How much longer the farthest pairs usually take than the nearest, which is no fault.
     pub distance_percent: Option<f64>,
@@ -64,89 +76,106 @@ fn percent(excess: f64) -> Option<f64> {
     excess.is_finite().then(|| (1000.0 * excess.exp_m1()).round() / 10.0)
 }
 
-impl<'a> Diagnosis<'a> {
-    pub fn of(node_check: &'a NodeCheck) -> Self {
-        let scores = Scores::of(node_check);
-        let is_shown = |trials: &[usize]| {
-            let later = trials
-                .iter()
-                .filter(|trial| node_check.trials[**trial].round > node_check.screenings());
-            let later = Vec::from_iter(later.map(|trial| scores.excess[*trial]));
-            let error = scores.noise / (later.len() as f64).sqrt();
-            median(trials.iter().map(|trial| scores.excess[*trial])) > node_check.limit()
-                && median(later) > (node_check.limit() / 2.0).max(SURE * error)
-        };
-        let finding = |node: usize| {
-            let trials = Vec::from_iter(scores.of_node[node].iter().map(|(trial, _)| *trial));
-            let typical = median(trials.iter().map(|trial| scores.excess[*trial]));
-            // Noise can make one of a slow node's pairs look nearly healthy, but not quite.
-            let is_ever_healthy = scores.min_excess(node) < node_check.limit() / 4.0;
-            let state = match !is_ever_healthy && is_shown(&trials) {
-                true if typical.is_infinite() => NodeState::Failing,
-                true => NodeState::Slow,
-                false if scores.min_excess(node) > node_check.limit() => NodeState::Inconclusive,
-                false => NodeState::Healthy,
-            };
-            let evidence = |(trial, partner): &(usize, usize)| PairEvidence {
-                round: node_check.trials[*trial].round,
-                partner: node_check.nodes[*partner].name.clone(),
-                slowdown_percent: percent(scores.excess[*trial]),
-                failure: node_check.trials[*trial].failures.first().cloned(),
-            };
-            let excess =
-                if state == NodeState::Healthy { scores.min_excess(node) } else { typical };
-            NodeFinding {
-                state,
-                slowdown_percent: percent(excess),
-                evidence: scores.of_node[node].iter().map(evidence).collect(),
+impl<'a> NodeFinding<'a> {
+    fn of(node_check: &'a NodeCheck, standings: &Standings, node: usize) -> Self {
+        let (scores, limit) = (&standings.scores, node_check.limit());
+        let evidence = |(at, partner): &(usize, usize)| {
+            let (trial, score) = (&node_check.trials[*at], Score::of(&scores.excesses[*at], limit));
+            PairEvidence {
+                round: trial.round,
+                partner: &node_check.nodes[*partner].name,
+                slowdown_percent: percent(score.level).filter(|_| !trial.has_failed()),
+                launches: score.launches,
+                delayed_launches: score.delayed,
+                failure: trial.failures.first().map(String::as_str),
             }
         };
+        let launches = launches_of(standings, &[node]);
+        let slow = launches.iter().copied().filter(|excess| *excess > limit);
+        let absence = node_check.loss_of(node).map(|lost| lost.state.as_str());
+        let state = match standings.nodes[node] {
+            Standing::Cleared => NodeState::Healthy,
+            Standing::Suspect if launches.is_empty() => NodeState::NotTested,
+            Standing::Suspect => NodeState::Inconclusive,
+            Standing::AtFault if absence.is_none() && median(slow).is_finite() => NodeState::Slow,
+            Standing::AtFault => NodeState::Failing,
+        };
+        let excess = match state {
+            NodeState::Healthy => extremes(launches).0,
+            NodeState::Failing => f64::INFINITY,
+            _ => median(launches),
+        };
+        Self {
+            name: &node_check.nodes[node].name,
+            switches: &node_check.nodes[node].switches,
+            state,
+            slowdown_percent: percent(excess),
+            evidence: scores.trials_of[node].iter().map(evidence).collect(),
+            absence,
+        }
+    }
+
+    fn left_out((name, reason): &'a (String, String)) -> Self {
+        Self {
+            name,
+            switches: &[],
+            state: NodeState::NotTested,
+            slowdown_percent: None,
+            evidence: Vec::new(),
+            absence: Some(reason),
+        }
+    }
+}
+
+/// The excess of each launch that these nodes were part of.
+fn launches_of(standings: &Standings, nodes: &[usize]) -> Vec<f64> {
+    let pairs = nodes.iter().flat_map(|node| standings.scores.pairs_of(*node, |_| true));
+    pairs.flat_map(|pair| &pair.excesses).copied().collect()
+}
+
+impl<'a> Diagnosis<'a> {
+    pub fn of(node_check: &'a NodeCheck) -> Self {
+        let standings = Standings::of(node_check);
+        let finding = |node| NodeFinding::of(node_check, &standings, node);
         let mut nodes = Vec::from_iter((0..node_check.nodes.len()).map(finding));
-        let is_named = Vec::from_iter(nodes.iter().map(|node| node.state >= NodeState::Slow));
+        nodes.extend(node_check.left_out.iter().map(NodeFinding::left_out));
 
         let (mut switches, leaves) = (Vec::new(), node_check.leaves());
         for leaf in leaves.iter().filter(|leaf| leaf.len() > 1 && leaves.len() > 1) {
-            let is_whole = leaf.iter().all(|node| is_named[*node]);
-            let witnesses = leaf.iter().filter(|node| is_whole || !is_named[**node]);
-            let leaving = witnesses
-                .flat_map(|node| &scores.of_node[*node])
-                .filter(|(_, other)| !leaf.contains(other) && !is_named[*other]);
-            let leaving = Vec::from_iter(leaving.map(|(trial, _)| *trial));
-            let slow = leaving
-                .iter()
-                .filter(|trial| scores.excess[**trial] > node_check.limit() / 2.0)
-                .count();
-            if is_whole || leaving.len() > 2 && 4 * slow > 3 * leaving.len() && is_shown(&leaving) {
-                let slowdown_percent =
-                    percent(median(leaving.iter().map(|trial| scores.excess[*trial])));
-                let switch = node_check.leaf(leaf[0]).unwrap_or_default().to_owned();
-                switches.push(SwitchFault { switch, is_uplink: !is_whole, slowdown_percent });
-                leaf.iter()
-                    .filter(|node| is_whole || !is_named[**node])
-                    .for_each(|node| nodes[*node].state = NodeState::Switch);
+            let is_named = |node: &usize| {
+                standings.nodes[*node] == Standing::AtFault && node_check.loss_of(*node).is_none()
+            };
+            let (is_uplink, excess) = match standings.of_uplink(leaf) {
+                (Standing::AtFault, level) => (true, level),
+                _ if leaf.iter().all(is_named) => (false, median(launches_of(&standings, leaf))),
+                _ => continue,
+            };
+            let switch = node_check.leaf(leaf[0]).unwrap_or_default().to_owned();
+            switches.push(SwitchFault { switch, is_uplink, slowdown_percent: percent(excess) });
+            for node in leaf.iter().filter(|node| !is_uplink || standings.can_work[**node]) {
+                nodes[*node].state = NodeState::Switch;
             }
         }
-        let ends = scores.medians.first_key_value().zip(scores.medians.last_key_value());
-        let distance_percent = ends
-            .filter(|(near, far)| near.0 != far.0)
-            .and_then(|(near, far)| percent(far.1 - near.1));
+        let distance_percent = standings.scores.cost_of_distance.and_then(percent);
         Self { node_check, nodes, switches, distance_percent }
     }
 
     /// Whether a node is at fault, or could not be seen to work at all.
     pub fn has_faults(&self) -> bool {
+        let only_failed =
+            |node: &NodeFinding| node.evidence.iter().all(|pair| pair.slowdown_percent.is_none());
         self.nodes.iter().any(|node| {
             node.state >= NodeState::Switch
-                || node.slowdown_percent.is_none() && node.state == NodeState::Inconclusive
+                || node.state == NodeState::Inconclusive && only_failed(node)
         })
     }
 
     /// The names of the nodes whose state is one of these.
     pub fn named(&self, states: impl std::ops::RangeBounds<NodeState>) -> Vec<&'a str> {
-        let nodes = self.node_check.nodes.iter().zip(&self.nodes);
-        nodes
-            .filter(|(_, finding)| states.contains(&finding.state))
-            .map(|(node, _)| node.name.as_str())
+        self.nodes
+            .iter()
+            .filter(|node| states.contains(&node.state))
+            .map(|node| node.name)
             .collect()
     }
 }

@@ -3,20 +3,24 @@
 use std::collections::HashSet;
 
 use super::check::{NodeCheck, Pair};
-use super::scores::Scores;
-use crate::analysis::statistics::median;
+use super::standing::{Standing, Standings};
 
 /// Of a switch whose uplink is in doubt.
 const WITNESSES: usize = 4;
+/// Up to this many nodes, all take part in each retrial, since a suspect needs healthy pairs to be compared with.
+const SMALL_CLUSTER: usize = 12;
 
 impl NodeCheck {
-    /// For a round from 1, given the trials of those before it.
+    /// For a round from 1, given the trials of those before it. A retrial has none once no node is in doubt.
     pub fn pairs(&self, round: usize) -> Vec<Pair> {
-        match round {
+        let mut pairs = match round {
             1 => self.near_pairs(),
             _ if round <= self.screenings() => self.far_pairs(),
-            _ => self.retrials(round == self.screenings() + 1),
-        }
+            _ => self.retrials((round - self.screenings()) % 2 == 1),
+        };
+        let is_lost = |node: &usize| self.loss_of(*node).is_some_and(|lost| lost.round < round);
+        pairs.retain(|pair| !pair.iter().any(is_lost));
+        pairs
     }
 
     fn near_pairs(&self) -> Vec<Pair> {
@@ -68,48 +72,44 @@ impl NodeCheck {
         self.trials.iter().flat_map(|trial| [trial.pair, [trial.pair[1], trial.pair[0]]]).collect()
     }
 
-    /// Each suspect with a cleared node: first the nearest, and then one under another switch.
+    /// Each suspect with a cleared node that it has not met, by turns a near one and a far one.
     fn retrials(&self, is_near: bool) -> Vec<Pair> {
-        let screened = Self {
-            trials: self
-                .trials
-                .iter()
-                .filter(|trial| trial.round <= self.screenings())
-                .cloned()
-                .collect(),
-            ..self.clone()
-        };
-        let (scores, met, doubt) = (Scores::of(&screened), self.met(), self.limit() / 2.0);
-        let (mut suspects, mut cleared): (Vec<_>, Vec<_>) =
-            (0..self.nodes.len()).partition(|node| scores.min_excess(*node) > doubt);
+        let standings = Standings::of(self);
+        let trials = |node: usize| standings.scores.trials_of[node].len();
+        let is = |standing| Vec::from_iter(standings.nodes_that_are(standing));
+        let (suspects, cleared) = (is(Standing::Suspect), is(Standing::Cleared));
+        let mut witnesses = Vec::new();
         for leaf in self.leaves() {
-            let far = leaf
-                .iter()
-                .flat_map(|node| &scores.of_node[*node])
-                .filter(|(_, other)| self.leaf(*other) != self.leaf(leaf[0]))
-                .filter(|(_, other)| scores.min_excess(*other) <= doubt);
-            let far = Vec::from_iter(far.map(|(trial, _)| scores.excess[*trial]));
-            if far.len() > 1
-                && 2 * far.iter().filter(|excess| **excess > doubt).count() > far.len()
-                && median(far) > doubt
-            {
-                suspects.extend(leaf.iter().filter(|node| cleared.contains(node)).take(WITNESSES));
-                cleared.retain(|node| !leaf.contains(node));
+            if standings.of_uplink(&leaf).0 == Standing::Suspect {
+                let mut nodes = Vec::from_iter(leaf.into_iter().filter(|it| cleared.contains(it)));
+                nodes.sort_by_key(|node| trials(*node));
+                witnesses.extend(nodes.into_iter().take(WITNESSES));
             }
         }
-        let partner = |suspect: usize| {
+        let mut free = [&suspects[..], &cleared].concat();
+        let mut seekers = [&suspects[..], &witnesses].concat();
+        if self.nodes.len() <= SMALL_CLUSTER && !seekers.is_empty() {
+            seekers.clone_from(&free);
+        }
+        seekers.sort_by_key(|node| (trials(*node), standings.nodes[*node] == Standing::Cleared));
+
+        let mut pairs = Vec::new();
+        for node in seekers {
+            let Some(at) = free.iter().position(|other| *other == node) else { continue };
+            free.swap_remove(at);
+            let is_near = is_near && !witnesses.contains(&node);
             let rank = |other: usize| {
-                let is_under_same_switch = self.distance([suspect, other]) == 0;
-                (
-                    is_under_same_switch != is_near,
-                    met.contains(&[suspect, other]),
-                    self.distance([suspect, other]),
-                )
+                let met = standings.scores.trials_of[node].iter().filter(|(_, it)| *it == other);
+                let is_in_doubt =
+                    standings.nodes[other] == Standing::Suspect || witnesses.contains(&other);
+                let is_misplaced = (self.leaf(node) == self.leaf(other)) != is_near;
+                (met.count(), is_in_doubt, is_misplaced, trials(other), other)
             };
-            let reachable = (0..cleared.len()).filter(|at| self.can_meet(suspect, cleared[*at]));
-            let best = reachable.min_by_key(|at| rank(cleared[*at]))?;
-            Some([suspect, cleared.swap_remove(best)])
-        };
-        suspects.into_iter().filter_map(partner).collect()
+            let reachable = (0..free.len()).filter(|at| self.can_meet(node, free[*at]));
+            if let Some(best) = reachable.min_by_key(|at| rank(free[*at])) {
+                pairs.push([node, free.swap_remove(best)]);
+            }
+        }
+        pairs
     }
 }

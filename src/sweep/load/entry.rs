@@ -84,7 +84,11 @@ pub fn load_entry(
             .collect(),
         env: [shared_env, own_env].concat(),
         repeats,
-        repeats_on_each_node: if takes_default && repeats == 1 { RANKING_REPEATS } else { repeats },
+        repeats_to_test_nodes: if takes_default && repeats == 1 {
+            RANKING_REPEATS
+        } else {
+            repeats
+        },
         has_own_repeats: own_repeats.is_some() && defaults.forced_repeats.is_none(),
         threshold_percent: file.threshold.or(defaults.threshold).map(|threshold| threshold.0),
         timeout: file.timeout.or(defaults.timeout),

@@ -334,7 +334,7 @@ impl Expander<'_> {
         }
         let configurations = first..self.expansion.configurations.len();
         if !configurations.is_empty() {
-            let repeats = 0..entry.repeats_with(layout.placement);
+            let repeats = 0..entry.repeats_with(layout.placement, self.sweep.is_node_check);
             self.expansion.groups.push(ImageGroup { configurations, repeats });
             let sizes =
                 combination.sizes.map_or_else(|| "default".to_owned(), |sizes| sizes.to_string());

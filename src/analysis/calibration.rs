@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::compare::{Comparison, compare};
 use super::dataset::Dataset;
 use super::ranges::RangeResult;
-use super::trend::HistoryBuilder;
+use super::trend::{HistoryBuilder, Place};
 use super::verdict::Verdict;
 use crate::logs;
 use crate::model::{Bytes, Run, Unit, Value};
@@ -240,7 +240,9 @@ fn a_step_among_single_launches_is_placed_at_its_version() {
         let mut runs = draw(random, &PUT_BW, 12);
         slow_down(&mut runs[7..], factor, largest_third);
         let mut history = HistoryBuilder::default();
-        runs.iter().for_each(|run| history.add(&Dataset::new(String::new(), None, [run])));
+        for run in &runs {
+            history.add(&Dataset::new(String::new(), None, [run]), Place::default());
+        }
         let history = history.finish(None);
         let is_large = |range: &RangeResult| range.last >= Some(Bytes(4096 * KIB));
         let steps = history.trends[0].change_points.iter();

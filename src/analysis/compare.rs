@@ -8,6 +8,7 @@ use super::case::Case;
 use super::curve::Curve;
 use super::dataset::Dataset;
 use super::differences::{self, Difference};
+use super::jobs::{self, Jobs};
 use super::launches::Launches;
 use super::matching::match_cases;
 use super::ranges::{self, RangeResult, Rules};
@@ -32,6 +33,7 @@ pub struct TestResult<'a> {
     /// What was found apart from the figures, such as a failure.
     pub remarks: Vec<Remark>,
     pub curves: Vec<CurveResult<'a>>,
+    pub jobs: Jobs,
 }
 
 pub struct CurveResult<'a> {
@@ -73,34 +75,6 @@ pub fn compare<'a>(
         .collect()
 }
 
-/// `candidate` against the first of `earlier` that has its tests. A test which that one lacks is compared
-/// with the first that has it, so that a night of fewer tests hides no regression.
-pub fn compare_with_earlier<'a>(
-    earlier: impl IntoIterator<Item = &'a Dataset<'a>>,
-    candidate: &'a Dataset<'a>,
-    threshold: Option<f64>,
-) -> Vec<Comparison<'a>> {
-    let (mut comparisons, mut left) = (Vec::new(), Vec::from_iter(&candidate.cases));
-    for baseline in earlier {
-        let is_first = comparisons.is_empty();
-        if !is_first
-            && !left.iter().any(|case| baseline.cases.iter().any(|earlier| earlier.could_be(case)))
-        {
-            continue;
-        }
-        let mut comparison = compare(baseline, &[candidate], threshold).remove(0);
-        let is_of = |test: &TestResult, case| {
-            test.candidate.is_some_and(|tested| std::ptr::eq(tested, case))
-        };
-        comparison.tests.retain(|test| is_first || left.iter().any(|case| is_of(test, *case)));
-        if comparison.has_substance() {
-            left.retain(|case| !comparison.tests.iter().any(|test| is_of(test, *case)));
-            comparisons.push(comparison);
-        }
-    }
-    comparisons
-}
-
 impl<'a> Comparison<'a> {
     fn new(
         baseline: &'a Dataset,
@@ -127,13 +101,14 @@ impl<'a> Comparison<'a> {
             let remark = format!("it is only in {}, and {}", candidate.name, remarks::tally(case));
             TestResult::alone(case, (Verdict::Inconclusive, remark), rules(case, case))
         }));
-        tests.sort_by(|a, b| b.verdict().cmp(&a.verdict()).then(b.size().total_cmp(&a.size())));
+        sort_worst_first(&mut tests);
 
-        let (differences, mut warnings) = differences::between(
+        let (mut differences, mut warnings) = differences::between(
             baseline,
             candidate,
             tests.iter().filter_map(|test| Some((test.baseline, test.candidate?))),
         );
+        differences.extend(changed_nodes(&tests));
         warnings.extend(baseline.warnings.iter().chain(&candidate.warnings).cloned());
         let mut warn = |titles: Vec<&String>, what: &str| {
             let Some(first) = titles.first() else { return };
@@ -191,6 +166,21 @@ impl<'a> Comparison<'a> {
     }
 }
 
+/// The tests, and the curves of each.
+pub(super) fn sort_worst_first(tests: &mut [TestResult]) {
+    for TestResult { curves, .. } in tests.iter_mut() {
+        curves.sort_by(|a, b| b.verdict().cmp(&a.verdict()).then(b.size().total_cmp(&a.size())));
+    }
+    tests.sort_by(|a, b| b.verdict().cmp(&a.verdict()).then(b.size().total_cmp(&a.size())));
+}
+
+/// Where the worst test ran, if that may be why it is not unchanged.
+pub(super) fn changed_nodes(tests: &[TestResult]) -> Option<Difference> {
+    let worst = tests.first().filter(|test| test.jobs != Jobs::Shared)?;
+    let candidate = worst.candidate.filter(|_| worst.verdict() != Verdict::Unchanged)?;
+    Difference::of_nodes(&jobs::node_list(worst.baseline), &jobs::node_list(candidate))
+}
+
 /// What to make of a test of the baseline that the candidate lacks. `spare` are the candidate's own.
 fn missing(baseline: &Case, candidate: &Dataset, spare: &[&Case]) -> Remark {
     let mut failures = candidate.cases.iter().filter(|case| case.usable.is_empty());
@@ -234,6 +224,7 @@ impl<'a> TestResult<'a> {
             threshold_percent,
             remarks: vec![remark],
             curves: Vec::new(),
+            jobs: Jobs::Shared,
         }
     }
 
@@ -263,6 +254,7 @@ impl<'a> TestResult<'a> {
                 threshold_percent,
                 remarks,
                 curves: Vec::new(),
+                jobs: Jobs::Shared,
             };
         }
         remarks.extend(remarks::blank_launches(candidate));
@@ -305,8 +297,14 @@ impl<'a> TestResult<'a> {
                 },
             );
         }
-        curves.sort_by(|a, b| b.verdict().cmp(&a.verdict()).then(b.size().total_cmp(&a.size())));
-        Self { baseline, candidate: Some(candidate), threshold_percent, remarks, curves }
+        let jobs = Jobs::of((baseline_set, baseline), (candidate_set, candidate));
+        for curve in curves.iter_mut().filter(|_| jobs == Jobs::Separate) {
+            let is_rate = baseline.reported_as(curve.baseline).is_higher_better() == Some(true);
+            for range in &mut curve.ranges {
+                jobs::allow_for_noise(range, &curve.points, Rules { is_rate, ..rules });
+            }
+        }
+        Self { baseline, candidate: Some(candidate), threshold_percent, remarks, curves, jobs }
     }
 
     fn verdicts(&self) -> impl Iterator<Item = Verdict> {

@@ -95,30 +95,6 @@ impl Curve {
         Self { series, metric, sizes, launches, rounding }
     }
 
-    /// The launches of several curves of one kind, as one.
-    pub(super) fn pooled(curves: &[&Self]) -> Self {
-        let mut sizes: Vec<_> = curves.iter().flat_map(|curve| &curve.sizes).copied().collect();
-        sizes.sort();
-        sizes.dedup();
-        let (mut launches, mut rounding) = (Vec::new(), vec![f64::INFINITY; sizes.len()]);
-        for curve in curves {
-            let places: Vec<_> = sizes.iter().map(|size| curve.position(*size)).collect();
-            for (finest, at) in rounding.iter_mut().zip(&places) {
-                *finest = at.map_or(*finest, |at| finest.min(curve.rounding[at]));
-            }
-            launches.extend(curve.launches.iter().map(|launch| LaunchValues {
-                source: launch.source.clone(),
-                repeat: None,
-                values: Vec::from_iter(
-                    places.iter().map(|at| at.map_or(f64::NAN, |at| launch.values[at])),
-                ),
-            }));
-        }
-        let Self { series, metric, .. } = curves[0];
-        let (series, metric) = (series.clone(), metric.clone());
-        Self { series, metric, sizes, launches, rounding }
-    }
-
     pub fn is_like(&self, other: &Self) -> bool {
         self.series == other.series && self.metric == other.metric
     }

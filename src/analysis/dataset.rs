@@ -83,6 +83,11 @@ impl<'a> Dataset<'a> {
         self.cases.iter().flat_map(|case| case.usable.iter().copied())
     }
 
+    /// The place of one of its own cases.
+    pub fn place_of(&self, case: &Case) -> Option<usize> {
+        self.cases.iter().position(|own| std::ptr::eq(own, case))
+    }
+
     pub fn configuration(&self, case: &Case) -> Option<&'a Configuration> {
         let at = case.any_run().step.as_ref()?.configuration;
         self.origin?.plan.configurations.get(at)

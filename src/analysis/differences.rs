@@ -30,6 +30,19 @@ pub enum DifferenceKind {
     StepInfo,
     /// Not of the stack under test, so it spoils the comparison.
     System,
+    Nodes,
+}
+
+impl Difference {
+    /// From two compact lists of hosts. None if they are the same, or one is not known.
+    pub(super) fn of_nodes(baseline: &str, candidate: &str) -> Option<Self> {
+        (baseline != candidate && !baseline.is_empty() && !candidate.is_empty()).then(|| Self {
+            kind: DifferenceKind::Nodes,
+            name: "nodes".to_owned(),
+            baseline: text::shorten(baseline, 200),
+            candidate: text::shorten(candidate, 200),
+        })
+    }
 }
 
 /// Each property with its values, of which runs that belong together have one.

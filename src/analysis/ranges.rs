@@ -53,6 +53,8 @@ pub enum Basis {
     Gap,
     /// One launch of each, so there is no interval.
     NoiseUnknown,
+    /// The interval includes the noise between jobs, as assumed or as a history shows it.
+    SeparateJobs,
 }
 
 impl Basis {
@@ -101,11 +103,6 @@ impl Rules {
 
 pub fn test_ranges(launches: &Launches, rules: Rules) -> Vec<RangeResult> {
     mark_changes(launches, rules).ranges()
-}
-
-/// Only the ranges that have changed, which takes far less time.
-pub fn changed_ranges(launches: &Launches, rules: Rules) -> Vec<RangeResult> {
-    mark_changes(launches, rules).changed_ranges()
 }
 
 fn mark_changes(launches: &Launches, rules: Rules) -> RangeTester<'_> {

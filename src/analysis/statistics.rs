@@ -40,22 +40,6 @@ pub fn moments(numbers: impl Iterator<Item = f64> + Clone) -> (f64, f64, f64) {
     (count, mean, numbers.map(|number| (number - mean).powi(2)).sum())
 }
 
-/// The sum of squared deviations of the first 0, 1, 2 and so on of the numbers, leaving out NaN.
-/// Welford's method gives them all in one pass.
-pub fn running_squares(numbers: impl Iterator<Item = f64>) -> Vec<f64> {
-    let (mut count, mut mean, mut squares) = (0.0, 0.0, 0.0);
-    let after = |number: f64| {
-        if !number.is_nan() {
-            let distance = number - mean;
-            count += 1.0;
-            mean += distance / count;
-            squares += distance * (number - mean);
-        }
-        squares
-    };
-    [0.0].into_iter().chain(numbers.map(after)).collect()
-}
-
 /// How much higher the candidate's mean is than the baseline's.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
@@ -169,12 +153,6 @@ mod tests {
         assert_eq!(median([4.0, f64::NAN, 1.0, 2.0, 9.0]), 3.0);
         assert!(Estimate::unpaired(&[1.0, f64::NAN], &[2.0], 0.0).is_none());
         assert!(Estimate::unpaired(&[f64::NAN], &[1.0, 2.0, 3.0], 0.0).is_none());
-    }
-
-    #[test]
-    fn running_squares_are_those_of_each_start() {
-        let numbers = [1.0, f64::NAN, 3.0, 8.0];
-        assert_eq!(running_squares(numbers.into_iter()), [0.0, 0.0, 0.0, 2.0, 26.0]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What each command does, apart from its arguments and its printing.
 
 pub mod answer;
+mod baselines;
 pub mod bisect;
 pub mod compare;
 pub mod datasets;
@@ -22,6 +23,7 @@ pub mod nodes;
 pub mod page;
 pub mod repeats;
 mod request;
+mod series;
 pub mod start;
 #[cfg(test)]
 mod tests;

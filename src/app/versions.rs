@@ -1,210 +1,246 @@
 //! What `report` takes for the versions of a stack, and which it compares.
+//!
+//! The verdict is on the latest run of every sweep: its images against its baseline, and each
+//! image against its own good level.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use super::datasets;
+use super::baselines::{self, Baseline, Earlier};
 use super::inputs::{Listing, Source};
 pub use super::moments::Problems;
-use super::moments::{self, Moment};
-use crate::analysis::trend::{History, HistoryBuilder};
-use crate::analysis::{self, Case, Comparison, Dataset, Progress};
+use super::moments::{self, Moment, Results};
+use super::series::SeriesNumbers;
+use crate::analysis::trend::{self, Gate, History, HistoryBuilder, Place};
+use crate::analysis::{self, Comparison, Dataset, Verdict};
 use crate::report::Report;
-use crate::util::Result;
+use crate::util::{Error, Result, files};
 
-/// The results that a verdict rests on: the latest moment's, and the earlier ones that they are compared with.
+/// The results that a verdict rests on.
 pub struct Timeline {
-    baselines: Vec<Baseline>,
-    latest: Results,
+    /// In order of time.
+    latest: Vec<LatestRun>,
+    threshold: Option<f64>,
 }
 
-/// One moment, read. It has a version for each of its images.
-struct Results {
-    path: PathBuf,
-    sources: Arc<[Source]>,
-    /// Whether its timeline has no other moment.
-    is_alone: bool,
-}
-
-/// One version of an earlier moment.
-struct Baseline {
-    /// The moment's place in the timeline, and the version's in the moment.
-    place: (usize, usize),
+/// Of one sweep.
+struct LatestRun {
     results: Results,
+    /// For each image, its number in the history and the earlier versions that it is compared with.
+    images: Vec<(usize, Vec<Baseline>)>,
+    is_accepted: bool,
 }
 
-/// What is remembered of an earlier version, to tell whether the verdict needs it.
-struct Earlier {
-    place: (usize, usize),
-    is_finished: bool,
-    /// For each test of the latest version.
-    has_test: Vec<bool>,
+/// The timeline's versions, read.
+pub struct Versions<'a> {
+    /// Both are in the order of the latest runs and of their images.
+    baselines: Vec<Dataset<'a>>,
+    pub latest: Vec<Dataset<'a>>,
 }
 
-impl Earlier {
-    fn of(place: (usize, usize), version: &Dataset, latest: &Dataset) -> Self {
-        // Most nights have their tests in the same order.
-        let has_test = |(at, test): (usize, &Case)| {
-            version.cases.get(at).into_iter().chain(&version.cases).any(|case| case.could_be(test))
-        };
-        Self {
-            place,
-            is_finished: Progress::if_unfinished([version]).is_none(),
-            has_test: latest.cases.iter().enumerate().map(has_test).collect(),
-        }
-    }
-}
-
-impl Results {
-    fn read(moment: &Moment, is_alone: bool) -> Result<Self> {
-        Ok(Self { path: moment.path.clone(), sources: moment.read()?, is_alone })
-    }
-
-    fn versions(&self) -> Vec<Dataset<'_>> {
-        let mut images = datasets::by_image(&self.path, &self.sources);
-        if !self.is_alone && !datasets::images(&self.sources).is_empty() {
-            let label = datasets::label(&self.path);
-            images.iter_mut().for_each(|image| image.name = format!("{label} ({})", image.name));
-        }
-        images
-    }
-}
-
-impl Baseline {
-    fn dataset(&self) -> Option<Dataset<'_>> {
-        self.results.versions().into_iter().nth(self.place.1)
+impl LatestRun {
+    fn has_verdict(&self) -> bool {
+        self.is_accepted
+            || self.images.len() > 1
+            || self.images.iter().any(|(_, baselines)| !baselines.is_empty())
     }
 }
 
 impl Timeline {
     /// With the history, if there are several moments. None if nothing could be read.
+    /// `accepted_runs` are those whose levels the user has made the good ones.
     pub fn read(
         paths: &[PathBuf],
         listing: Listing,
+        accepted_runs: &[PathBuf],
         threshold: Option<f64>,
         problems: &mut Problems,
     ) -> Result<Option<(Self, Option<History>)>> {
         let mut moments = moments::in_order(paths, listing, problems)?;
-        let latest = loop {
-            let Some(moment) = moments.pop() else {
-                problems.resolve_damaged(None);
-                return Ok(None);
-            };
-            match Results::read(&moment, moments.is_empty()) {
-                Ok(latest) => break latest,
-                Err(error) => problems.errors.push(error),
+        let latest = read_latest(&mut moments, problems);
+        if latest.is_empty() {
+            problems.resolve_damaged(&[]);
+            return Ok(None);
+        }
+        problems.check_readable(accepted_runs)?;
+        let accepted = moments::accepted(&moments, accepted_runs)?;
+        let (versions, history) = follow(&moments, &latest, &accepted, threshold, problems);
+        problems.check_readable(accepted_runs)?;
+        let mut runs = Vec::new();
+        for (at, results) in latest {
+            let (datasets, is_accepted) = (results.versions(), accepted.contains(&at));
+            let mut images = Vec::new();
+            for own in versions.iter().filter(|version| version.place.0 == at) {
+                let series = |each: &Earlier| history.versions[each.version].series;
+                // An unfinished baseline would withhold the verdict that several images have without it.
+                let earlier = versions[..own.version].iter().filter(|each| {
+                    !is_accepted
+                        && series(each) == series(own)
+                        && (each.is_finished || datasets.len() == 1)
+                });
+                let (image, gate) =
+                    ((own.place.1, &datasets[own.place.1]), Gate::of(&history, own.version));
+                let chosen =
+                    baselines::choose(&moments, earlier.collect(), image, &gate, threshold)?;
+                images.push((own.version, chosen));
             }
-        };
-        let gated = latest.versions();
-        let (earlier, history) = follow(&moments, &gated, threshold, problems);
-        let baselines = match &gated[..] {
-            [only] => choose_baselines(&moments, earlier, only, threshold)?,
-            _ => Vec::new(),
-        };
-        // With nothing to compare, the damaged run may have been the baseline.
-        let has_verdict = gated.len() > 1 || !baselines.is_empty();
-        problems.resolve_damaged(latest.sources[0].folder.as_deref().filter(|_| has_verdict));
-        drop(gated);
-        Ok(Some((Self { baselines, latest }, history)))
+            drop(datasets);
+            runs.push((at, LatestRun { results, images, is_accepted }));
+        }
+        check_verdicts(&moments, &runs, problems);
+        let has_history = versions.iter().any(|version| version.place.0 != versions[0].place.0);
+        let latest = runs.into_iter().map(|(_, run)| run).collect();
+        Ok(Some((Self { latest, threshold }, has_history.then_some(history))))
     }
 
-    pub fn latest(&self) -> &[Source] {
-        &self.latest.sources
+    /// The sources of each sweep's latest run.
+    pub fn latest(&self) -> impl Iterator<Item = &[Source]> {
+        self.latest.iter().map(|run| &*run.results.sources)
     }
 
     /// The run folder's path, if the timeline is just that one, whole.
     pub fn only_folder(&self) -> Option<&Path> {
-        let Results { path, sources, is_alone } = &self.latest;
+        let Results { path, sources, is_alone } = &self.latest[0].results;
         (*is_alone && sources[0].folder.is_some() && !sources[0].is_part).then_some(path)
     }
 
-    /// Its versions, oldest first, and how many of them are of the latest moment.
-    pub fn versions(&self) -> (Vec<Dataset<'_>>, usize) {
-        let latest = self.latest.versions();
-        let count = latest.len();
-        (self.baselines.iter().filter_map(Baseline::dataset).chain(latest).collect(), count)
+    pub fn versions(&self) -> Versions<'_> {
+        let images = self.latest.iter().flat_map(|run| &run.images);
+        Versions {
+            baselines: images.flat_map(|(_, baselines)| baselines).map(Baseline::dataset).collect(),
+            latest: self.latest.iter().flat_map(|run| run.results.versions()).collect(),
+        }
+    }
+
+    /// With the paths of the latest runs that have fallen below their good level.
+    pub fn report<'a>(
+        &self,
+        versions: &'a Versions<'a>,
+        history: Option<History>,
+    ) -> (Report<'a>, Vec<&Path>) {
+        let mut report = Report { gated: &versions.latest, ..Report::default() };
+        let (mut earlier, mut rest, mut fallen) =
+            (versions.baselines.iter(), &versions.latest[..], Vec::new());
+        for run in &self.latest {
+            let images = rest.split_off(..run.images.len()).expect("a run has its images");
+            let mut over_time = Vec::new();
+            for (image, (version, baselines)) in images.iter().zip(&run.images) {
+                over_time.extend(run.is_accepted.then(|| trend::accepted(image, self.threshold)));
+                let gate = history.as_ref().map(|history| Gate::of(history, *version));
+                for (baseline, dataset) in baselines.iter().zip(earlier.by_ref()) {
+                    let mut comparison = baseline.compare(dataset, image, self.threshold);
+                    gate.iter().for_each(|gate| gate.apply(&mut comparison));
+                    over_time.push(comparison);
+                }
+            }
+            let has_fallen = |each: &Comparison| {
+                let mut curves = each.tests.iter().flat_map(|test| &test.curves);
+                curves.any(|curve| curve.verdict() == Verdict::Regressed)
+            };
+            fallen.extend(over_time.iter().any(has_fallen).then_some(&*run.results.path));
+            let before = over_time.first().filter(|_| images.len() == 1 && !run.is_accepted);
+            report.datasets.extend(before.map(|first| first.baseline).into_iter().chain(images));
+            report.comparisons.extend(run_report(images, self.threshold).comparisons);
+            report.comparisons.extend(over_time);
+        }
+        fallen.retain(|path| path.is_dir());
+        (Report { history, ..report }, fallen)
     }
 }
 
-/// Reads the earlier moments one at a time, and keeps only their figures.
-fn follow(
-    moments: &[Moment],
-    latest: &[Dataset],
-    threshold: Option<f64>,
-    problems: &mut Problems,
-) -> (Vec<Earlier>, Option<History>) {
-    let (mut earlier, mut history) = (Vec::new(), HistoryBuilder::default());
-    let mut add = |moment: usize, read: Result<Results>| match read {
-        Ok(results) => {
-            for (image, version) in results.versions().iter().enumerate() {
-                earlier.push(Earlier::of((moment, image), version, &latest[0]));
-                history.add(version);
+/// Of one run's images, the baseline first.
+pub fn run_report<'a>(images: &'a [Dataset<'a>], threshold: Option<f64>) -> Report<'a> {
+    let comparisons = analysis::compare(&images[0], &Vec::from_iter(&images[1..]), threshold);
+    Report { datasets: images.iter().collect(), comparisons, gated: images, ..Report::default() }
+}
+
+/// The latest moment of each sweep, by its place. One that can't be read is an error, and is taken out.
+fn read_latest(moments: &mut Vec<Moment>, problems: &mut Problems) -> BTreeMap<usize, Results> {
+    let (mut sweeps, mut from_the_end) = (HashSet::new(), Vec::new());
+    for at in (0..moments.len()).rev() {
+        if sweeps.contains(&moments[at].sweep) {
+            continue;
+        }
+        match Results::read(&moments[at]) {
+            Ok(results) => {
+                sweeps.insert(moments[at].sweep.clone());
+                from_the_end.push((moments.len() - at, results));
+            }
+            Err(error) => {
+                moments.remove(at);
+                problems.errors.push(error);
             }
         }
-        Err(error) => problems.damaged.push((moments[moment].path.clone(), error)),
+    }
+    let (count, is_alone) = (moments.len(), moments.len() == 1);
+    from_the_end
+        .into_iter()
+        .map(|(back, results)| (count - back, Results { is_alone, ..results }))
+        .collect()
+}
+
+/// Reads the moments one at a time, and keeps only their figures.
+fn follow(
+    moments: &[Moment],
+    latest: &BTreeMap<usize, Results>,
+    accepted: &[usize],
+    threshold: Option<f64>,
+    problems: &mut Problems,
+) -> (Vec<Earlier>, History) {
+    let latest_images: HashMap<_, _> =
+        latest.iter().map(|(at, results)| (&moments[*at].sweep, results.versions())).collect();
+    let (mut versions, mut history) = (Vec::new(), HistoryBuilder::default());
+    let mut numbers = SeriesNumbers::default();
+    let mut add = |at: usize, read: Result<Results>| match read {
+        Ok(results) => {
+            let (sweep, datasets) = (&moments[at].sweep, results.versions());
+            let name = |dataset: &Dataset| dataset.origin?.image.name.clone();
+            let series = numbers.of_run(sweep, &Vec::from_iter(datasets.iter().map(name)));
+            for (image, (dataset, series)) in datasets.iter().zip(series).enumerate() {
+                let version =
+                    history.add(dataset, Place { series, is_accepted: accepted.contains(&at) });
+                versions.push(Earlier::of(version, (at, image), dataset, &latest_images[sweep]));
+            }
+        }
+        Err(error) => problems.damaged.push((moments[at].path.clone(), error)),
     };
-    let read = |at: usize| moments.get(at).map(|moment| Results::read(moment, false));
+    let read = |at: usize| {
+        let known = latest.get(&at).cloned().map(Ok);
+        known.or_else(|| moments.get(at).map(Results::read))
+    };
     let (mut at, mut next) = (0, read(0));
     while let Some(current) = next {
         // Adding has work for only one core, so the others read ahead.
         next = rayon::join(|| add(at, current), || read(at + 1)).1;
         at += 1;
     }
-    let history = (!earlier.is_empty()).then(|| {
-        latest.iter().for_each(|version| history.add(version));
-        history.finish(threshold)
-    });
-    (earlier, history)
+    (versions, history.finish(threshold))
 }
 
-/// The versions that `latest_report` would use of them all, oldest first. Only those stay in memory.
-fn choose_baselines(
-    moments: &[Moment],
-    mut earlier: Vec<Earlier>,
-    latest: &Dataset,
-    threshold: Option<f64>,
-) -> Result<Vec<Baseline>> {
-    earlier.sort_by_key(|version| std::cmp::Reverse((version.is_finished, version.place)));
-    let (mut chosen, mut left) = (Vec::<Baseline>::new(), Vec::from_iter(0..latest.cases.len()));
-    for Earlier { place, has_test, .. } in earlier {
-        if !chosen.is_empty() && !left.iter().any(|at| has_test[*at]) {
-            continue;
+/// One sweep's verdict must not hide that another has none. Where none has any, the report says so itself.
+fn check_verdicts(moments: &[Moment], runs: &[(usize, LatestRun)], problems: &mut Problems) {
+    let has_earlier = |at: usize| moments[..at].iter().any(|each| each.sweep == moments[at].sweep);
+    let has_any_verdict = runs.iter().any(|(_, run)| run.has_verdict());
+    for (at, run) in runs.iter().filter(|(_, run)| runs.len() > 1 && !run.has_verdict()) {
+        let (path, sweep) =
+            (run.results.path.display(), moments[*at].sweep.as_deref().unwrap_or_default());
+        if !has_earlier(*at) {
+            problems.warnings.push(format!(
+                "{path} has no verdict, as it is the only run of the sweep {sweep}; `fabricbench compare` takes runs of different sweeps"
+            ));
+        } else if has_any_verdict {
+            problems.errors.push(
+                Error::new(format!(
+                    "{path} shares no usable curve with the earlier runs of the sweep {sweep}"
+                ))
+                .hint(format!(
+                    "to start afresh from it, add `--baseline {}`",
+                    files::shell_path(&run.results.path)
+                )),
+            );
         }
-        chosen.push(Baseline { place, results: Results::read(&moments[place.0], false)? });
-        let baselines = Vec::from_iter(chosen.iter().filter_map(Baseline::dataset));
-        let comparisons = analysis::compare_with_earlier(&baselines, latest, threshold);
-        left.retain(|at| !comparisons.iter().any(|each| is_tested(&latest.cases[*at], each)));
-        let used = comparisons.len();
-        chosen.truncate(used);
     }
-    chosen.sort_by_key(|baseline| baseline.place);
-    Ok(chosen)
-}
-
-fn is_tested(case: &Case, comparison: &Comparison) -> bool {
-    let mut tested = comparison.tests.iter().filter_map(|test| test.candidate);
-    tested.any(|tested| std::ptr::eq(tested, case))
-}
-
-/// The last `latest` of the versions are one run's images, the baseline first. One alone is compared
-/// with the newest version before it that has each test, and a finished one if there is any.
-pub fn latest_report<'a>(
-    versions: &'a [Dataset<'a>],
-    latest: usize,
-    threshold: Option<f64>,
-) -> Report<'a> {
-    let (earlier, gated) = versions.split_at(versions.len() - latest);
-    let comparisons = match gated {
-        [only] => {
-            let (finished, unfinished): (Vec<_>, Vec<_>) = earlier
-                .iter()
-                .rev()
-                .partition(|dataset| Progress::if_unfinished([*dataset]).is_none());
-            analysis::compare_with_earlier(finished.into_iter().chain(unfinished), only, threshold)
-        }
-        _ => analysis::compare(&gated[0], &Vec::from_iter(&gated[1..]), threshold),
-    };
-    let before = comparisons.first().filter(|_| latest == 1).map(|comparison| comparison.baseline);
-    let datasets = before.into_iter().chain(gated).collect();
-    Report { datasets, comparisons, gated, ..Report::default() }
+    let folders =
+        runs.iter().map(|(_, run)| (run.results.sources[0].folder.as_deref(), run.has_verdict()));
+    problems.resolve_damaged(&Vec::from_iter(folders));
 }

@@ -6,14 +6,14 @@ use crate::app::answer::Exit;
 use crate::app::inputs::Source;
 use crate::app::nodes::StoredNodeCheck;
 use crate::app::page::PAGE;
-use crate::app::versions::{Problems, Timeline, latest_report};
-use crate::report::{self, Format, Report, VerdictFormat};
-use crate::util::{Error, Result};
+use crate::app::versions::{Problems, Timeline};
+use crate::report::{self, Format, VerdictFormat};
+use crate::util::{Error, Result, files};
 
 /// Give the verdict and the tables of one or many runs, and write them as one HTML file
 ///
-/// Several run folders are put in order of time, and show the trend across versions. The verdict is
-/// on the latest: its images against its baseline, or else itself against the version before.
+/// Several run folders are put in order of time, and show the trend across versions. The verdict is on the
+/// latest run of every sweep: its images against its baseline, and each image against its own good level.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Run folders, folders of them, logs, or folders of logs
@@ -22,6 +22,9 @@ pub struct Arguments {
     /// The HTML file [default: report.html, in the run folder if there is only one]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Accept the level of this run as the good one, for its sweep; repeat it for other sweeps
+    #[arg(long, value_name = "RUN")]
+    baseline: Vec<PathBuf>,
     #[command(flatten)]
     verdicts: VerdictArguments,
     #[command(flatten)]
@@ -37,26 +40,30 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let (listing, threshold) =
         (arguments.logs.list(&arguments.paths)?, arguments.verdicts.threshold);
     let mut problems = Problems::default();
-    let read = Timeline::read(&arguments.paths, listing, threshold, &mut problems);
+    let read =
+        Timeline::read(&arguments.paths, listing, &arguments.baseline, threshold, &mut problems);
     problems.warnings.iter().for_each(ui::warn);
     problems.errors.iter().for_each(ui::error);
     let Some((timeline, history)) = read? else { return Ok(Exit::Error) };
-    let ((versions, latest_count), latest) = (timeline.versions(), timeline.latest());
-    let report = Report { history, ..latest_report(&versions, latest_count, threshold) }
-        .with_ranking(threshold);
+    let (versions, latest) = (timeline.versions(), Vec::from_iter(timeline.latest().flatten()));
+    let (report, fallen) = timeline.report(&versions, history);
+    let report = report.with_ranking(threshold);
     let outcome = arguments.verdicts.print(&report, out)?;
-    write_tables(latest, arguments.verdicts.format, out)?;
-    if report.history.is_none() && versions.len() == 1 && latest.len() > 1 {
+    write_tables(&latest, arguments.verdicts.format, out)?;
+    if report.history.is_none() && versions.latest.len() == 1 && latest.len() > 1 {
         ui::hint(
             "for a verdict, name each version's folder, oldest first; `compare` also takes two logs",
         );
     }
+    for run in fallen.into_iter().map(files::shell_path) {
+        ui::hint(format!("if the loss in {run} is intended, add `--baseline {run}` from now on"));
+    }
 
     let path = timeline.only_folder();
     output::save_page(&report, &page_file(&arguments, path.unwrap_or(Path::new(""))))?;
-    let folder =
-        latest[0].folder.as_deref().filter(|_| !latest[0].is_part && report.unfinished().is_none());
-    if let Some(folder) = folder.filter(|folder| !folder.is_answered() && folder.is_writable()) {
+    let whole = latest.iter().filter(|source| !source.is_part && report.unfinished().is_none());
+    let folders = whole.filter_map(|source| source.folder.as_deref());
+    for folder in folders.filter(|folder| !folder.is_answered() && folder.is_writable()) {
         folder.set_answered(true).unwrap_or_else(ui::warn);
     }
     Ok(if problems.errors.is_empty() { outcome } else { Exit::Error })
@@ -90,7 +97,7 @@ fn report_nodes(
     output::show_nodes(&stored.node_check, None, format, &page_file(arguments, root), out)
 }
 
-fn write_tables(sources: &[Source], format: VerdictFormat, out: &mut dyn Write) -> Result<()> {
+fn write_tables(sources: &[&Source], format: VerdictFormat, out: &mut dyn Write) -> Result<()> {
     let Some(format) = format.for_people() else { return Ok(()) };
     let runs: Vec<_> =
         sources.iter().flat_map(|source| &source.runs).filter(|run| run.has_log()).collect();

@@ -9,7 +9,7 @@ use crate::app::inputs::Source;
 use crate::app::interleave::Interleaving;
 use crate::app::page::PAGE;
 use crate::app::start::Start;
-use crate::app::versions::latest_report;
+use crate::app::versions::run_report;
 use crate::app::{Ending, datasets};
 use crate::image::BuildOptions;
 use crate::model::{Placement, Run, parse_threshold};
@@ -116,7 +116,7 @@ fn give_answer(
     let root = files::shown(folder.root()).to_owned();
     let sources = [Source::of_folder(root.clone(), folder)?];
     let images = datasets::by_image(&root, &sources);
-    let report = latest_report(&images, images.len(), threshold).with_ranking(threshold);
+    let report = run_report(&images, threshold).with_ranking(threshold);
     let (outcome, is_finished) = (answer::of_report(&report, false), report.unfinished().is_none());
     let runs = &sources[0].runs;
     print(&report, runs, format, out)?;

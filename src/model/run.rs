@@ -251,6 +251,9 @@ pub struct StepInfo {
     /// None for a step that has not started.
     #[serde(skip)]
     pub log: Option<PathBuf>,
+    /// Its job's nodes as its record has them, such as `gpu-[1-4]`. Empty if it has no record.
+    #[serde(skip)]
+    pub node_list: String,
     /// The last lines of a failed step's log, unless they may show a secret.
     #[serde(skip)]
     pub end_of_log: Option<String>,

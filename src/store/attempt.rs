@@ -36,6 +36,9 @@ pub struct Record {
     pub ended: u64,
     /// What the files of its allocation under `jobs/` are called.
     pub allocation: String,
+    /// Those of its job, as the scheduler lists them.
+    #[serde(default)]
+    pub nodes: String,
     /// The size that its log had then.
     #[serde(default)]
     pub log_bytes: u64,

@@ -16,6 +16,15 @@ pub fn has_lost_its_plan(path: &Path) -> bool {
         && !RunFolder::is_at(path)
 }
 
+/// Whether the run in the `damaged` folder is shown to be of the same sweep as `other`.
+pub fn is_of_sweep(damaged: &Path, other: &RunFolder) -> bool {
+    let sweep = |root: &Path| std::fs::read(root.join(SWEEP_FILE)).ok();
+    match RunFolder::open(damaged) {
+        Ok(folder) => folder.plan.name == other.plan.name,
+        Err(_) => sweep(damaged).is_some_and(|own| Some(own) == sweep(other.root())),
+    }
+}
+
 /// Whether the run in the `damaged` folder is shown to have started before `other`.
 pub fn started_before(damaged: &Path, other: &RunFolder) -> bool {
     match first_start(damaged).zip(first_start(other.root())) {

@@ -179,10 +179,11 @@ impl RunFolder {
         self.secrets.get_or_init(|| Secrets::of(&self.plan))
     }
 
-    /// The records of each job's first attempt, which no retry changes.
+    /// The records of the first attempt at each job's first and last step, which no retry changes.
+    /// The last still tells the run's time once the first has been deleted to be run again.
     fn first_records(&self) -> impl Iterator<Item = Record> {
-        let first_steps = self.plan.jobs.iter().filter_map(|job| job.steps.first());
-        first_steps
+        let ends = self.plan.jobs.iter().flat_map(|job| [job.steps.first(), job.steps.last()]);
+        ends.flatten()
             .filter_map(|step| Attempts::list(self.step_folder(*step)).ok()?.open(1).ok()?.record)
     }
 

@@ -13,7 +13,7 @@ mod results;
 mod step_path;
 mod writing;
 
-pub use self::damaged::{has_lost_its_plan, started_before};
+pub use self::damaged::{has_lost_its_plan, is_of_sweep, started_before};
 pub use self::folder::{FolderLock, RunFolder};
 pub use self::hosts::Hosts;
 pub use self::names::RunNames;

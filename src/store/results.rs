@@ -140,6 +140,7 @@ impl Records<'_> {
             repeat: step.repeat,
             is_retried,
             duration: record.map(|it| Duration::from_secs(it.ended.saturating_sub(it.started))),
+            node_list: record.map(|record| record.nodes.clone()).unwrap_or_default(),
             end_of_log: file
                 .filter(|_| !run.status().is_usable())
                 .and_then(|log| end_of_log(log, secrets)),

@@ -3,6 +3,7 @@
 pub mod builtin;
 mod error;
 pub mod files;
+pub mod host_list;
 pub mod interrupt;
 pub mod names;
 pub mod numbers;

@@ -6,6 +6,7 @@ mod compare;
 mod demo;
 mod doctor;
 mod each_node;
+mod history;
 mod imports;
 mod interleaving;
 mod limits;

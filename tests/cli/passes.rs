@@ -113,10 +113,7 @@ fn a_gain_hides_no_crash_in_its_own_test_or_another() {
             sandbox.run("compare old new --format json").exits(3).json()["verdict"],
             "inconclusive"
         );
-        sandbox
-            .run("compare old new")
-            .exits(3)
-            .prints(&["Inconclusive: new", "failed in 3 of 5 runs"]);
+        sandbox.run("compare old new").exits(3).prints(&["Inconclusive", "failed in 3 of 5 runs"]);
     }
 }
 

@@ -36,8 +36,8 @@ fn many_run_folders_go_by_time_and_the_step_is_named() {
         let launches = Launches { seed, slowdown, nccl, ..Launches::default() };
         made_up::run(&sandbox, &format!("runs/{name}"), &[("stack", launches)], "nodes: 2");
     }
-    sandbox.run("report runs").exits(0).prints(&[
-        "No regression: runs/b (stack) against runs/c (stack)",
+    sandbox.run("report runs").exits(1).prints(&[
+        "1 regression: runs/b (stack) against runs/a (stack)",
         "Across 4 versions and 2 curves: 1 change point",
         "Change point at runs/c (stack): nccl 2.27.7 to 2.28.9",
         "64 MiB-1 GiB, busbw -17%",
@@ -62,7 +62,7 @@ fn without_a_verdict_strict_fails_and_junit_still_has_the_failed_runs() {
 }
 
 #[test]
-fn the_verdict_reaches_back_past_another_sweep() {
+fn the_verdict_reaches_back_past_a_night_of_other_tests() {
     let sandbox = Sandbox::new();
     for (seed, slowdown, keys) in [(1, 1.0, "nodes: 2"), (2, 1.0, "nodes: 4"), (3, 1.2, "nodes: 2")]
     {
@@ -74,6 +74,9 @@ fn the_verdict_reaches_back_past_another_sweep() {
         };
         made_up::run(&sandbox, &format!("runs/{seed}"), &[("s", launches)], keys);
     }
-    let step = "last measured at runs/1 (s); nccl 2.26.2 to 2.28.9";
-    sandbox.run("report runs").exits(1).prints(&["runs/3 (s) against runs/1 (s)", step]);
+    sandbox.run("report runs").exits(1).prints(&[
+        "runs/3 (s) against runs/1 (s)",
+        "at runs/3 (s): nccl 2.26.2 to 2.28.9",
+        "last measured at runs/1 (s)",
+    ]);
 }

@@ -20,7 +20,8 @@ pub fn cards(report: &Report) -> Vec<Card> {
             .datasets
             .iter()
             .position(|dataset| std::ptr::eq(*dataset, comparison.candidate))
-            .unwrap_or(1);
+            .unwrap_or(1)
+            .max(1);
         cards.par_extend(comparison.tests.par_iter().enumerate().flat_map_iter(|(place, test)| {
             let tested = test
                 .candidate

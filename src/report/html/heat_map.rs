@@ -30,10 +30,13 @@ pub struct HeatRow {
 pub fn of(report: &Report) -> HeatMap {
     let mut rows = Vec::new();
     for (number, comparison) in report.comparisons.iter().enumerate() {
-        let dataset = if report.comparisons.len() > 1 {
-            format!("{}: ", comparison.candidate.name)
-        } else {
-            String::new()
+        let (baseline, candidate) = (&comparison.baseline.name, &comparison.candidate.name);
+        let dataset = match &report.comparisons[..] {
+            [_] => String::new(),
+            all if all.iter().all(|each| each.baseline.name == *baseline) => {
+                format!("{candidate}: ")
+            }
+            _ => format!("{candidate} against {baseline}: "),
         };
         for (place, test) in comparison.tests.iter().enumerate() {
             rows.extend(test.curves.iter().enumerate().map(|(at, curve)| {

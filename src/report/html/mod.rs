@@ -17,7 +17,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::json;
 
-use super::verdict::{NodeResults, Report, words};
+use super::verdict::{NodeResults, Report, history, words};
 use crate::analysis::{Dataset, Overview};
 use crate::model::{Finding, Run};
 use crate::util::template::{self, Templates};
@@ -55,11 +55,10 @@ pub fn html_page(report: &Report, command: &str) -> Result<String> {
         })
     });
     let history = report.history.as_ref().map(|history| {
-        let versions = (1..).zip(&history.versions).zip(&history.differences);
-        let versions = versions.map(|((number, dataset), differences)| {
-            json!({"number": number, "dataset": describe(dataset), "differences": differences})
+        let versions = (1..).zip(&history.versions).map(|(number, version)| {
+            json!({"number": number, "dataset": describe(&version.overview), "differences": version.differences})
         });
-        json!({"steps": words::change_points(history), "versions": Vec::from_iter(versions)})
+        json!({"steps": history::change_points(history), "versions": Vec::from_iter(versions)})
     });
     let values = json!({
         "version": env!("CARGO_PKG_VERSION"),

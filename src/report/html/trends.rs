@@ -47,11 +47,16 @@ fn card(history: &History, trend: &Trend) -> Card {
         Chart {
             names: (1..)
                 .zip(&history.versions)
-                .map(|(at, dataset)| format!("{at}. {}", dataset.name))
+                .map(|(at, version)| format!("{at}. {}", version.overview.name))
                 .collect(),
             marks: here
                 .map(|(change_point, range)| {
-                    (change_point.version as f64, change_point.version as f64, range.verdict)
+                    let first = if change_point.is_creep {
+                        change_point.after + 1
+                    } else {
+                        change_point.version
+                    };
+                    (first as f64, change_point.version as f64, range.verdict)
                 })
                 .collect(),
             is_linear: true,
@@ -65,13 +70,20 @@ fn card(history: &History, trend: &Trend) -> Card {
     let note = |(change_point, range): (&ChangePoint, _)| {
         let change = words::change(&trend.reported_as.metric.name, range);
         format!(
-            "{} at {}: {change}",
+            "{} {} {}: {change}",
             range.verdict.name(),
-            history.versions[change_point.version].name
+            if change_point.is_creep { "by creep up to" } else { "at" },
+            history.versions[change_point.version].overview.name
         )
     };
+    // Each series has a card of its own for the same test.
+    let latest = &history.versions[trend.entries[trend.entries.len() - 1].version];
+    let is_only_series = history.versions.iter().all(|version| version.series == latest.series);
     Card {
-        title: trend.title.clone(),
+        title: match is_only_series {
+            true => trend.title.clone(),
+            false => format!("{}, up to {}", trend.title, latest.overview.name),
+        },
         subtitle: trend.tested.series.to_string(),
         verdict: ranges().map(|(_, range)| range.verdict).max(),
         notes: ranges().map(note).collect(),

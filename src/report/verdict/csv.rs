@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use crate::analysis::ranking::{RankedNode, RankedTest, Ranking};
-use crate::analysis::{Comparison, CurveResult, RangeResult};
+use crate::analysis::{Comparison, CurveResult, RangeResult, Verdict};
 use crate::report::cell::{Cell, row};
 use crate::report::format::Format;
 use crate::report::ranking::words;
@@ -41,7 +41,9 @@ pub fn write(
             }
             for curve in &test.curves {
                 for range in &curve.ranges {
-                    sheet.add([start.clone(), range_cells(curve, range)].concat());
+                    let is_creep = test.jobs.is_creep() && range.verdict == Verdict::Regressed;
+                    let note = row![is_creep.then_some("creep")];
+                    sheet.add([start.clone(), range_cells(curve, range), note].concat());
                 }
             }
         }
@@ -95,7 +97,6 @@ fn range_cells(curve: &CurveResult, range: &RangeResult) -> Vec<Cell> {
         range.basis.name(),
         curve.baseline.launches.len(),
         curve.candidate.launches.len(),
-        range.repeats_needed,
-        Cell::Empty
+        range.repeats_needed
     ]
 }

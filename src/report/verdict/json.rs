@@ -7,10 +7,9 @@ use serde_json::{Value as Json, json};
 use super::advice;
 use super::contents::Report;
 use crate::analysis::advice::Advice;
-use crate::analysis::trend::{ChangePoint, History, Trend};
+use crate::analysis::trend::{ChangePoint, History, Trend, Version};
 use crate::analysis::{
-    Case, Comparison, Curve, CurveResult, DEFAULT_THRESHOLD, Overview, RangeResult, Subject,
-    TestResult,
+    Case, Comparison, Curve, CurveResult, DEFAULT_THRESHOLD, Jobs, RangeResult, Subject, TestResult,
 };
 use crate::model::Labels;
 
@@ -68,6 +67,8 @@ fn test(test: &TestResult) -> Json {
         "threshold_percent": test.threshold_percent,
         "base_failures": test.baseline.failed.len(),
         "new_failures": test.candidate.map(|candidate| candidate.failed.len()),
+        "separate_jobs": matches!(test.jobs, Jobs::Separate | Jobs::History { .. }),
+        "creep": test.jobs.is_creep(),
         "remarks": Vec::from_iter(remarks),
         "curves": Vec::from_iter(test.curves.iter().map(curve)),
     });
@@ -113,16 +114,22 @@ fn range(range: &RangeResult) -> Json {
 }
 
 fn history(history: &History) -> Json {
-    let version = |(dataset, differences): (&Overview, _)| {
-        let time = dataset.time.map(|time| format!("{time:.0}"));
-        json!({"name": dataset.name, "time": time, "differences": differences})
+    let name = |version: usize| &history.versions[version].overview.name;
+    let version = |version: &Version| {
+        json!({
+            "name": version.overview.name,
+            "time": version.overview.time.map(|time| format!("{time:.0}")),
+            "previous": version.previous.map(name),
+            "differences": version.differences,
+        })
     };
     let change_point = |trend: &Trend, change_point: &ChangePoint| {
         let more = json!({
             "series": trend.tested.series,
             "metric": trend.reported_as.metric.name,
-            "version": history.versions[change_point.version].name,
-            "after": history.versions[change_point.after].name,
+            "version": name(change_point.version),
+            "after": name(change_point.after),
+            "creep": change_point.is_creep,
             "differences": change_point.differences,
             "ranges": Vec::from_iter(change_point.ranges.iter().map(range)),
         });
@@ -133,7 +140,7 @@ fn history(history: &History) -> Json {
         .iter()
         .flat_map(|trend| trend.change_points.iter().map(|each| change_point(trend, each)));
     json!({
-        "versions": Vec::from_iter(history.versions.iter().zip(&history.differences).map(version)),
+        "versions": Vec::from_iter(history.versions.iter().map(version)),
         "steps": Vec::from_iter(change_points),
     })
 }

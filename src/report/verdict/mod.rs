@@ -3,6 +3,8 @@
 mod advice;
 mod contents;
 mod csv;
+pub(super) mod history;
+mod jobs;
 mod json;
 mod junit;
 mod limits;

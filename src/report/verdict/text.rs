@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::contents::Report;
-use super::words;
+use super::{history, words};
 use crate::analysis::trend::History;
 use crate::analysis::{Comparison, Verdict};
 use crate::report::cell::{Cell, row};
@@ -131,19 +131,9 @@ fn every_range(comparison: &Comparison) -> Sheet {
 }
 
 fn write_history(page: &mut Page, history: &History, has_detail: bool) -> io::Result<()> {
-    let change_points = words::change_points(history);
-    let found = if change_points.is_empty() {
-        "no change point found".to_owned()
-    } else {
-        text::count(change_points.len(), "change point")
-    };
     page.gap()?;
-    page.heading(&format!(
-        "Across {} versions and {}: {found}",
-        history.versions.len(),
-        text::count(history.trends.len(), "curve")
-    ))?;
-    for group in change_points {
+    page.heading(&history::heading(history))?;
+    for group in history::change_points(history) {
         page.paragraph(&group.heading)?;
         write_lines(page, &group.lines, MAX_CHANGES, has_detail)?;
     }

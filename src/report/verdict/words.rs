@@ -4,17 +4,17 @@ use serde::Serialize;
 
 use super::advice::{self, NextStep};
 use super::contents::Report;
+use super::jobs;
 use crate::analysis::advice::Advice;
-use crate::analysis::trend::{ChangePoint, History, Trend};
 use crate::analysis::{
-    Basis, Comparison, CurveResult, Difference, LARGE_PERCENT, MAX_ADVISED_REPEATS, Overview,
-    Progress, RangeResult, TestResult, Verdict,
+    Basis, Comparison, CurveResult, LARGE_PERCENT, MAX_ADVISED_REPEATS, Progress, RangeResult,
+    TestResult, Verdict,
 };
 use crate::report::cell::Cell;
 use crate::util::text;
 
 /// Of one curve, in its test's line.
-const MAX_RANGES: usize = 3;
+pub const MAX_RANGES: usize = 3;
 /// A size that changed this many times as much as its range is named.
 const PEAK: f64 = 1.25;
 
@@ -61,15 +61,24 @@ pub fn summary(comparison: &Comparison) -> Summary {
         (count > 0).then_some(Group { verdict, heading, lines })
     };
     let groups: Vec<_> = Verdict::WORST_FIRST.into_iter().filter_map(group).collect();
-    let answer = match comparison.verdict() {
-        Verdict::Regressed => groups[0].heading.clone(),
-        Verdict::Inconclusive if ranges().any(|range| range.is_suspect) => {
-            "Inconclusive. A possible regression, not confirmed".to_owned()
-        }
-        Verdict::Inconclusive => "Inconclusive".to_owned(),
-        Verdict::Improved | Verdict::Unchanged => "No regression".to_owned(),
+    let gains = match with(Verdict::Improved).count() {
+        0 => String::new(),
+        count => format!(", {}", text::count(count, "improvement")),
     };
-    let curves = comparison.tests.iter().flat_map(|test| &test.curves);
+    let suspected = jobs::suspected_loss(comparison);
+    let answer = match comparison.verdict() {
+        Verdict::Regressed => groups[0].heading.clone() + &jobs::creep(comparison) + &gains,
+        Verdict::Inconclusive if suspected.is_some() => {
+            format!("Inconclusive{gains}. {}", suspected.unwrap_or_default())
+        }
+        Verdict::Inconclusive if ranges().any(|range| range.is_suspect) => {
+            format!("Inconclusive{gains}. A possible regression, not confirmed")
+        }
+        Verdict::Inconclusive => format!("Inconclusive{gains}"),
+        Verdict::Improved | Verdict::Unchanged => format!("No regression{gains}"),
+    };
+    let by_launches = comparison.tests.iter().filter(|test| !jobs::has_history(test));
+    let curves = by_launches.flat_map(|test| &test.curves);
     let has_lone_launch = curves
         .flat_map(|curve| [curve.baseline, curve.candidate])
         .any(|dataset| dataset.launches.len() == 1);
@@ -83,6 +92,7 @@ pub fn summary(comparison: &Comparison) -> Summary {
             "{why}: only large changes are flagged ({LARGE_PERCENT}% in time, at three sizes in a row)"
         )
     });
+    let caveat = caveat.or_else(|| jobs::caveat(comparison));
     let versus = format!("{} against {}", comparison.candidate.name, comparison.baseline.name);
     let next_step = advice.as_ref().and_then(advice::next_step);
     Summary { verdict: comparison.verdict(), answer, versus, groups, caveat, next_step }
@@ -140,6 +150,7 @@ pub fn verdict_line(test: &TestResult, verdict: Verdict) -> String {
     let parts: Vec<_> =
         ranges.iter().take(shown).map(|range| change(curve.metric, range)).collect();
     let asides = [
+        (test.jobs.is_creep() && verdict == Verdict::Regressed).then(|| "creep".to_owned()),
         Some(distinct_series(test, curve)).filter(|series| !series.is_empty()),
         peak(curve, ranges[0]),
         (ranges.len() > shown).then(|| text::count(ranges.len() - shown, "more range")),
@@ -190,61 +201,17 @@ pub fn effect(range: &RangeResult) -> String {
     format!("{:+.decimals$}%{}{against}", range.change, interval.unwrap_or_default())
 }
 
+/// More launches in the same jobs tell nothing of the noise between jobs.
+fn needs_repeats(range: &RangeResult) -> bool {
+    range.verdict == Verdict::Inconclusive && range.basis != Basis::SeparateJobs
+}
+
 pub fn repeats_needed(range: &RangeResult) -> String {
     match range.repeats_needed {
         Some(repeats) => repeats.to_string(),
-        None if range.verdict == Verdict::Inconclusive => format!("over {MAX_ADVISED_REPEATS}"),
+        None if needs_repeats(range) => format!("over {MAX_ADVISED_REPEATS}"),
         None => String::new(),
     }
-}
-
-/// The versions at which anything took a step, each with what changed there and a line a test.
-pub fn change_points(history: &History) -> Vec<Group> {
-    let at_version = |(version, dataset): (usize, &Overview)| {
-        let of_trend = |trend| Some((trend, change_point_of(trend, version)?));
-        let found: Vec<_> = history.trends.iter().filter_map(of_trend).collect();
-        let ranges = found.iter().flat_map(|(_, change_point)| &change_point.ranges);
-        let verdict = ranges.map(|range| range.verdict).max()?;
-        let changes: Vec<_> = history.differences[version].iter().map(transition).collect();
-        let cause =
-            if changes.is_empty() { "no known pin changed".to_owned() } else { changes.join(", ") };
-        let lines = found
-            .iter()
-            .map(|(trend, change_point)| change_point_line(history, trend, change_point))
-            .collect();
-        Some(Group {
-            verdict,
-            heading: format!("Change point at {}: {cause}", dataset.name),
-            lines,
-        })
-    };
-    history.versions.iter().enumerate().filter_map(at_version).collect()
-}
-
-fn transition(difference: &Difference) -> String {
-    format!("{} {} to {}", difference.name, difference.baseline, difference.candidate)
-}
-
-fn change_point_of(trend: &Trend, version: usize) -> Option<&ChangePoint> {
-    trend.change_points.iter().find(|change_point| change_point.version == version)
-}
-
-fn change_point_line(history: &History, trend: &Trend, change_point: &ChangePoint) -> String {
-    let reported = |range| {
-        format!("{} ({})", change(&trend.reported_as.metric.name, range), range.verdict.name())
-    };
-    let ranges: Vec<_> = change_point.ranges.iter().take(MAX_RANGES).map(reported).collect();
-    let gap = (change_point.after + 1 < change_point.version)
-        .then(|| format!("; last measured at {}", history.versions[change_point.after].name));
-    let extra = change_point
-        .differences
-        .iter()
-        .filter(|extra| !history.differences[change_point.version].contains(extra));
-    let extra = String::from_iter(extra.map(|extra| format!("; {}", transition(extra))));
-    let parts = [trend.title.as_str(), &trend.tested.series.to_string(), &ranges.join("; ")];
-    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(", ")
-        + &gap.unwrap_or_default()
-        + &extra
 }
 
 /// The answer of a report that has no comparison.

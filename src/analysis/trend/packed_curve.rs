@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::curve::{Curve, LaunchValues, Spread};
+use crate::analysis::curve::{Curve, Spread};
 use crate::model::Bytes;
 
 pub struct PackedCurve {
@@ -10,8 +10,6 @@ pub struct PackedCurve {
     pub sizes: Arc<[Option<Bytes>]>,
     /// One launch after the other.
     values: Box<[f64]>,
-    /// Empty for a curve that is not tested.
-    rounding: Box<[f64]>,
 }
 
 impl PackedCurve {
@@ -21,24 +19,12 @@ impl PackedCurve {
         Self {
             sizes: shared.map_or_else(|| curve.sizes[..].into(), Arc::clone),
             values: launches.concat().into(),
-            rounding: if curve.is_tested() { curve.rounding[..].into() } else { Box::default() },
         }
     }
 
-    /// A tested curve again, with the series and the metric of `like`.
-    pub(super) fn unpack(&self, like: &Curve) -> Curve {
-        let launch = |values: &[f64]| LaunchValues {
-            source: String::new(),
-            repeat: None,
-            values: values.to_vec(),
-        };
-        Curve {
-            series: like.series.clone(),
-            metric: like.metric.clone(),
-            sizes: self.sizes.to_vec(),
-            launches: self.values.chunks(self.sizes.len()).map(launch).collect(),
-            rounding: self.rounding.to_vec(),
-        }
+    /// Each launch's values, in the order of `sizes`.
+    pub(super) fn launches(&self) -> impl ExactSizeIterator<Item = &[f64]> {
+        self.values.chunks(self.sizes.len())
     }
 
     pub fn spread(&self, size: Option<Bytes>) -> Option<Spread> {

@@ -1,0 +1,92 @@
+//! From what was found at each size of a curve's history to ranges of sizes, each with its verdict.
+
+use std::ops::Range;
+
+use super::nights::{BAND, Track};
+use super::shift::{self, Evidence, Shift};
+use crate::analysis::jobs;
+use crate::analysis::ranges::{Basis, RangeResult, Rules};
+use crate::analysis::statistics::median;
+use crate::analysis::verdict::Verdict;
+use crate::model::Bytes;
+
+#[derive(Clone, Copy)]
+pub struct SizeFinding {
+    pub size: Option<Bytes>,
+    pub shift: Shift,
+    pub evidence: Evidence,
+    /// Whether it is of the size alone, and not of its band.
+    pub is_narrow: bool,
+}
+
+impl SizeFinding {
+    /// That of the size's band, unless the size alone shows more.
+    pub fn of(
+        size: Option<Bytes>,
+        [band, alone]: &[Track; 2],
+        rules: Rules,
+        test: impl Fn(&Track) -> Option<(Shift, Evidence)>,
+    ) -> Option<Self> {
+        let test = |track: &Track| {
+            let (shift, evidence) = test(track)?;
+            let evidence = if shift.exceeds(rules) { evidence } else { Evidence::Noise };
+            Some(Self { size, shift, evidence, is_narrow: track.is_narrow })
+        };
+        let of_band = test(band)?;
+        let alone = Some(alone).filter(|track| track.is_narrow).and_then(test);
+        Some(alone.filter(|alone| alone.evidence > of_band.evidence).unwrap_or(of_band))
+    }
+}
+
+/// They cover the `findings`, in order.
+pub fn ranges(findings: &[SizeFinding], rules: Rules) -> Vec<RangeResult> {
+    let direction = |finding: &SizeFinding| match finding.shift.exceeds(rules) {
+        true => finding.shift.change.signum(),
+        false => 0.0,
+    };
+    let is_wide = |count: usize| count >= BAND.min(findings.len());
+    let mut verdicts = Vec::new();
+    for alike in findings.chunk_by(|a, b| direction(a) == direction(b)) {
+        // Once a change is established, its neighbours need no proof to be a part of it.
+        let evidence = alike.iter().map(|finding| finding.evidence).max();
+        let verdict = match (direction(&alike[0]), evidence) {
+            (1.0, Some(Evidence::Confirmed)) => Verdict::Regressed,
+            (-1.0, Some(Evidence::Confirmed)) => Verdict::Improved,
+            (1.0, _) if evidence > Some(Evidence::Noise) || is_wide(alike.len()) => {
+                Verdict::Inconclusive
+            }
+            _ => Verdict::Unchanged,
+        };
+        verdicts.extend(alike.iter().map(|_| verdict));
+    }
+    let mut end = 0;
+    let range = |alike: &[Verdict]| {
+        end += alike.len();
+        range(findings, end - alike.len()..end, alike[0], rules)
+    };
+    verdicts.chunk_by(Verdict::eq).map(range).collect()
+}
+
+fn range(all: &[SizeFinding], places: Range<usize>, verdict: Verdict, rules: Rules) -> RangeResult {
+    let findings = &all[places.clone()];
+    let change = median(findings.iter().map(|finding| finding.shift.change));
+    let margin = median(findings.iter().map(|finding| finding.shift.margin()));
+    let [a, b] = [change - margin, change + margin].map(|end| rules.percent(end));
+    // Among nights that differ by so much, one that looks well proves nothing.
+    let is_open = change + margin > jobs::hurdle() && shift::exceeds(change + margin, rules);
+    RangeResult {
+        first: all[places.start].size,
+        last: all[places.end - 1].size,
+        places,
+        verdict: if is_open && verdict == Verdict::Unchanged {
+            Verdict::Inconclusive
+        } else {
+            verdict
+        },
+        change: rules.percent(change),
+        interval: Some([a.min(b), a.max(b)]),
+        basis: Basis::SeparateJobs,
+        is_suspect: verdict == Verdict::Inconclusive,
+        repeats_needed: None,
+    }
+}

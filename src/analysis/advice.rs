@@ -1,8 +1,9 @@
 //! What would resolve a comparison, and what that would cost.
 
 use super::case::Case;
-use super::compare::{Comparison, TestResult};
+use super::compare::Comparison;
 use super::differences::DifferenceKind;
+use super::test_result::TestResult;
 use super::verdict::Verdict;
 use crate::model::{FIRST_CHECK, ImagePair, ImageRun, Obstacle, Run};
 

@@ -108,7 +108,7 @@ fn by_size(comparison: &Comparison) -> Vec<(u64, Verdict)> {
     let curve = &comparison.tests[0].curves[0];
     let verdicts =
         curve.ranges.iter().flat_map(|range| range.places.clone().map(|_| range.verdict));
-    curve.points.iter().map(|(size, _)| size.unwrap().0).zip(verdicts).collect()
+    curve.points.iter().map(|point| point.size.unwrap().0).zip(verdicts).collect()
 }
 
 fn every_series() -> [(&'static str, Vec<&'static [Run]>); 4] {

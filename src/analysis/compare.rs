@@ -5,16 +5,14 @@ use std::collections::HashSet;
 use rayon::prelude::*;
 
 use super::case::Case;
-use super::curve::Curve;
 use super::dataset::Dataset;
 use super::differences::{self, Difference};
 use super::jobs::{self, Jobs};
-use super::launches::Launches;
 use super::matching::match_cases;
-use super::ranges::{self, RangeResult, Rules};
+use super::method::{self, Launches};
 use super::remarks::{self, Remark};
-use super::verdict::{DEFAULT_THRESHOLD, FALSE_ALARM, Verdict};
-use crate::model::Bytes;
+use super::test_result::{CurveResult, TestResult, not_comparable};
+use super::verdict::{DEFAULT_THRESHOLD, Verdict};
 use crate::util::text;
 
 pub struct Comparison<'a> {
@@ -26,27 +24,6 @@ pub struct Comparison<'a> {
     pub warnings: Vec<String>,
 }
 
-pub struct TestResult<'a> {
-    pub baseline: &'a Case<'a>,
-    pub candidate: Option<&'a Case<'a>>,
-    pub threshold_percent: f64,
-    /// What was found apart from the figures, such as a failure.
-    pub remarks: Vec<Remark>,
-    pub curves: Vec<CurveResult<'a>>,
-    pub jobs: Jobs,
-}
-
-pub struct CurveResult<'a> {
-    pub baseline: &'a Curve,
-    pub candidate: &'a Curve,
-    /// The metric that changes are reported in.
-    pub metric: &'a str,
-    /// Each size that both have, with the change of its median in percent.
-    pub points: Vec<(Option<Bytes>, f64)>,
-    /// They cover `points`, in order.
-    pub ranges: Vec<RangeResult>,
-}
-
 /// The baseline against each of `others`, with one false-alarm rate for them all. A `threshold`,
 /// in percent, takes the place of the tests' own.
 pub fn compare<'a>(
@@ -54,52 +31,82 @@ pub fn compare<'a>(
     others: &[&'a Dataset<'a>],
     threshold: Option<f64>,
 ) -> Vec<Comparison<'a>> {
-    let cases = |dataset: &'a Dataset| Vec::from_iter(&dataset.cases);
-    let matches: Vec<_> =
-        others.iter().map(|candidate| match_cases(&cases(baseline), &cases(candidate))).collect();
-    let matched = matches.iter().flat_map(|found| baseline.cases.iter().zip(found));
-    let curves = matched.filter(|(_, at)| at.is_some()).flat_map(|(case, _)| case.tested_curves());
-    let false_alarm = FALSE_ALARM / (curves.count().max(1) * baseline.interim_checks) as f64;
-    let rules = |baseline: &Case, candidate: &Case| {
-        let chosen = candidate.threshold(threshold).or(baseline.threshold(None));
-        Rules {
-            threshold_percent: chosen.unwrap_or(DEFAULT_THRESHOLD),
-            false_alarm,
-            is_rate: false,
-        }
-    };
-    others
-        .iter()
-        .zip(&matches)
-        .map(|(candidate, found)| Comparison::new(baseline, candidate, found, &rules))
-        .collect()
+    let pairings =
+        Vec::from_iter(others.iter().map(|candidate| Pairing::new(baseline, candidate, threshold)));
+    let (mut tests, launches): (Vec<_>, Vec<_>) =
+        pairings.iter().flat_map(Pairing::begin_tests).unzip();
+    let findings = method::test_report(&launches, baseline.interim_checks);
+    for ((test, launches), findings) in tests.iter_mut().zip(&launches).zip(findings) {
+        test.conclude(launches, findings);
+    }
+    let mut tests = tests.into_iter();
+    let comparison =
+        |pairing| Comparison::new(pairing, tests.by_ref().take(baseline.cases.len()).collect());
+    pairings.into_iter().map(comparison).collect()
+}
+
+/// Which test of one candidate is which of the baseline.
+struct Pairing<'a> {
+    baseline: &'a Dataset<'a>,
+    candidate: &'a Dataset<'a>,
+    /// For each test of the baseline, its place in the candidate.
+    matches: Vec<Option<usize>>,
+    /// The tests that only the candidate has.
+    spare: Vec<&'a Case<'a>>,
+    threshold: Option<f64>,
+}
+
+impl<'a> Pairing<'a> {
+    fn new(baseline: &'a Dataset<'a>, candidate: &'a Dataset<'a>, threshold: Option<f64>) -> Self {
+        let matches =
+            match_cases(&Vec::from_iter(&baseline.cases), &Vec::from_iter(&candidate.cases));
+        let taken: HashSet<_> = matches.iter().flatten().collect();
+        let spare = (0..candidate.cases.len()).filter(|at| !taken.contains(at));
+        let spare = spare.map(|at| &candidate.cases[at]).collect();
+        Self { baseline, candidate, matches, spare, threshold }
+    }
+
+    fn threshold_percent(&self, baseline: &Case, candidate: &Case) -> f64 {
+        candidate
+            .threshold(self.threshold)
+            .or(baseline.threshold(None))
+            .unwrap_or(DEFAULT_THRESHOLD)
+    }
+
+    /// One for each test of the baseline.
+    fn begin_tests(&self) -> Vec<(TestResult<'a>, Vec<Launches>)> {
+        let Self { baseline, candidate, .. } = *self;
+        let begin = |(case, found): (&'a Case, &Option<usize>)| {
+            let Some(other) = found.map(|at| &candidate.cases[at]) else {
+                let remark = missing(case, candidate, &self.spare);
+                return (
+                    TestResult::alone(case, remark, self.threshold_percent(case, case)),
+                    Vec::new(),
+                );
+            };
+            TestResult::begin(
+                (baseline, case),
+                (candidate, other),
+                self.threshold_percent(case, other),
+            )
+        };
+        baseline.cases.par_iter().zip(&self.matches).map(begin).collect()
+    }
 }
 
 impl<'a> Comparison<'a> {
-    fn new(
-        baseline: &'a Dataset,
-        candidate: &'a Dataset,
-        matches: &[Option<usize>],
-        rules: &(dyn Fn(&Case, &Case) -> Rules + Sync),
-    ) -> Self {
-        let taken: HashSet<_> = matches.iter().flatten().collect();
-        let spare = (0..candidate.cases.len()).filter(|at| !taken.contains(at));
-        let spare: Vec<_> = spare.map(|at| &candidate.cases[at]).collect();
-        let compare_one = |(case, found): (&'a Case, &Option<usize>)| match found
-            .map(|at| &candidate.cases[at])
-        {
-            Some(other) => {
-                TestResult::new((baseline, case), (candidate, other), rules(case, other))
-            }
-            None => TestResult::alone(case, missing(case, candidate, &spare), rules(case, case)),
-        };
-        let tests: Vec<_> = baseline.cases.par_iter().zip(matches).map(compare_one).collect();
+    fn new(pairing: Pairing<'a>, tests: Vec<TestResult<'a>>) -> Self {
+        let Pairing { baseline, candidate, ref spare, .. } = pairing;
         let (empty, mut tests): (Vec<_>, Vec<_>) = tests.into_iter().partition(|test| {
             test.baseline.measures_nothing() && test.candidate.is_some_and(Case::measures_nothing)
         });
         tests.extend(spare.iter().filter(|case| !case.failed.is_empty()).map(|case| {
             let remark = format!("it is only in {}, and {}", candidate.name, remarks::tally(case));
-            TestResult::alone(case, (Verdict::Inconclusive, remark), rules(case, case))
+            TestResult::alone(
+                case,
+                (Verdict::Inconclusive, remark),
+                pairing.threshold_percent(case, case),
+            )
         }));
         sort_worst_first(&mut tests);
 
@@ -209,161 +216,5 @@ fn missing(baseline: &Case, candidate: &Dataset, spare: &[&Case]) -> Remark {
             other.subject.size()
         )),
         (None, None) => (Verdict::Regressed, "it passed before, and is now missing".to_owned()),
-    }
-}
-
-fn not_comparable(reason: &str) -> Remark {
-    (Verdict::Inconclusive, format!("not comparable, as {reason}"))
-}
-
-impl<'a> TestResult<'a> {
-    fn alone(case: &'a Case, remark: Remark, Rules { threshold_percent, .. }: Rules) -> Self {
-        Self {
-            baseline: case,
-            candidate: None,
-            threshold_percent,
-            remarks: vec![remark],
-            curves: Vec::new(),
-            jobs: Jobs::Shared,
-        }
-    }
-
-    fn new(
-        (baseline_set, baseline): (&Dataset, &'a Case),
-        (candidate_set, candidate): (&Dataset, &'a Case),
-        rules: Rules,
-    ) -> Self {
-        let (threshold_percent, is_interleaved) =
-            (rules.threshold_percent, baseline_set.is_interleaved_with(candidate_set));
-        let unlike = match baseline.unlike_methods(candidate) {
-            Some([before, now]) => {
-                Some(format!("the baseline measured {before}, and the candidate {now}"))
-            }
-            None => baseline_set
-                .is_twin_of(candidate_set)
-                .then(|| "both images hold the same software".to_owned()),
-        };
-        let mut remarks = Vec::from_iter(remarks::failures(baseline, candidate));
-        remarks.extend(remarks::pending([baseline, candidate]));
-        remarks.extend(remarks::unmeasured(baseline, candidate));
-        if let Some(reason) = unlike {
-            remarks.push(not_comparable(&reason));
-            return Self {
-                baseline,
-                candidate: Some(candidate),
-                threshold_percent,
-                remarks,
-                curves: Vec::new(),
-                jobs: Jobs::Shared,
-            };
-        }
-        remarks.extend(remarks::blank_launches(candidate));
-        remarks.extend(remarks::unknown_test([baseline, candidate]));
-        remarks.extend(remarks::copied_log(baseline, candidate));
-        let (mut curves, mut lost) = (Vec::new(), Vec::new());
-        for curve in baseline.tested_curves().filter(|_| !candidate.usable.is_empty()) {
-            let other = candidate.curves.iter().find(|other| other.is_like(curve));
-            let compare_one =
-                |other| CurveResult::new(baseline, curve, other, is_interleaved, rules);
-            match other.map(compare_one).filter(|tested| !tested.points.is_empty()) {
-                Some(tested) => curves.push(tested),
-                None => lost.push(curve),
-            }
-        }
-        remarks.extend(remarks::lost_curves(&lost, candidate));
-        remarks.extend(curves.iter().find_map(|curve| {
-            let (baseline, candidate) = ((baseline, curve.baseline), (candidate, curve.candidate));
-            remarks::lost_sizes(baseline, candidate).or_else(|| remarks::gaps(baseline, candidate))
-        }));
-        if !candidate.usable.is_empty() {
-            remarks.extend(remarks::undirected_change(baseline, candidate, threshold_percent));
-        }
-        if curves.iter().all(|curve| curve.verdict() != Verdict::Regressed) {
-            remarks.extend(
-                curves
-                    .iter()
-                    .filter_map(|curve| remarks::slow_launches(curve.baseline, curve.candidate))
-                    .max(),
-            );
-        }
-        if remarks.is_empty() && curves.is_empty() {
-            remarks.push(
-                match baseline.usable.iter().all(|run| run.is_whole() && run.series.is_empty()) {
-                    true => (
-                        Verdict::Unchanged,
-                        "it passes in the baseline and in the candidate".to_owned(),
-                    ),
-                    false => (Verdict::Inconclusive, "it has no figure to compare".to_owned()),
-                },
-            );
-        }
-        let jobs = Jobs::of((baseline_set, baseline), (candidate_set, candidate));
-        for curve in curves.iter_mut().filter(|_| jobs == Jobs::Separate) {
-            let is_rate = baseline.reported_as(curve.baseline).is_higher_better() == Some(true);
-            for range in &mut curve.ranges {
-                jobs::allow_for_noise(range, &curve.points, Rules { is_rate, ..rules });
-            }
-        }
-        Self { baseline, candidate: Some(candidate), threshold_percent, remarks, curves, jobs }
-    }
-
-    fn verdicts(&self) -> impl Iterator<Item = Verdict> {
-        let ranges = self.curves.iter().flat_map(|curve| &curve.ranges);
-        self.remarks.iter().map(|remark| remark.0).chain(ranges.map(|range| range.verdict))
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        self.verdicts().max().unwrap_or(Verdict::Inconclusive)
-    }
-
-    /// A failure outranks any slowdown.
-    fn size(&self) -> f64 {
-        match self.remarks.iter().any(|remark| remark.0 == self.verdict()) {
-            true => f64::INFINITY,
-            false => self.curves.first().map_or(0.0, CurveResult::size),
-        }
-    }
-}
-
-impl<'a> CurveResult<'a> {
-    fn new(
-        case: &'a Case,
-        baseline: &'a Curve,
-        candidate: &'a Curve,
-        is_interleaved: bool,
-        rules: Rules,
-    ) -> Self {
-        let reported = case.reported_as(baseline);
-        let rules = Rules { is_rate: reported.is_higher_better() == Some(true), ..rules };
-        let launches = Launches::new(baseline, candidate, is_interleaved);
-        let changes = launches.changes.iter().map(|change| rules.percent(*change));
-        Self {
-            baseline,
-            candidate,
-            metric: &reported.metric.name,
-            points: launches.sizes.iter().copied().zip(changes).collect(),
-            ranges: ranges::test_ranges(&launches, rules),
-        }
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        self.ranges.iter().map(|range| range.verdict).max().unwrap_or(Verdict::Inconclusive)
-    }
-
-    /// The largest change that has the curve's own verdict, as the logarithm of a ratio.
-    fn size(&self) -> f64 {
-        let verdict = self.verdict();
-        let ranges = self.ranges.iter().filter(|range| range.verdict == verdict);
-        ranges.map(|range| (range.change / 100.0).ln_1p().abs()).fold(0.0, f64::max)
-    }
-
-    /// The range that has regressed the most.
-    pub fn worst_range(&self) -> Option<&RangeResult> {
-        let worse = self.ranges.iter().filter(|range| range.verdict == Verdict::Regressed);
-        worse.max_by(|a, b| a.change.abs().total_cmp(&b.change.abs()))
-    }
-
-    fn lacks_sizes(&self) -> bool {
-        self.points.len() < self.baseline.sizes.len().max(self.candidate.sizes.len())
     }
 }

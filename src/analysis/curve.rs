@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::spells::{self, Spell};
 use super::statistics::{extremes, median};
 use crate::model::{Bytes, Labels, Metric, Run, Series, Value};
 
@@ -24,6 +25,19 @@ pub struct LaunchValues {
     pub repeat: Option<u32>,
     /// NaN where it has no usable value.
     pub values: Vec<f64>,
+    /// In order of size. Only a log that loops has any.
+    pub spells: Vec<Spell>,
+}
+
+impl LaunchValues {
+    pub fn spell(&self, at: usize) -> Option<Spell> {
+        self.spells.binary_search_by_key(&at, |spell| spell.place).ok().map(|at| self.spells[at])
+    }
+
+    /// The value that it kept up throughout, which is that of its slow spell if it had one.
+    pub fn sustained(&self, at: usize) -> f64 {
+        self.spell(at).map_or(self.values[at], |spell| spell.value)
+    }
 }
 
 /// The launches' values at one size.
@@ -80,15 +94,21 @@ impl Curve {
             }
             // A launch that measures a size several times is still one sample.
             cells.sort_by_key(|(at, _)| *at);
-            let mut values = vec![f64::NAN; sizes.len()];
+            let (mut values, mut spells) = (vec![f64::NAN; sizes.len()], Vec::new());
             for same in cells.chunk_by(|a, b| a.0 == b.0) {
-                values[same[0].0] = match same {
-                    [(_, only)] => *only,
-                    _ => median(same.iter().map(|(_, value)| *value)),
-                };
+                let place = same[0].0;
+                if let [(_, only)] = same {
+                    values[place] = *only;
+                    continue;
+                }
+                let cycles = Vec::from_iter(same.iter().map(|(_, value)| *value));
+                let direction = series.metrics[at].is_higher_better();
+                spells.extend(direction.and_then(|is_rate| Spell::find(place, &cycles, is_rate)));
+                values[place] = median(cycles);
             }
+            let spells = spells::without_spikes(&spells, sizes.len());
             let repeat = column.0.step.as_ref().map(|step| step.repeat);
-            LaunchValues { source: column.0.source.clone(), repeat, values }
+            LaunchValues { source: column.0.source.clone(), repeat, values, spells }
         };
         let launches = columns.iter().map(launch).collect();
         let (series, metric) = (series.labels.clone(), series.metrics[at].clone());

@@ -8,6 +8,7 @@ use super::curve::{Curve, Spread};
 const BLOCK: usize = 64;
 
 pub struct CurveExtremes {
+    /// A launch with a slow spell counts at the speed of that.
     pub spreads: Vec<Spread>,
     /// For each block, the places of its lowest and its highest median.
     blocks: Vec<[usize; 2]>,
@@ -18,7 +19,9 @@ pub struct CurveExtremes {
 impl CurveExtremes {
     pub fn of(curve: &Curve) -> Self {
         let places = 0..curve.sizes.len();
-        let spreads = Vec::from_iter(places.clone().map(|at| curve.spread(at)));
+        let sustained =
+            |at| Spread::of(curve.launches.iter().map(move |launch| launch.sustained(at)));
+        let spreads = Vec::from_iter(places.clone().map(sustained));
         let by_median = |a: &usize, b: &usize| spreads[*a].median.total_cmp(&spreads[*b].median);
         let block = |start: usize| {
             let block = start..spreads.len().min(start + BLOCK);
@@ -60,6 +63,7 @@ mod tests {
                 source: String::new(),
                 repeat: None,
                 values: values.clone(),
+                spells: Vec::new(),
             }],
             rounding: Vec::new(),
         });

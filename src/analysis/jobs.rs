@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 
 use super::case::Case;
 use super::dataset::Dataset;
-use super::ranges::{Basis, RangeResult, Rules};
+use super::ranges::{Basis, Point, RangeResult, Rules};
 use super::statistics::median;
 use super::verdict::Verdict;
-use crate::model::{Bytes, Run};
+use crate::model::Run;
 use crate::util::host_list;
 
 /// The standard deviation of a job's level, as the logarithm of a ratio, until it is measured.
@@ -76,11 +76,7 @@ pub(super) fn hurdle() -> f64 {
 }
 
 /// Adds the noise between two jobs to what their launches show. `points` are the curve's.
-pub(super) fn allow_for_noise(
-    range: &mut RangeResult,
-    points: &[(Option<Bytes>, f64)],
-    rules: Rules,
-) {
+pub(super) fn allow_for_noise(range: &mut RangeResult, points: &[Point], rules: Rules) {
     if !range.verdict.is_change() {
         return;
     }
@@ -93,9 +89,11 @@ pub(super) fn allow_for_noise(
         for (end, side) in interval.iter_mut().zip([-loss, loss]) {
             *end = rules.percent(change + side * (cost(*end) - change).hypot(of_jobs));
         }
+        range.max_loss = Some(rules.loss_percent(cost(interval[0]).max(cost(interval[1]))));
         range.basis = Basis::SeparateJobs;
     }
-    let sizes = points[range.places.clone()].iter().map(|point| cost(point.1) * change.signum());
+    let sizes =
+        points[range.places.clone()].iter().map(|point| cost(point.change) * change.signum());
     if change.abs() > hurdle() || has_cliff(&Vec::from_iter(sizes)) {
         return;
     }

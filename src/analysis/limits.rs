@@ -10,6 +10,7 @@ use super::curve::{Curve, Spread};
 use super::curve_extremes::CurveExtremes;
 use super::dataset::Dataset;
 use super::remarks;
+use super::spells::Spell;
 use crate::model::{Bound, Bytes, Label, Labels, Limit, Metric, is_same_benchmark};
 use crate::util::text;
 
@@ -46,6 +47,16 @@ pub struct LimitReading<'a> {
     /// The largest size of its curve, and whether every launch has all the limit's sizes.
     largest: Option<Bytes>,
     is_in_every_launch: bool,
+    spell: Option<Spell>,
+}
+
+impl LimitReading<'_> {
+    fn spell_note(&self) -> Option<String> {
+        let Spell { slow_cycles, cycles, .. } = self.spell?;
+        Some(format!(
+            "a launch had a slow spell in {slow_cycles} of its {cycles} cycles, and counts at that speed"
+        ))
+    }
 }
 
 impl LimitOutcome {
@@ -131,6 +142,7 @@ impl Limit {
                 size: curve.sizes[at],
                 median,
                 worst: if matches!(self.bound, Bound::Minimum(_)) { min } else { max },
+                spell: curve.launches.iter().find_map(|launch| launch.spell(at)),
                 largest: curve.sizes[curve.sizes.len() - 1],
                 is_in_every_launch: self.sizes.is_none() || extremes.is_in_every_launch(&places),
             })
@@ -184,7 +196,7 @@ impl Limit {
                 (LimitOutcome::Fail, failure)
             }
             (Some(reading), _) if self.bound.headroom(reading.median) < 1.0 => {
-                (LimitOutcome::Fail, String::new())
+                (LimitOutcome::Fail, reading.spell_note().unwrap_or_default())
             }
             (_, Some(failure)) => (LimitOutcome::Inconclusive, failure),
             _ if !case.pending.is_empty() => {
@@ -198,7 +210,9 @@ impl Limit {
             }
             (Some(reading), _) if self.bound.headroom(reading.worst) < 1.0 => (
                 LimitOutcome::Inconclusive,
-                "the median meets it, but the worst launch doesn't".to_owned(),
+                reading.spell_note().unwrap_or_else(|| {
+                    "the median meets it, but the worst launch doesn't".to_owned()
+                }),
             ),
             _ => (LimitOutcome::Pass, String::new()),
         }

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::case::{Case, Subject};
 use super::compare::Comparison;
-use super::launches::Launches;
+use super::method::{Launches, Noise};
+use super::ranges::Rules;
 use super::remarks::FAILURES_LEVEL;
 use super::statistics::p_value_of_failures;
 use super::verdict::Verdict;
@@ -21,7 +22,7 @@ pub struct Symptom {
     subject: Subject,
     /// None where the test fails instead of slowing down.
     slowdown: Option<Slowdown>,
-    threshold: f64,
+    rules: Rules,
 }
 
 struct Slowdown {
@@ -51,7 +52,7 @@ impl Symptom {
         let fails = test.candidate.is_some_and(|candidate| !candidate.failed.is_empty())
             && test.remarks.iter().any(|remark| remark.0 == Verdict::Regressed);
         let slowdown = test.curves.first().filter(|_| !fails).map(|curve| {
-            let ends = [curve.points[0].0, curve.points[curve.points.len() - 1].0];
+            let ends = [curve.points[0].size, curve.points[curve.points.len() - 1].size];
             Slowdown {
                 series: curve.baseline.series.clone(),
                 metric: curve.baseline.metric.name.to_string(),
@@ -64,7 +65,7 @@ impl Symptom {
             configuration,
             subject: test.baseline.subject.clone(),
             slowdown,
-            threshold: (test.threshold_percent / 100.0).ln_1p(),
+            rules: Rules { threshold_percent: test.threshold_percent, is_rate: false },
         })
     }
 
@@ -82,18 +83,23 @@ impl Symptom {
         else {
             return (TrialOutcome::Untestable, None);
         };
-        let launches = Launches::new(good, other, true);
+        let launches = Launches::new(good, other, true, self.rules);
         let places = launches.sizes.partition_point(|size| size < first)
             ..launches.sizes.partition_point(|size| size <= last);
-        let Some((estimate, margin)) = launches.sharpest(&launches.over(places)) else {
+        if places.is_empty() {
+            return (TrialOutcome::Untestable, None);
+        }
+        let Some(estimate) = launches.estimate(&launches.over(&places), Noise::default()) else {
             return (TrialOutcome::Inconclusive, None);
         };
         let reading = match estimate.change {
-            change if change > self.threshold && estimate.p_value() < LEVEL => {
+            change if change > self.rules.limit(1.0) && estimate.p_value() < LEVEL => {
                 TrialOutcome::Regressed
             }
             // Far less than the whole regression is none of it, even if noise could hide a small one.
-            change if change + margin < self.threshold.max(size / 2.0) => TrialOutcome::Fine,
+            change if change + estimate.margin() < self.rules.limit(1.0).max(size / 2.0) => {
+                TrialOutcome::Fine
+            }
             _ => TrialOutcome::Inconclusive,
         };
         (reading, Some(100.0 * estimate.change.exp_m1()))

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use super::case::Case;
 use super::curve::{Curve, LaunchValues};
-use super::ranges::{IN_A_ROW, LARGE_PERCENT};
+use super::method::SlowLaunches;
+use super::ranges::LARGE_PERCENT;
+use super::spells::Spell;
 use super::statistics::p_value_of_failures;
 use super::verdict::Verdict;
 use crate::model::{Bytes, FindingKind, Run};
@@ -97,36 +99,56 @@ fn by_fisher_test(before: (usize, usize), now: (usize, usize)) -> Verdict {
     }
 }
 
-/// Launches that are far slower than all of the base's. Among others that are not, they blind a t-test.
-pub fn slow_launches(baseline: &Curve, candidate: &Curve) -> Option<Remark> {
-    let limit = |size: &Option<_>| {
-        let (spread, factor) =
-            (baseline.spread(baseline.position(*size)?), 1.0 + LARGE_PERCENT / 100.0);
-        Some(if baseline.is_higher_better()? {
-            0.0..spread.min / factor
-        } else {
-            spread.max * factor..f64::INFINITY
-        })
-    };
-    let too_slow: Vec<_> = candidate.sizes.iter().map(limit).collect();
-    let is_slow = |values: &[f64]| {
-        let holds =
-            |at: usize| too_slow[at].as_ref().is_some_and(|slow| slow.contains(&values[at]));
-        let width = IN_A_ROW.min(values.len());
-        (width..=values.len()).any(|end| (end - width..end).all(holds))
-    };
-    let slow: Vec<_> = candidate.launches.iter().filter(|launch| is_slow(&launch.values)).collect();
-    let (first, all) = (slow.first()?, candidate.launches.len());
+/// `example` is the candidate's curve in which they show best.
+pub fn slow_launches(slow: &SlowLaunches, example: &Curve) -> Remark {
+    let ([before, now], source) = (slow.tallies, &example.launches[slow.example.1].source);
+    let in_all = slow.in_all_tests.map(|[before, now]| {
+        format!("; in all tests, {} of {} against {} of {}", now.0, now.1, before.0, before.1)
+    });
     let remark = format!(
-        "{} of {} took over {LARGE_PERCENT}% longer than any of the baseline, such as {}",
+        "{} of {} took {:.0}% longer, against {} of {} in the baseline, such as {source}{}",
+        now.0,
+        text::count(now.1, "run"),
+        slow.delay_percent,
+        before.0,
+        before.1,
+        in_all.unwrap_or_default(),
+    );
+    (slow.verdict, remark)
+}
+
+/// Looping logs of the candidate that lose more time in slow spells than those of the baseline.
+pub fn slow_spells(baseline: &Curve, candidate: &Curve, threshold_percent: f64) -> Option<Remark> {
+    let worst = |launch: &LaunchValues| {
+        let spells = launch.spells.iter().filter(|spell| 100.0 * spell.delay > threshold_percent);
+        spells.copied().max_by(|a, b| a.lost_time().total_cmp(&b.lost_time()))
+    };
+    let usual = Vec::from_iter(baseline.launches.iter().filter_map(worst).map(Spell::lost_time));
+    let max =
+        usual.iter().copied().reduce(f64::max).map_or(0.0, |max| max + threshold_percent / 100.0);
+    let with_spell = candidate.launches.iter().filter_map(|launch| Some((worst(launch)?, launch)));
+    let slow = Vec::from_iter(with_spell.filter(|(spell, _)| spell.lost_time() > max));
+    let ((spell, first), all) = (slow.first()?, candidate.launches.len());
+    let is_large = |spell: &Spell| {
+        100.0 * spell.delay > LARGE_PERCENT && 100.0 * spell.lost_time() > threshold_percent
+    };
+    let verdict = match usual.is_empty()
+        && slow.len() == all
+        && slow.iter().all(|(spell, _)| is_large(spell))
+    {
+        true => Verdict::Regressed,
+        false => by_fisher_test((usual.len(), baseline.launches.len()), (slow.len(), all)),
+    };
+    let remark = format!(
+        "{} of {} had a slow spell, such as {}, where {} of {} cycles took {:.0}% longer",
         slow.len(),
         text::count(all, "run"),
-        first.source
+        first.source,
+        spell.slow_cycles,
+        spell.cycles,
+        100.0 * spell.delay
     );
-    // A curve of one size has spikes, and a report has too many such curves for Fisher's 5%.
-    let is_curve = candidate.sizes.len() >= IN_A_ROW;
-    let verdict = by_fisher_test((0, baseline.launches.len()), (slow.len(), all));
-    Some((if is_curve { verdict } else { Verdict::Inconclusive }, remark))
+    Some((verdict, remark))
 }
 
 /// No loss is ruled out at a size that the candidate lacks, or that the baseline's logs were cut before.

@@ -6,9 +6,10 @@ use std::ops::Range;
 use super::causes::Causes;
 use super::findings::{self, SizeFinding};
 use super::nights::{MIN_LAUNCHES, NEARBY, Nights, Track};
+use super::rules::Rules;
 use super::segments;
-use super::shift::{self, Evidence, Shift};
-use crate::analysis::ranges::{RangeResult, Rules};
+use super::shift::{Evidence, Shift};
+use crate::analysis::ranges::RangeResult;
 use crate::analysis::statistics::median;
 use crate::analysis::verdict::Verdict;
 
@@ -118,7 +119,7 @@ impl Changes<'_> {
         let has_launches = self.nights.launch_count(night) >= MIN_LAUNCHES;
         let is_slower = |track: &Track| {
             let rise = track.levels[night] - track.levels[night - 1].max(track.levels[night + 1]);
-            rise > 0.0 && shift::exceeds(rise, self.rules)
+            rise > 0.0 && self.rules.change.exceeds(rise)
         };
         let is_candidate = is_explained || has_launches && self.causes.has_any(night);
         if !is_candidate || !self.nights.tracks.iter().any(|[band, _]| is_slower(band)) {

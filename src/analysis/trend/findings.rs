@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::nights::{BAND, Track};
-use super::shift::{self, Evidence, Shift};
+use super::rules::Rules;
+use super::shift::{Evidence, Shift};
 use crate::analysis::jobs;
-use crate::analysis::ranges::{Basis, RangeResult, Rules};
+use crate::analysis::ranges::{Basis, RangeResult};
 use crate::analysis::statistics::median;
 use crate::analysis::verdict::Verdict;
 use crate::model::Bytes;
@@ -71,9 +72,9 @@ fn range(all: &[SizeFinding], places: Range<usize>, verdict: Verdict, rules: Rul
     let findings = &all[places.clone()];
     let change = median(findings.iter().map(|finding| finding.shift.change));
     let margin = median(findings.iter().map(|finding| finding.shift.margin()));
-    let [a, b] = [change - margin, change + margin].map(|end| rules.percent(end));
+    let [a, b] = [change - margin, change + margin].map(|end| rules.change.percent(end));
     // Among nights that differ by so much, one that looks well proves nothing.
-    let is_open = change + margin > jobs::hurdle() && shift::exceeds(change + margin, rules);
+    let is_open = change + margin > jobs::hurdle() && rules.change.exceeds(change + margin);
     RangeResult {
         first: all[places.start].size,
         last: all[places.end - 1].size,
@@ -83,8 +84,9 @@ fn range(all: &[SizeFinding], places: Range<usize>, verdict: Verdict, rules: Rul
         } else {
             verdict
         },
-        change: rules.percent(change),
+        change: rules.change.percent(change),
         interval: Some([a.min(b), a.max(b)]),
+        max_loss: Some(rules.change.loss_percent(change + margin)),
         basis: Basis::SeparateJobs,
         is_suspect: verdict == Verdict::Inconclusive,
         repeats_needed: None,

@@ -9,11 +9,12 @@ use super::findings::{self, SizeFinding};
 use super::history::{History, Latest, Trend};
 use super::nights::MIN_LAUNCHES;
 use super::shift::Evidence;
-use crate::analysis::compare::{self, Comparison, CurveResult, TestResult};
+use crate::analysis::compare::{self, Comparison};
 use crate::analysis::dataset::Dataset;
 use crate::analysis::differences::DifferenceKind;
 use crate::analysis::jobs::Jobs;
-use crate::analysis::ranges::{Basis, RangeResult};
+use crate::analysis::ranges::{Basis, Point, RangeResult};
+use crate::analysis::test_result::{CurveResult, TestResult};
 use crate::analysis::verdict::Verdict;
 
 pub struct Gate<'h> {
@@ -102,7 +103,7 @@ fn ranges(curve: &CurveResult, latest: &Latest) -> Option<Vec<RangeResult>> {
     };
     let losses = curve.ranges.iter().filter(is_loss).filter(|_| launches(curve) >= MIN_LAUNCHES);
     let losses = Vec::from_iter(losses.map(|range| &range.places));
-    let finding = |(at, (size, _)): (usize, &(_, f64))| {
+    let finding = |(at, Point { size, .. }): (usize, &Point)| {
         let place = latest.findings.binary_search_by_key(size, |finding| finding.size).ok()?;
         let finding = latest.findings[place];
         // The comparison of the launches has then shown that a few slow ones are not the cause.

@@ -6,9 +6,10 @@ use std::ops::Range;
 use super::causes::Causes;
 use super::findings::{self, SizeFinding};
 use super::nights::{Nights, Track};
+use super::rules::Rules;
 use super::segments;
-use super::shift::{self, Evidence, Shift, TAIL, Tally};
-use crate::analysis::ranges::Rules;
+use super::shift::{Evidence, Shift, Tally};
+use crate::analysis::statistics::TAIL;
 use crate::analysis::verdict::Verdict;
 
 /// A night that has kept less than this share of a loss has recovered from it.
@@ -97,7 +98,7 @@ impl<'a> Past<'a> {
         for [band, _] in &self.nights.tracks {
             let Some(good) = band.level(&self.good_nights(band).0) else { continue };
             for night in &nights {
-                let is_off = shift::exceeds(band.levels[*night] - good.mean, self.rules);
+                let is_off = self.rules.change.exceeds(band.levels[*night] - good.mean);
                 sizes_off[*night] += usize::from(is_off);
             }
         }
@@ -109,7 +110,8 @@ impl<'a> Past<'a> {
     /// More slow launches are a loss too, which a level doesn't show. Such a night must not become
     /// the baseline, or the next one like it would pass.
     fn without_more_slow_launches(&self, mut nights: Vec<usize>) -> Vec<usize> {
-        let (mut usual, limit) = (Tally { slow: 0, all: 0 }, self.rules.threshold_percent / 100.0);
+        let (mut usual, limit) =
+            (Tally { slow: 0, all: 0 }, self.rules.change.threshold_percent / 100.0);
         nights.retain(|night| {
             let [slow, all] =
                 [self.nights.slow_launches(*night, limit), self.nights.launch_count(*night)];
@@ -139,7 +141,7 @@ impl<'a> Past<'a> {
         // than lucky, but the fast launches of several are not.
         if let [first, second] = good[..]
             && self.nights.launch_count(first) > 1
-            && shift::exceeds((track.levels[second] - track.levels[first]).min(0.0), self.rules)
+            && self.rules.change.exceeds((track.levels[second] - track.levels[first]).min(0.0))
         {
             good.pop();
         }

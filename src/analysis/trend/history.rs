@@ -13,6 +13,7 @@ use super::findings::SizeFinding;
 use super::good_level::{Past, Standing};
 use super::nights::Nights;
 use super::packed_curve::PackedCurve;
+use super::rules::Rules;
 use super::segments;
 use crate::analysis::case::{Case, Subject};
 use crate::analysis::curve::Curve;
@@ -21,7 +22,7 @@ use crate::analysis::differences::{Difference, DifferenceKind, StackProperties, 
 use crate::analysis::jobs;
 use crate::analysis::matching::match_cases;
 use crate::analysis::overview::Overview;
-use crate::analysis::ranges::{RangeResult, Rules};
+use crate::analysis::ranges::{self, RangeResult};
 use crate::analysis::verdict::{DEFAULT_THRESHOLD, Verdict};
 use crate::model::{Labels, Run};
 
@@ -213,12 +214,11 @@ impl HistoryBuilder {
         let false_alarm = FALSE_ALARM / trends.len().max(2) as f64;
         trends.par_iter_mut().for_each(|trend| {
             let threshold = threshold.or(trend.threshold_percent);
-            let rules = Rules {
+            let change = ranges::Rules {
                 threshold_percent: threshold.unwrap_or(DEFAULT_THRESHOLD),
-                false_alarm,
                 is_rate: trend.reported_as.is_higher_better() == Some(true),
             };
-            trend.analyse(rules, &self.stacks);
+            trend.analyse(Rules { change, false_alarm }, &self.stacks);
         });
         trends.sort_by_key(|trend| trend.change_points.is_empty());
         History { versions: self.versions, trends }

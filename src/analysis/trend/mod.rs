@@ -13,6 +13,7 @@ mod good_level;
 mod history;
 mod nights;
 mod packed_curve;
+mod rules;
 mod segments;
 mod shift;
 

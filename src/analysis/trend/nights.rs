@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::packed_curve::PackedCurve;
 use crate::analysis::jobs::ASSUMED_SPREAD;
-use crate::analysis::statistics::{lower_quartile, median};
+use crate::analysis::statistics::{MIN_NOISE, lower_quartile, median};
 use crate::model::Bytes;
 
 /// The sizes of a band. Their median is steadier than any one, and ignores a spike.
@@ -18,8 +18,6 @@ pub const NEARBY: usize = 8;
 pub const MIN_LAUNCHES: usize = 3;
 /// How many degrees of freedom the assumed spread counts for, against the measured one.
 const ASSUMED_FREEDOM: f64 = 2.0;
-/// Timers tick, so launches can agree by luck.
-const MIN_SPREAD: f64 = 0.003;
 /// The median distance between two draws from a normal distribution, in standard deviations.
 const MEDIAN_DISTANCE: f64 = 0.954;
 /// With fewer differences between nights, noise can't be told from changes.
@@ -151,7 +149,7 @@ fn noise_of_launches(nights: &[Vec<Vec<f64>>], sizes: &Range<usize>) -> Option<(
     let fewest = nights.iter().map(Vec::len).min().filter(|fewest| *fewest > 1)?;
     // A quartile has about half the efficiency of a mean, and a median distance that of a variance.
     let spread = median(distances.iter().copied()) / MEDIAN_DISTANCE * (2.0 / fewest as f64).sqrt();
-    Some((spread.max(MIN_SPREAD), distances.len() as f64 / 2.0))
+    Some((spread.max(MIN_NOISE), distances.len() as f64 / 2.0))
 }
 
 /// The lower of the two in the middle. NaN if there are no numbers.
@@ -185,7 +183,7 @@ impl Noise {
         let freedom = own_freedom + assumed_freedom;
         let squares = own_freedom * variance + assumed_freedom * assumed.powi(2);
         Self {
-            spread: (squares / freedom).sqrt().max(MIN_SPREAD),
+            spread: (squares / freedom).sqrt().max(MIN_NOISE),
             freedom,
             measured: if is_measurable { variance.sqrt() } else { 0.0 },
         }

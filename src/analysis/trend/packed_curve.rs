@@ -8,17 +8,19 @@ use crate::model::Bytes;
 pub struct PackedCurve {
     /// Shared with the version before, where that has the same.
     pub sizes: Arc<[Option<Bytes>]>,
-    /// One launch after the other.
+    /// One launch after the other, each at the speed of its slow spell if it had one.
     values: Box<[f64]>,
 }
 
 impl PackedCurve {
     pub(super) fn new(curve: &Curve, before: Option<&Self>) -> Self {
         let shared = before.map(|before| &before.sizes).filter(|sizes| sizes[..] == curve.sizes);
-        let launches = Vec::from_iter(curve.launches.iter().map(|launch| &launch.values[..]));
+        let places = 0..curve.sizes.len();
+        let launches =
+            curve.launches.iter().map(|launch| places.clone().map(|at| launch.sustained(at)));
         Self {
             sizes: shared.map_or_else(|| curve.sizes[..].into(), Arc::clone),
-            values: launches.concat().into(),
+            values: launches.flatten().collect(),
         }
     }
 

@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use super::causes::Causes;
 use super::nights::{Nights, Track, lower_median};
-use super::shift::{self, Evidence, Shift, TAIL};
-use crate::analysis::ranges::Rules;
+use super::rules::Rules;
+use super::shift::{self, Evidence, Shift};
+use crate::analysis::statistics::TAIL;
 use crate::analysis::statistics::median;
 
 /// In the search for a split, no night counts for more standard deviations than this.
@@ -108,7 +109,7 @@ impl Scores {
             let levels = &track.levels[segment.clone()];
             let middle = lower_median(levels.iter().copied());
             // However steady a track is, what is far below the threshold should not lead the search.
-            let unit = track.noise.spread.max(rules.threshold_percent / 100.0 / MAX_SCORE);
+            let unit = track.noise.spread.max(rules.change.threshold_percent / 100.0 / MAX_SCORE);
             let score = |level: &f64| match (level - middle) / unit {
                 score if score.is_nan() => 0.0,
                 score => score.clamp(-MAX_SCORE, MAX_SCORE),

@@ -1,15 +1,12 @@
 //! The difference between the levels of two sets of nights, and how far it can be believed.
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
-use statrs::function::beta::ln_beta;
-use statrs::function::factorial::ln_binomial;
 
 use super::nights::{Level, MIN_LAUNCHES, Nights, Track};
-use crate::analysis::jobs;
-use crate::analysis::ranges::Rules;
+use super::rules::Rules;
+use crate::analysis::statistics::{TAIL, p_value_of_slow};
+use crate::analysis::{jobs, ranges};
 
-/// One tail of a 95% interval.
-pub const TAIL: f64 = 0.025;
 /// Slow and fast launches that are assumed before any is seen: one in five is slow, as on a real cluster.
 const ASSUMED_LAUNCHES: [f64; 2] = [0.5, 2.0];
 /// Where nights have several launches, their levels are already free of most slow ones. The count
@@ -77,11 +74,12 @@ impl Shift {
     }
 
     pub fn exceeds(self, rules: Rules) -> bool {
-        exceeds(self.change, rules)
+        rules.change.exceeds(self.change)
     }
 
     pub fn matters(self, rules: Rules) -> bool {
-        self.exceeds(Rules { threshold_percent: MIN_SHARE * rules.threshold_percent, ..rules })
+        let threshold_percent = MIN_SHARE * rules.change.threshold_percent;
+        ranges::Rules { threshold_percent, ..rules.change }.exceeds(self.change)
     }
 
     /// A short history asks for no more than two jobs without one do, unless its nights show the need.
@@ -128,10 +126,6 @@ impl Shift {
     }
 }
 
-pub fn exceeds(change: f64, rules: Rules) -> bool {
-    rules.percent(change).abs() > rules.threshold_percent
-}
-
 /// A curve's single sizes share what one of its bands is allowed.
 pub fn level_of(nights: &Nights, track: &Track, of_band: f64) -> f64 {
     if track.is_narrow { of_band / nights.sizes.len() as f64 } else { of_band }
@@ -153,15 +147,10 @@ impl Tally {
     }
 
     /// The probability of so many slow ones or more, if they are as common as among the `usual`.
-    /// It is the tail of the beta-binomial distribution, which allows for the usual being few.
     pub fn p_value(self, usual: Self) -> f64 {
         let slow = usual.slow as f64 + ASSUMED_LAUNCHES[0];
         let fast = (usual.all - usual.slow) as f64 + ASSUMED_LAUNCHES[1];
-        let probability = |count: u64| {
-            let ways = ln_binomial(self.all, count) - ln_beta(slow, fast);
-            (ways + ln_beta(slow + count as f64, fast + (self.all - count) as f64)).exp()
-        };
-        (self.slow..=self.all).map(probability).sum()
+        p_value_of_slow(self.slow, self.all, [slow, fast])
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::curves::card_id;
-use crate::analysis::{CurveResult, Verdict};
+use crate::analysis::{CurveResult, Point, Verdict};
 use crate::report::verdict::{Report, words};
 
 #[derive(Serialize)]
@@ -64,7 +64,7 @@ fn cells(curve: &CurveResult) -> BTreeMap<i32, (Option<u64>, f32, usize)> {
     let mut cells = BTreeMap::new();
     let weight = |(_, change, range): (_, f32, usize)| (curve.ranges[range].verdict, change.abs());
     for (number, range) in curve.ranges.iter().enumerate() {
-        for (size, change) in &curve.points[range.places.clone()] {
+        for Point { size, change, .. } in &curve.points[range.places.clone()] {
             let column = size.map_or(-1, |size| (size.0.max(1) as f64).log2().round() as i32);
             let cell = (size.map(|size| size.0), ((change * 10.0).round() / 10.0) as f32, number);
             let known = cells.entry(column).or_insert(cell);

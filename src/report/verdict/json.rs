@@ -9,7 +9,8 @@ use super::contents::Report;
 use crate::analysis::advice::Advice;
 use crate::analysis::trend::{ChangePoint, History, Trend, Version};
 use crate::analysis::{
-    Case, Comparison, Curve, CurveResult, DEFAULT_THRESHOLD, Jobs, RangeResult, Subject, TestResult,
+    Case, Comparison, Curve, CurveResult, DEFAULT_THRESHOLD, Jobs, Point, RangeResult, Subject,
+    TestResult,
 };
 use crate::model::Labels;
 
@@ -76,13 +77,14 @@ fn test(test: &TestResult) -> Json {
 }
 
 fn curve(curve: &CurveResult) -> Json {
-    let point = |(size, change): &(_, f64)| {
+    let point = |Point { size, change, median_change }: &Point| {
         let median = |dataset: &Curve| dataset.position(*size).map(|at| dataset.spread(at).median);
         json!({
             "size_bytes": size,
             "base": median(curve.baseline),
             "new": median(curve.candidate),
-            "change_percent": rounded(*change),
+            "change_percent": rounded(*median_change),
+            "fast_change_percent": rounded(*change),
         })
     };
     json!({
@@ -108,6 +110,7 @@ fn range(range: &RangeResult) -> Json {
         "verdict": range.verdict,
         "change_percent": rounded(range.change),
         "interval_percent": range.interval.map(|interval| interval.map(rounded)),
+        "max_loss_percent": range.max_loss.map(rounded),
         "basis": range.basis.name(),
         "repeats_needed": range.repeats_needed,
     })

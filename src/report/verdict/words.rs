@@ -7,8 +7,8 @@ use super::contents::Report;
 use super::jobs;
 use crate::analysis::advice::Advice;
 use crate::analysis::{
-    Basis, Comparison, CurveResult, LARGE_PERCENT, MAX_ADVISED_REPEATS, Progress, RangeResult,
-    TestResult, Verdict,
+    Basis, Comparison, CurveResult, LARGE_PERCENT, MAX_ADVISED_REPEATS, Point, Progress,
+    RangeResult, TestResult, Verdict,
 };
 use crate::report::cell::Cell;
 use crate::util::text;
@@ -163,9 +163,9 @@ pub fn verdict_line(test: &TestResult, verdict: Verdict) -> String {
 
 /// A range's effect is its median size's, which can be far from its worst.
 fn peak(curve: &CurveResult, range: &RangeResult) -> Option<String> {
-    let times = |(_, change): &&(_, f64)| (change / 100.0).ln_1p() / (range.change / 100.0).ln_1p();
+    let times = |point: &&Point| (point.change / 100.0).ln_1p() / (range.change / 100.0).ln_1p();
     let points = curve.points[range.places.clone()].iter();
-    let (size, change) =
+    let Point { size, change, .. } =
         points.filter(|point| times(point) > PEAK).max_by(|a, b| times(a).total_cmp(&times(b)))?;
     let is_reported =
         range.verdict.is_change() && range.basis != Basis::Relative && range.places.len() > 1;

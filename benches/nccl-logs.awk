@@ -1,5 +1,5 @@
 # Writes nccl-tests logs with made-up figures. mode=many: 1,000 files of 5 kB under logs/.
-# mode=sides: as many, under old/ and new/, of `tests` different tests.
+# mode=sides: as many, or `logs`, under old/ and new/, of `tests` different tests; every fifth is `loss` times as slow in new/.
 # mode=steps: a log and a record in each step's folder on standard input, after its night's number; 20% slower from night 300.
 # mode=long: one log with `rows` sizes on standard output.
 # mode=debug: one log of 1 GB on standard output, with mpirun's tags and NCCL's INFO lines.
@@ -55,14 +55,16 @@ function write_steps() {
 BEGIN {
     iterations = 20
     slowdown = 1
+    if (!logs) logs = 1000
     first = mode == "long" ? 4096 : 8
     last = mode == "long" ? rows * first : 8589934592
     if (mode == "debug") write_log(270000)
     else if (mode == "long") write_log(0)
     else if (mode == "steps") write_steps()
-    else for (number = 0; number < 1000; number++) {
-        file = (mode == "many" ? "logs/" : number < 500 ? "old/" : "new/") number ".log"
+    else for (number = 0; number < logs; number++) {
+        file = (mode == "many" ? "logs/" : number < logs / 2 ? "old/" : "new/") number ".log"
         if (mode == "sides") iterations = 20 + number % tests
+        if (loss) slowdown = number >= logs / 2 && number % 5 == 0 ? loss : 1
         write_log(0)
         close(file)
     }

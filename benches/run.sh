@@ -145,7 +145,9 @@ bench_year() {
     rm -rf runs
 }
 
-# 1,000 logs: as 100 tests with five repeats, and as one test with 500.
+compare_many() { "$fabricbench" compare old new >out || (($? == 1)); }
+
+# 1,000 logs: as 100 tests with five repeats, and as one test with 500. Then 20,000 logs.
 bench_compare() {
     local tests
     for tests in 100 1; do
@@ -158,6 +160,11 @@ bench_compare() {
         ((tests == 100)) || continue
         report "  the page" $(($(wc -c <out) / 1000)) kB
     done
+    rm -rf old new
+    mkdir old new
+    awk -v mode=sides -v tests=2000 -v logs=20000 -v loss=1.1 -f "$project/benches/nccl-logs.awk"
+    report "compare 2,000 tests with five repeats, of which 400 regress" "$(milliseconds 5 compare_many)" ms '< 3000'
+    grep -q '^400 regressions' out
 }
 
 # A sweep of 10 tests, 2 images, 2 node counts, 5 repeats and $1 values of a variable.

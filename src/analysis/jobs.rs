@@ -77,20 +77,22 @@ pub(super) fn hurdle() -> f64 {
 
 /// Adds the noise between two jobs to what their launches show. `points` are the curve's.
 pub(super) fn allow_for_noise(range: &mut RangeResult, points: &[Point], rules: Rules) {
-    if !range.verdict.is_change() {
-        return;
-    }
     // The sign that a loss has in the metric.
     let loss = rules.percent(1.0).signum();
     let cost = |percent: f64| loss * (percent / 100.0).ln_1p();
-    let change = cost(range.change);
-    if let Some(interval) = &mut range.interval {
-        let of_jobs = MARGIN * ASSUMED_SPREAD * 2f64.sqrt();
-        for (end, side) in interval.iter_mut().zip([-loss, loss]) {
-            *end = rules.percent(change + side * (cost(*end) - change).hypot(of_jobs));
+    let (change, of_jobs) = (cost(range.change), MARGIN * ASSUMED_SPREAD * 2f64.sqrt());
+    let widened = |end: f64, side: f64| change + side * (cost(end) - change).hypot(of_jobs);
+    range.max_loss = range.max_loss.map(|max| rules.loss_percent(widened(loss * max, 1.0)));
+    if let Some([low, high]) = range.interval {
+        range.interval =
+            Some([widened(low, -loss), widened(high, loss)].map(|end| rules.percent(end)));
+        // More launches can still resolve an inconclusive range as far as two jobs allow.
+        if range.verdict != Verdict::Inconclusive {
+            range.basis = Basis::SeparateJobs;
         }
-        range.max_loss = Some(rules.loss_percent(cost(interval[0]).max(cost(interval[1]))));
-        range.basis = Basis::SeparateJobs;
+    }
+    if !range.verdict.is_change() {
+        return;
     }
     let sizes =
         points[range.places.clone()].iter().map(|point| cost(point.change) * change.signum());

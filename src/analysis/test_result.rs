@@ -17,6 +17,8 @@ pub struct TestResult<'a> {
     pub remarks: Vec<Remark>,
     pub curves: Vec<CurveResult<'a>>,
     pub jobs: Jobs,
+    /// Whether one of the remarks is about slow launches, whose sizes have ranges of their own.
+    has_slow_launches: bool,
 }
 
 pub struct CurveResult<'a> {
@@ -34,15 +36,25 @@ pub(super) fn not_comparable(reason: &str) -> Remark {
 }
 
 impl<'a> TestResult<'a> {
-    pub(super) fn alone(case: &'a Case, remark: Remark, threshold_percent: f64) -> Self {
+    fn new(
+        baseline: &'a Case,
+        candidate: Option<&'a Case>,
+        threshold_percent: f64,
+        remarks: Vec<Remark>,
+    ) -> Self {
         Self {
-            baseline: case,
-            candidate: None,
+            baseline,
+            candidate,
             threshold_percent,
-            remarks: vec![remark],
+            remarks,
             curves: Vec::new(),
             jobs: Jobs::Shared,
+            has_slow_launches: false,
         }
+    }
+
+    pub(super) fn alone(case: &'a Case, remark: Remark, threshold_percent: f64) -> Self {
+        Self::new(case, None, threshold_percent, vec![remark])
     }
 
     /// With each curve's launches. Its ranges follow from those of the whole report, in `conclude`.
@@ -64,16 +76,7 @@ impl<'a> TestResult<'a> {
         remarks.extend(remarks::unmeasured(baseline, candidate));
         if let Some(reason) = unlike {
             remarks.push(not_comparable(&reason));
-            let (curves, jobs) = (Vec::new(), Jobs::Shared);
-            let test = Self {
-                baseline,
-                candidate: Some(candidate),
-                threshold_percent,
-                remarks,
-                curves,
-                jobs,
-            };
-            return (test, Vec::new());
+            return (Self::new(baseline, Some(candidate), threshold_percent, remarks), Vec::new());
         }
         remarks.extend(remarks::blank_launches(candidate));
         remarks.extend(remarks::unknown_test([baseline, candidate]));
@@ -127,7 +130,11 @@ impl<'a> TestResult<'a> {
         }
         let jobs = Jobs::of((baseline_set, baseline), (candidate_set, candidate));
         (
-            Self { baseline, candidate: Some(candidate), threshold_percent, remarks, curves, jobs },
+            Self {
+                curves,
+                jobs,
+                ..Self::new(baseline, Some(candidate), threshold_percent, remarks)
+            },
             launches,
         )
     }
@@ -148,7 +155,15 @@ impl<'a> TestResult<'a> {
             // A job's neighbours can disturb many of its launches.
             let verdict = if are_separate { Verdict::Inconclusive } else { verdict };
             self.remarks.push((verdict, remark));
+            self.has_slow_launches = true;
         }
+    }
+
+    pub(super) fn has_doubt_beyond_ranges(&self) -> bool {
+        // A history's ranges are of levels alone.
+        let in_ranges = self.has_slow_launches && !matches!(self.jobs, Jobs::History { .. });
+        self.remarks.iter().filter(|remark| remark.0 >= Verdict::Inconclusive).count()
+            > usize::from(in_ranges)
     }
 
     fn verdicts(&self) -> impl Iterator<Item = Verdict> {

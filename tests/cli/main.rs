@@ -28,6 +28,7 @@ mod run_faults;
 mod saved_files;
 mod scaling;
 mod secrets;
+mod slow_launches;
 #[path = "../support/mod.rs"]
 mod support;
 mod transcripts;

@@ -4,6 +4,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cluster_repeats;
+
 use std::path::PathBuf;
 
 use serde_json::Value as Json;

@@ -8,10 +8,10 @@ use proptest::test_runner::TestRng;
 use super::check::DEFAULT_NODE_THRESHOLD;
 use super::costs::Cost;
 use super::diagnosis::{Diagnosis, NodeState};
-use super::simulation::{
-    AllReduce, REPEATS, cluster, happens, noise_of, normal, pick, run, slowed, uniform,
+use super::simulation::{AllReduce, REPEATS, cluster, noise_of, run, slowed};
+use crate::analysis::calibration::{
+    ALLTOALL, PUT_BW, PUT_LATENCY, happens, normal, pick, rate_of_share, uniform,
 };
-use crate::analysis::calibration::{ALLTOALL, PUT_BW, PUT_LATENCY, rate_of_share};
 
 #[derive(Clone, Copy)]
 struct Sweep {

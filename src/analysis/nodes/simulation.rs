@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::check::{ClusterNode, NodeCheck, Pair, Trial};
 use super::costs::{Cost, costs};
+use crate::analysis::calibration::{happens, normal, pick, uniform};
 use crate::model::{Bytes, Metric, Row, Run, Series, Value};
 
 /// As in the built-in sweep.
@@ -21,24 +21,6 @@ const LATENCY_US: f64 = 30.0;
 
 pub fn seeded() -> TestRng {
     TestRng::deterministic_rng(RngAlgorithm::ChaCha)
-}
-
-pub fn uniform(random: &mut TestRng, from: f64, to: f64) -> f64 {
-    from + (to - from) * (f64::from(random.next_u32()) + 0.5) / 2f64.powi(32)
-}
-
-pub fn happens(random: &mut TestRng, probability: f64) -> bool {
-    uniform(random, 0.0, 1.0) < probability
-}
-
-/// By Box and Muller's method.
-pub fn normal(random: &mut TestRng, deviation: f64) -> f64 {
-    let angle = uniform(random, 0.0, std::f64::consts::TAU);
-    deviation * (-2.0 * uniform(random, 0.0, 1.0).ln()).sqrt() * angle.cos()
-}
-
-pub fn pick<T: Copy>(random: &mut TestRng, all: &[T]) -> T {
-    all[random.next_u32() as usize % all.len()]
 }
 
 /// An all-reduce up to 1 GiB, with the one-sided noise that CSCS published of its cluster Alps.

@@ -2,8 +2,8 @@
 
 use super::check::{ClusterNode, DEFAULT_NODE_THRESHOLD, LostNode, NodeCheck, Pair};
 use super::diagnosis::Diagnosis;
-use super::simulation::{cluster, noise_of, pick, run, seeded, slowed};
-use crate::analysis::calibration::PUT_BW;
+use super::simulation::{cluster, noise_of, run, seeded, slowed};
+use crate::analysis::calibration::{PUT_BW, pick};
 
 /// `slowdown` gives the factor on a pair's time in a round; an infinite one fails it.
 fn finished(check: NodeCheck, slowdown: impl Fn(Pair, usize) -> f64) -> NodeCheck {

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use proptest::prelude::Rng;
 use proptest::test_runner::TestRng;
 
 use super::gate::Gate;
 use super::history::{History, HistoryBuilder, Place};
-use crate::analysis::calibration::rate_of_share;
+use crate::analysis::calibration::{happens, normal, rate_of_share, uniform};
 use crate::analysis::compare::compare;
 use crate::analysis::dataset::Dataset;
 use crate::analysis::verdict::Verdict;
@@ -29,28 +28,18 @@ struct Cluster {
 const QUIET: Cluster = Cluster { job_spread: 0.0, launches: 5, slow_share: 0.0 };
 const SINGLE_LAUNCHES: Cluster = Cluster { launches: 1, slow_share: 0.2, ..QUIET };
 
-fn uniform(random: &mut TestRng) -> f64 {
-    (f64::from(random.next_u32()) + 0.5) / 2f64.powi(32)
-}
-
-/// By Box and Muller's method, as the logarithm of a ratio.
-fn normal(random: &mut TestRng, percent: f64) -> f64 {
-    let (radius, angle) = ((-2.0 * uniform(random).ln()).sqrt(), uniform(random));
-    percent / 100.0 * radius * (std::f64::consts::TAU * angle).cos()
-}
-
 impl Cluster {
     /// Latency and bandwidth move apart, so each third of the sizes has noise of its own.
     fn night(self, random: &mut TestRng, night: usize, time_factor: f64) -> Vec<Run> {
-        let of_job = [(); 3].map(|()| normal(random, self.job_spread));
+        let of_job = [(); 3].map(|()| normal(random, self.job_spread / 100.0));
         let launch = |_| {
-            let mut thirds = of_job.map(|level| level + normal(random, 0.8));
-            if uniform(random) < self.slow_share {
-                thirds[2] += (0.1 * 40f64.powf(uniform(random))).ln_1p();
+            let mut thirds = of_job.map(|level| level + normal(random, 0.008));
+            if happens(random, self.slow_share) {
+                thirds[2] += (0.1 * 40f64.powf(uniform(random, 0.0, 1.0))).ln_1p();
             }
             let row = |at: usize| {
                 let planted = if at >= FIRST_LARGE { time_factor } else { 1.0 };
-                let noise = (thirds[3 * at / SIZES] + normal(random, 0.6)).exp();
+                let noise = (thirds[3 * at / SIZES] + normal(random, 0.006)).exp();
                 let nanoseconds = (4e4 + f64::from(8 << at)) * planted * noise;
                 let value = Value::parse(&format!("{}e-3", nanoseconds as u64));
                 Row { size: Some(Bytes(8 << at)), values: vec![value] }

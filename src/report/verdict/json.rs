@@ -9,8 +9,8 @@ use super::contents::Report;
 use crate::analysis::advice::Advice;
 use crate::analysis::trend::{ChangePoint, History, Trend, Version};
 use crate::analysis::{
-    Case, Comparison, Curve, CurveResult, DEFAULT_THRESHOLD, Jobs, Point, RangeResult, Subject,
-    TestResult,
+    Case, Comparison, Curve, CurveResult, DEFAULT_THRESHOLD, Jobs, LossBound, Point, RangeResult,
+    Subject, TestResult,
 };
 use crate::model::Labels;
 
@@ -40,10 +40,18 @@ fn comparison(comparison: &Comparison) -> Json {
         "new": comparison.candidate.name,
         "threshold_percent": comparison.threshold_percent().unwrap_or(DEFAULT_THRESHOLD),
         "verdict": comparison.verdict(),
+        "ruled_out": ruled_out(&Vec::from_iter(&comparison.tests)),
         "advice": Advice::of(comparison).as_ref().map(advice::json),
         "differences": comparison.differences,
         "tests": Vec::from_iter(comparison.tests.iter().map(test)),
     })
+}
+
+fn ruled_out(tests: &[&TestResult]) -> Option<Json> {
+    let LossBound { percent, first, last } = LossBound::of(tests)?;
+    Some(
+        json!({"max_loss_percent": rounded(percent), "first_size_bytes": first, "last_size_bytes": last}),
+    )
 }
 
 /// An object with the keys that say which test it is about, and those of `more`.
@@ -70,6 +78,7 @@ fn test(test: &TestResult) -> Json {
         "new_failures": test.candidate.map(|candidate| candidate.failed.len()),
         "separate_jobs": matches!(test.jobs, Jobs::Separate | Jobs::History { .. }),
         "creep": test.jobs.is_creep(),
+        "ruled_out": ruled_out(&[test]),
         "remarks": Vec::from_iter(remarks),
         "curves": Vec::from_iter(test.curves.iter().map(curve)),
     });

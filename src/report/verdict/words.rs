@@ -7,7 +7,7 @@ use super::contents::Report;
 use super::jobs;
 use crate::analysis::advice::Advice;
 use crate::analysis::{
-    Basis, Comparison, CurveResult, LARGE_PERCENT, MAX_ADVISED_REPEATS, Point, Progress,
+    Basis, Comparison, CurveResult, LARGE_PERCENT, LossBound, MAX_ADVISED_REPEATS, Point, Progress,
     RangeResult, TestResult, Verdict,
 };
 use crate::report::cell::Cell;
@@ -71,10 +71,14 @@ pub fn summary(comparison: &Comparison) -> Summary {
         Verdict::Inconclusive if suspected.is_some() => {
             format!("Inconclusive{gains}. {}", suspected.unwrap_or_default())
         }
-        Verdict::Inconclusive if ranges().any(|range| range.is_suspect) => {
-            format!("Inconclusive{gains}. A possible regression, not confirmed")
+        Verdict::Inconclusive => {
+            let all = LossBound::of(&Vec::from_iter(&comparison.tests));
+            let but = all.map(|bound| format!(", but {}", no_loss(bound))).unwrap_or_default();
+            match ranges().any(|range| range.is_suspect) {
+                true => format!("Inconclusive{gains}{but}. A possible regression, not confirmed"),
+                false => format!("Inconclusive{gains}{but}"),
+            }
         }
-        Verdict::Inconclusive => format!("Inconclusive{gains}"),
         Verdict::Improved | Verdict::Unchanged => format!("No regression{gains}"),
     };
     let by_launches = comparison.tests.iter().filter(|test| !jobs::has_history(test));
@@ -111,10 +115,28 @@ fn bound(tests: &[&TestResult]) -> String {
         Some(first) if thresholds.iter().all(|threshold| threshold == first) => first,
         _ => "their thresholds",
     };
-    match tests.iter().all(is_within) {
-        true => format!("within {threshold}"),
-        false => format!("with no loss over {threshold}"),
+    if tests.iter().all(is_within) {
+        return format!("within {threshold}");
     }
+    // The noise between jobs can leave more open than the threshold.
+    let is_wider = |test: &&TestResult| {
+        LossBound::of(&[test]).is_some_and(|bound| bound.percent > test.threshold_percent)
+    };
+    match LossBound::of(tests).filter(|_| tests.iter().any(is_wider)) {
+        Some(bound) => format!("with {}", no_loss(bound)),
+        None => format!("with no loss over {threshold}"),
+    }
+}
+
+/// `no loss over 4% from 1 MiB up`
+fn no_loss(LossBound { percent, first, last }: LossBound) -> String {
+    let sizes = match (first, last) {
+        (Some(first), Some(last)) => format!(" from {first} to {last}"),
+        (Some(first), None) => format!(" from {first} up"),
+        (None, Some(last)) => format!(" up to {last}"),
+        (None, None) => String::new(),
+    };
+    format!("no loss over {}%{sizes}", percent.ceil().max(1.0))
 }
 
 pub fn unfinished(Progress { pending_steps, steps }: Progress) -> String {
@@ -136,8 +158,11 @@ pub fn headline(report: &Report) -> String {
 /// `nccl/all_reduce, 8 nodes, 64 MiB-1 GiB, busbw -12% [-14, -10]`, of the worst curve.
 pub fn verdict_line(test: &TestResult, verdict: Verdict) -> String {
     let title = &test.baseline.title;
+    let ruled_out =
+        LossBound::of(&[test]).filter(|_| verdict == Verdict::Inconclusive).map(no_loss);
     if let Some((_, remark)) = test.remarks.iter().find(|remark| remark.0 == verdict) {
-        return format!("{title}: {remark}");
+        let ruled_out = ruled_out.map(|words| format!(" ({words})")).unwrap_or_default();
+        return format!("{title}: {remark}{ruled_out}");
     }
     let has_it = |curve: &&CurveResult| curve.ranges.iter().any(|range| range.verdict == verdict);
     let curves: Vec<_> = test.curves.iter().filter(has_it).collect();
@@ -155,6 +180,7 @@ pub fn verdict_line(test: &TestResult, verdict: Verdict) -> String {
         peak(curve, ranges[0]),
         (ranges.len() > shown).then(|| text::count(ranges.len() - shown, "more range")),
         (curves.len() > 1).then(|| text::count(curves.len() - 1, "more curve")),
+        ruled_out,
     ];
     let asides = Vec::from_iter(asides.into_iter().flatten()).join("; ");
     let asides = if asides.is_empty() { asides } else { format!(" ({asides})") };

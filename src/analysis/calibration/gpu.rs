@@ -1,27 +1,27 @@
-//! The verdicts' error rates, on real repeats of the same commands. `make error-rates` prints them.
+//! On real repeats of the same commands on one GPU.
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use proptest::prelude::Rng;
-use proptest::test_runner::{RngAlgorithm, TestRng};
-use rayon::prelude::*;
+use proptest::test_runner::TestRng;
 
-use super::compare::{Comparison, compare};
-use super::dataset::Dataset;
-use super::ranges::RangeResult;
-use super::trend::{HistoryBuilder, Place};
-use super::verdict::Verdict;
+use super::{rate, regresses, tested};
+use crate::analysis::compare::{Comparison, compare};
+use crate::analysis::dataset::Dataset;
+use crate::analysis::ranges::RangeResult;
+use crate::analysis::trend::{HistoryBuilder, Place};
+use crate::analysis::verdict::Verdict;
 use crate::logs;
 use crate::model::{Bytes, Run, Unit, Value};
 use crate::suites::LogHints;
 
 const KIB: u64 = 1024;
 
-pub(super) static PUT_BW: LazyLock<Vec<Run>> = LazyLock::new(|| repeats("shmem_put_bw.ctas32"));
+pub static PUT_BW: LazyLock<Vec<Run>> = LazyLock::new(|| repeats("shmem_put_bw.ctas32"));
 static HALF_BLOCKS: LazyLock<Vec<Run>> = LazyLock::new(|| repeats("shmem_put_bw.ctas16"));
-pub(super) static PUT_LATENCY: LazyLock<Vec<Run>> = LazyLock::new(|| repeats("shmem_put_latency"));
-pub(super) static ALLTOALL: LazyLock<Vec<Run>> = LazyLock::new(|| repeats("alltoall_on_stream"));
+pub static PUT_LATENCY: LazyLock<Vec<Run>> = LazyLock::new(|| repeats("shmem_put_latency"));
+pub static ALLTOALL: LazyLock<Vec<Run>> = LazyLock::new(|| repeats("alltoall_on_stream"));
 
 /// `REPEATS` names another folder of the same layout.
 fn repeats(name: &str) -> Vec<Run> {
@@ -70,37 +70,6 @@ fn slow_down(runs: &mut [Run], factor: f64, applies: impl Fn(usize, usize, u64) 
 
 fn largest_third(at: usize, count: usize, _: u64) -> bool {
     at >= count - count / 3
-}
-
-/// The percentage of draws in which `holds`. `DRAWS` sets their number.
-fn rate(what: &str, holds: impl Fn(&mut TestRng) -> bool + Sync) -> f64 {
-    rate_of_share(1, what, holds)
-}
-
-/// The same with only one in `share` of the draws, for those that take long.
-pub(super) fn rate_of_share(
-    share: u64,
-    what: &str,
-    holds: impl Fn(&mut TestRng) -> bool + Sync,
-) -> f64 {
-    let draws = std::env::var("DRAWS").map_or(400, |draws| draws.parse().unwrap()) / share;
-    let is_hit = |seed: &u64| {
-        let seed: Vec<_> = seed.to_le_bytes().into_iter().cycle().take(32).collect();
-        holds(&mut TestRng::from_seed(RngAlgorithm::ChaCha, &seed))
-    };
-    let percent = 100.0 * (0..draws).into_par_iter().filter(is_hit).count() as f64 / draws as f64;
-    println!("{percent:5.1}%  {what}");
-    percent
-}
-
-fn tested(datasets: &[Vec<Run>; 2], holds: impl Fn(&Comparison) -> bool) -> bool {
-    let [baseline, candidate] =
-        datasets.each_ref().map(|runs| Dataset::new(String::new(), None, runs));
-    holds(&compare(&baseline, &[&candidate], None)[0])
-}
-
-fn regresses(comparison: &Comparison) -> bool {
-    comparison.verdict() == Verdict::Regressed
 }
 
 /// The verdict on each size of the first curve.

@@ -73,7 +73,7 @@ soak:
 
 # The figures of docs/verdicts.md.
 error-rates:
-	DRAWS=$${DRAWS:-2000} $(CARGO) test --locked --lib calibration -- --nocapture --test-threads 1
+	DRAWS=$${DRAWS:-2000} $(CARGO) test --release --locked --lib calibration -- --nocapture --test-threads 1
 
 # Needs what test-cluster needs.
 bench:

@@ -1,6 +1,6 @@
 //! Runs, grouped into the launches of each test.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -233,10 +233,11 @@ fn absorb_excerpts(groups: &mut IndexMap<Subject, Vec<&Run>>) {
         let fits = |other: &&Subject| {
             subject.has_layout_of(other) && arguments_agree(&subject.arguments, &other.arguments)
         };
-        match Vec::from_iter(kept.iter().filter(fits))[..] {
-            [only] if !groups[&subject].iter().any(|run| run.is_whole()) => {
+        let is_excerpt = !groups[&subject].iter().any(|run| run.is_whole());
+        match is_excerpt.then(|| Vec::from_iter(kept.iter().filter(fits))).as_deref() {
+            Some([only]) => {
                 let runs = groups.shift_remove(&subject).unwrap_or_default();
-                groups[only].extend(runs);
+                groups[*only].extend(runs);
             }
             _ => kept.push(subject),
         }
@@ -261,16 +262,20 @@ fn names(subjects: &[&Subject]) -> Vec<(String, Labels)> {
         let is_network = subject.placement == Some(Placement::NetworkOnly);
         (subject.benchmark.clone(), subject.nodes, is_network, subject.variant.clone())
     };
-    let mut namesakes: IndexMap<_, Vec<&Subject>> = IndexMap::new();
-    subjects.iter().for_each(|each| namesakes.entry(stem(each)).or_default().push(each));
+    // For the tests of each stem: the arguments that all share, and their numbers of ranks.
+    let mut namesakes: IndexMap<_, (BTreeMap<_, _>, BTreeSet<_>)> = IndexMap::new();
+    for subject in subjects {
+        let first = || (subject.arguments.clone(), BTreeSet::new());
+        let (shared, ranks) = namesakes.entry(stem(subject)).or_insert_with(first);
+        shared.retain(|name, value| subject.arguments.get(name) == Some(value));
+        ranks.insert(subject.ranks);
+    }
     let names = |subject: &&Subject| {
-        let others = &namesakes[&stem(subject)];
-        let arguments = subject.arguments.iter().filter(|(name, value)| {
-            others.iter().any(|other| other.arguments.get(*name) != Some(*value))
-        });
+        let (shared, ranks) = &namesakes[&stem(subject)];
+        let arguments = subject.arguments.iter().filter(|(name, _)| !shared.contains_key(*name));
         let arguments = arguments.map(|(name, value)| Label::new(name, value));
         let variant = subject.variant.clone().unwrap_or_else(|| arguments.collect());
-        let has_own_ranks = others.iter().any(|other| other.ranks != subject.ranks);
+        let has_own_ranks = ranks.len() > 1;
         let parts = [
             Some(subject.benchmark.clone()),
             subject.nodes.map(|nodes| text::count(nodes as usize, "node")),

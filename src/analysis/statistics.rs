@@ -1,5 +1,7 @@
 //! Summaries of small samples.
 
+use std::cmp::Ordering;
+
 use statrs::distribution::{DiscreteCDF, Hypergeometric};
 use statrs::function::beta::ln_beta;
 use statrs::function::factorial::ln_binomial;
@@ -25,7 +27,9 @@ pub fn median(numbers: impl IntoIterator<Item = f64>) -> f64 {
     if count == 0 {
         return f64::NAN;
     }
-    let (below, upper, _) = numbers.select_nth_unstable_by(count / 2, f64::total_cmp);
+    // Without NaN this is a total order, and much faster than `total_cmp`.
+    let by_value = |a: &f64, b: &f64| a.partial_cmp(b).unwrap_or(Ordering::Equal);
+    let (below, upper, _) = numbers.select_nth_unstable_by(count / 2, by_value);
     if count % 2 == 1 { *upper } else { (extremes(below.iter().copied()).1 + *upper) / 2.0 }
 }
 

@@ -11,15 +11,23 @@ pub struct SeriesNumbers {
 
 impl SeriesNumbers {
     /// For each image of the sweep's next run. An image continues the one of its name. One with a
-    /// new name takes the place of one that has gone, as `v2` does that of `v1`.
-    pub fn of_run(&mut self, sweep: &Option<String>, images: &[Option<String>]) -> Vec<usize> {
+    /// new name takes the place of one that has gone, as `v2` does that of `v1`. One that is
+    /// among the images of the sweep's `latest` run has not gone.
+    pub fn of_run(
+        &mut self,
+        sweep: &Option<String>,
+        images: &[Option<String>],
+        latest: &[Option<String>],
+    ) -> Vec<usize> {
         let known = self.by_sweep.entry(sweep.clone()).or_default();
         let by_name = |image: &Option<String>| {
             Some(known.remove(known.iter().position(|(_, name)| name == image)?).0)
         };
         let named = Vec::from_iter(images.iter().map(by_name));
         let or_other = |number: Option<usize>| {
-            number.or_else(|| (!known.is_empty()).then(|| known.remove(0).0)).unwrap_or_else(|| {
+            let gone =
+                || Some(known.remove(known.iter().position(|(_, name)| !latest.contains(name))?).0);
+            number.or_else(gone).unwrap_or_else(|| {
                 self.count += 1;
                 self.count - 1
             })
@@ -47,7 +55,11 @@ mod tests {
             ("a", "old next third", &[0, 2, 3]),
         ] {
             let images = Vec::from_iter(images.split(' ').map(|name| Some(name.to_owned())));
-            assert_eq!(numbers.of_run(&Some(sweep.to_owned()), &images), expected, "{images:?}");
+            assert_eq!(
+                numbers.of_run(&Some(sweep.to_owned()), &images, &[]),
+                expected,
+                "{images:?}"
+            );
         }
     }
 }

@@ -144,7 +144,9 @@ impl Timeline {
             report.comparisons.extend(over_time);
         }
         fallen.retain(|path| path.is_dir());
-        (Report { history, ..report }, fallen)
+        let newest = self.latest.last().filter(|run| self.latest.len() > 1 && !run.has_verdict());
+        let newest_without_verdict = newest.map(|run| run.results.path.display().to_string());
+        (Report { history, newest_without_verdict, ..report }, fallen)
     }
 }
 
@@ -195,7 +197,9 @@ fn follow(
         Ok(results) => {
             let (sweep, datasets) = (&moments[at].sweep, results.versions());
             let name = |dataset: &Dataset| dataset.origin?.image.name.clone();
-            let series = numbers.of_run(sweep, &Vec::from_iter(datasets.iter().map(name)));
+            let [own, latest] = [&datasets, &latest_images[sweep]]
+                .map(|images| Vec::from_iter(images.iter().map(name)));
+            let series = numbers.of_run(sweep, &own, &latest);
             for (image, (dataset, series)) in datasets.iter().zip(series).enumerate() {
                 let version =
                     history.add(dataset, Place { series, is_accepted: accepted.contains(&at) });

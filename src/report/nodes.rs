@@ -98,6 +98,9 @@ pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
     };
     let mut lines = Vec::from_iter(taken.iter().filter(is_listed).map(evidence));
     lines.extend(diagnosis.switches.iter().map(of_switch));
+    lines.extend(diagnosis.doubted_uplinks.iter().map(|switch| {
+        format!("the uplink of {switch} is in doubt: the pairs that leave it are slow, but too few to prove it")
+    }));
     lines.extend(unexplained_failures(diagnosis));
     lines.extend(diagnosis.distance_percent.map(|percent| {
         format!("pairs across switches usually take {percent:+.0}% in time, which is allowed for")

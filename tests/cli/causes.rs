@@ -4,13 +4,13 @@ use serde_json::{Value as Json, json};
 
 use crate::support::{Sandbox, assert_holds, column, in_project};
 
-/// `steady` varies by 0.2%. `noisy` varies by 9%, the other way round on each image.
+/// `steady` varies by 0.2%. `noisy` varies by up to 7.5%, the other way round on each image.
 #[test]
 fn repeats_are_added_only_where_the_verdict_is_open() {
     let sandbox = Sandbox::new();
     let count = sandbox.path("count").display().to_string();
     let script = format!(
-        "echo >>{count}-$1-$SIGN; echo = $((1000 + SIGN * $1 * ($(wc -l <{count}-$1-$SIGN) % 3 - 1)))"
+        "echo >>{count}-$1-$SIGN; echo = $((1000 - SIGN * $1 * ($(wc -l <{count}-$1-$SIGN) * 4 % 11 - 5) / 3))"
     );
     let benchmark = format!(
         r"{{run: custom, name: it, command: [sh, {}, '{{by}}'], args: {{by: [1, 45]}}, metrics: {{time: {{pattern: '^= (?<value>\d+)$', unit: us}}}}}}",

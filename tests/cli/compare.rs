@@ -42,7 +42,7 @@ fn noise_that_could_hide_a_change_is_inconclusive_with_the_repeats_needed() {
     sandbox
         .run("compare old new")
         .exits(3)
-        .prints(&["Inconclusive: new against old", "repeats would resolve"]);
+        .prints(&["Inconclusive, but no loss over 8%: new against old", "repeats would resolve"]);
     let records = sandbox.run("compare old new --strict --format csv").exits(1).csv();
     assert!(records.iter().all(|record| record["verdict"] == "inconclusive"), "{records:?}");
     assert!(records[0]["repeats_needed"].parse::<u32>().unwrap() > 5);
@@ -234,8 +234,8 @@ fn some_launches_that_crash_are_slow_or_are_wrong_are_not_lost_among_the_rest() 
     let slow = |at| Launches { slowdown: 3.0, ..Launches::default() }.log(at);
     spoil(2, &crash).exits(3).prints(&["1 inconclusive", "failed in 2 of 5 runs"]);
     spoil(4, &crash).exits(1).prints(&["failed in 4 of 5 runs"]);
-    spoil(2, &slow).exits(3).prints(&["2 of 5 runs took over 40% longer", "new/1.log"]);
-    spoil(4, &slow).exits(1).prints(&["4 of 5 runs took over 40% longer"]);
+    spoil(2, &slow).exits(3).prints(&["2 of 5 runs took 200% longer", "new/1.log"]);
+    spoil(4, &slow).exits(1).prints(&["4 of 5 runs took 200% longer"]);
     spoil(1, &|at| slow(at).replace("0 OK", "4 FAILED")).exits(1).prints(&["wrong values"]);
 }
 

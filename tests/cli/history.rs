@@ -106,7 +106,10 @@ fn a_moderate_difference_between_two_jobs_is_only_suspected() {
     let suspect = rows.iter().find(|row| row["verdict"] == "inconclusive").unwrap();
     assert_eq!(suspect["basis"], "separate-jobs");
     assert!(suspect["low_percent"].parse::<f64>().unwrap() < -15.0);
-    sandbox.run("compare runs/3 runs/1").exits(0).prints(&["No regression: runs/1"]);
+    sandbox
+        .run("compare runs/3 runs/1")
+        .exits(0)
+        .prints(&["No regression. A gain of 10% is suspected"]);
     sandbox.run("compare runs/1 runs/4").exits(1);
     sandbox.run("compare runs/4 runs/1").exits(0).prints(&["No regression, 1 improvement: runs/1"]);
 }
@@ -230,6 +233,46 @@ fn an_image_that_is_renamed_keeps_its_history() {
 }
 
 #[test]
+fn the_first_run_of_a_renamed_sweep_does_not_pass_on_the_old_verdict() {
+    let mut runs = Runs::of(&[1.0, 1.0]);
+    let sandbox = runs.add_slower(SLOW, Night { sweep: "renamed", ..NIGHT });
+    sandbox.run("report runs").exits(3).prints(&["Inconclusive: runs/3 has no earlier run"]);
+    sandbox.run("report runs --baseline runs/3").exits(0);
+}
+
+#[test]
+fn one_run_of_another_image_neither_clears_an_alarm_nor_raises_one() {
+    for (before, trial, after, code) in [(SLOW, 1.0, SLOW, 1), (1.0, 0.7, 1.0, 0)] {
+        let mut runs = Runs::of(&[1.0, 1.0, 1.0, before]);
+        runs.add(Night { images: &[("try", trial)], nccl: "2.28.9", ..NIGHT });
+        runs.add_slower(after, NIGHT).run("report runs").exits(code);
+    }
+}
+
+#[test]
+fn a_loss_that_comes_with_a_new_argument_keeps_failing() {
+    let mut runs = Runs::new();
+    for (slowdown, iterations, code) in [(1.0, 20, 0), (1.0, 20, 0), (SLOW, 50, 1), (SLOW, 50, 1)] {
+        let keys = &format!("nodes: 2, args: {{iterations: [{iterations}]}}");
+        runs.add_slower(slowdown, Night { keys, ..NIGHT }).run("report runs").exits(code);
+    }
+}
+
+#[test]
+fn a_night_of_fewer_sizes_hides_no_loss_at_the_others() {
+    let mut runs = Runs::of(&[1.0; 4]);
+    runs.sandbox.sh(r"sed -i -E '/^[0-9]{8,} /d' runs/4/steps/*/1.log");
+    let ended = runs.add_slower(SLOW, NIGHT).run("report runs").exits(1);
+    ended.prints(&["runs/5 (s) against runs/3 (s)", "Change point at runs/5"]);
+}
+
+#[test]
+fn a_suspected_loss_does_not_pass_by_lasting() {
+    let codes = exit_codes(NIGHT, &[[1.0].as_slice(), &[1.09; 7]].concat());
+    assert!(!codes[1..].contains(&0), "{codes:?}");
+}
+
+#[test]
 fn another_sweep_clears_no_alarm() {
     let mut runs = Runs::of(&[1.0, 1.0, SLOW]);
     let other = Night { sweep: "other", ..NIGHT };
@@ -287,7 +330,7 @@ fn a_change_point_names_its_cause_before_nodes_that_differ_every_night() {
 
 #[test]
 fn a_confirmed_gain_raises_the_good_level_and_a_lucky_night_does_not() {
-    assert_eq!(exit_codes(NIGHT, &[1.0, 0.75, 1.0, 1.0, 1.0, 0.75, 1.0]), [0; 7]);
+    assert_eq!(exit_codes(NIGHT, &[1.0, 0.75, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.75, 1.0]), [0; 10]);
     assert_eq!(exit_codes(NIGHT, &[1.0, 1.0, 0.75, 0.75, 1.0, 1.0]), [0, 0, 0, 0, 1, 1]);
     let mut runs = Runs::of(&[1.0, 1.0]);
     let sandbox = runs.add_slower(0.75, Night { nccl: "2.28.9", ..NIGHT });

@@ -7,7 +7,7 @@ use crate::support::{Ended, Sandbox, assert_holds, send_ctrl_c, wait_until};
 
 const IMAGES: &str = "images: {old: {env: {SIGN: -1}}, new: {env: {SIGN: 1}}}";
 
-/// `by=1` varies by 0.2%, and `by=45` by 9%, the other way round on each image. A launch waits while
+/// `by=1` varies by 0.2%, and `by=45` by up to 7.5%, the other way round on each image. A launch waits while
 /// there is a file `hold`.
 fn with_sweep(keys: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -15,7 +15,7 @@ fn with_sweep(keys: &str) -> Sandbox {
     let script = format!(
         "cd {root}; while [ -e hold ]; do touch held; sleep 0.05; done\n\
          echo $1 $SIGN >>launches\n\
-         echo = $((1000 + ${{SIGN:-1}} * $1 * ($(grep -cx -- \"$1 $SIGN\" launches) % 3 - 1)))"
+         echo = $((1000 - ${{SIGN:-1}} * $1 * ($(grep -cx -- \"$1 $SIGN\" launches) * 4 % 11 - 5) / 3))"
     );
     let benchmark = format!(
         r"{{run: custom, name: it, command: [sh, {root}/it.sh, '{{by}}'], args: {{by: [1, 45]}}, metrics: {{time: {{pattern: '^= (?<value>\d+)$', unit: us}}}}}}"

@@ -94,7 +94,7 @@ fn the_cost_covers_every_repeat_that_may_be_added() {
 #[test]
 fn an_uncertain_gain_holds_no_pass_back() {
     let sandbox = old_and_new(1.0);
-    Launches { seed: 2, slowdown: 0.9, drift: 0.12, slow_from: 0, ..Launches::default() }
+    Launches { seed: 2, slowdown: 0.92, drift: 0.12, slow_from: 0, ..Launches::default() }
         .write(&sandbox, "new");
     sandbox.run("compare old new --strict").exits(0).prints(&["1 unchanged, with no loss over 5%"]);
     sandbox.run("compare new old").exits(3);

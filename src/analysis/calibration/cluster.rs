@@ -94,7 +94,7 @@ fn passes(comparison: &Comparison) -> bool {
 }
 
 fn first_test_regresses(comparison: &Comparison) -> bool {
-    let is_first = |title: &str| title == "test-0";
+    let is_first = |title: &str| title.ends_with("test-0");
     comparison
         .tests
         .iter()

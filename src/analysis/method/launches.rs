@@ -106,12 +106,15 @@ impl Launches {
 
     /// Each launch's median over the window, which a spike at one size doesn't move.
     pub fn over(&self, window: &Window) -> Sample {
-        self.sample(window, Seed::Fastest, |row| median(row[window.clone()].iter().copied()))
+        self.sample(window, |row| match &row[window.clone()] {
+            [only] => *only,
+            costs => median(costs.iter().copied()),
+        })
     }
 
     /// The mean of that over bands that follow each other, so that each band has its say.
     pub fn over_bands(&self, bands: &[Window]) -> Sample {
-        self.sample(&(bands[0].start..bands[bands.len() - 1].end), Seed::Fastest, |row| {
+        self.sample(&(bands[0].start..bands[bands.len() - 1].end), |row| {
             let medians = bands.iter().map(|band| median(row[band.clone()].iter().copied()));
             medians.sum::<f64>() / bands.len() as f64
         })
@@ -119,17 +122,23 @@ impl Launches {
 
     /// Each launch's median over the window less that over its neighbours, which cancels whatever shifted the
     /// launch as a whole.
-    pub fn against_neighbours(&self, window: &Window) -> Option<Sample> {
+    /// `own` is the sample over the window.
+    pub fn against_neighbours(&self, window: &Window, own: &Sample) -> Option<Sample> {
         let [before, after] = windows::neighbours(window, self.sizes.len())?;
-        Some(self.sample(window, Seed::Median, |row| {
-            let neighbours = row[before.clone()].iter().chain(&row[after.clone()]);
-            median(row[window.clone()].iter().copied()) - median(neighbours.copied())
-        }))
+        let mut contrasts = self.summaries(|row| {
+            median(row[before.clone()].iter().chain(&row[after.clone()]).copied())
+        });
+        for (neighbours, own) in contrasts.iter_mut().flatten().zip(own.launches.iter().flatten()) {
+            *neighbours = own - *neighbours;
+        }
+        Some(Sample::new(contrasts, Seed::Median, own.tolerance, own.rounding))
     }
 
-    fn sample(&self, window: &Window, seed: Seed, summary: impl Fn(&[f64]) -> f64) -> Sample {
-        let launches =
-            self.costs.each_ref().map(|side| side.iter().map(|row| summary(row)).collect());
+    fn summaries(&self, summary: impl Fn(&[f64]) -> f64) -> [Vec<f64>; 2] {
+        self.costs.each_ref().map(|side| side.iter().map(|row| summary(row)).collect())
+    }
+
+    fn sample(&self, window: &Window, summary: impl Fn(&[f64]) -> f64) -> Sample {
         let near = window.start.saturating_sub(REACH)..(window.end + REACH).min(self.sizes.len());
         let rounding = median(self.rounding[window.clone()].iter().copied());
         // A launch that is off by a digit, or by much less than the threshold, does no harm among the fast ones.
@@ -137,7 +146,7 @@ impl Launches {
         let of_sizes =
             [window.clone(), near].map(|sizes| median(self.tolerances[sizes].iter().copied()));
         let tolerance = of_sizes.into_iter().fold(min, f64::max);
-        Sample::new(launches, seed, tolerance, rounding)
+        Sample::new(self.summaries(summary), Seed::Fastest, tolerance, rounding)
     }
 
     /// Pairing cancels drift, but keeps the slow launches and borrows no noise. So it is used only where

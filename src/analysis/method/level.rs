@@ -97,7 +97,7 @@ impl<'a> Level<'a> {
             && self
                 .evidence
                 .launches
-                .against_neighbours(&(at..at + 1))
+                .against_neighbours(&(at..at + 1), &self.singles[at])
                 .is_some_and(|contrast| is_large_loss(&contrast))
     }
 
@@ -128,7 +128,7 @@ impl<'a> Level<'a> {
         if mark == Mark::Better && !absolute.is_some_and(|absolute| self.rules_out_loss(absolute)) {
             return None;
         }
-        let contrast = self.evidence.launches.against_neighbours(&window)?;
+        let contrast = self.evidence.launches.against_neighbours(&window, &sample)?;
         let found =
             self.evidence.interval(&window, &contrast, Measure::AgainstNeighbours).filter(is_clear);
         let range = self.estimated(window, verdict, found.filter(|_| agrees(sample.change()))?);

@@ -201,7 +201,7 @@ impl Finder<'_> {
         if !self.shows(&absolute, ABSOLUTE_MOVE_LEVEL) {
             return None;
         }
-        let contrast = self.evidence.launches.against_neighbours(window)?;
+        let contrast = self.evidence.launches.against_neighbours(window, sample)?;
         let found = self.evidence.estimate(window, &contrast, Measure::AgainstNeighbours)?;
         (absolute.change / found.change > 0.5 && self.shows(&found, level)).then_some(found)
     }

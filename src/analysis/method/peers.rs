@@ -136,10 +136,9 @@ fn observe(curves: &[Launches]) -> Observations {
     let mut all = Observations::new();
     for launches in curves {
         for window in windows::all(launches.sizes.len()) {
-            let samples = [
-                (Measure::Absolute, Some(launches.over(&window))),
-                (Measure::AgainstNeighbours, launches.against_neighbours(&window)),
-            ];
+            let own = launches.over(&window);
+            let contrast = launches.against_neighbours(&window, &own);
+            let samples = [(Measure::Absolute, Some(own)), (Measure::AgainstNeighbours, contrast)];
             for (measure, sample) in samples {
                 let Some(sample) = sample else { continue };
                 let places = all.entry((measure, window.len())).or_default();

@@ -185,6 +185,22 @@ fn a_healthy_node_is_seldom_named_with_other_sizes_or_less_luck() {
 }
 
 #[test]
+fn a_healthy_node_is_seldom_named_where_some_pairs_have_most_of_the_delays() {
+    let launches = AllReduce { delayed_share: 0.05, ..BUILT_IN.test }.launches(1.0);
+    let names_one = |random: &mut TestRng| {
+        let is_unlucky = Vec::from_iter((0..128 * 128).map(|_| happens(random, 0.2)));
+        let launch = |random: &mut TestRng, [a, b]: [usize; 2], _| {
+            let is_delayed = is_unlucky[128 * a.min(b) + a.max(b)] && happens(random, 0.7);
+            slowed(pick(random, &launches), if is_delayed { 2.0 } else { 1.0 })
+        };
+        let check = run(random, cluster([128, 0], BUILT_IN.threshold_percent), |_| 1.0, launch);
+        Diagnosis::of(&check).has_faults()
+    };
+    let what = "a healthy node named: 128 nodes, a fifth of the pairs delay 70% of their launches";
+    assert!(rate_of_share(8, what, names_one) <= 5.0);
+}
+
+#[test]
 fn a_healthy_cluster_is_seldom_inconclusive() {
     let is_open =
         |found: &Diagnosis, _| found.nodes.iter().any(|it| it.state == NodeState::Inconclusive);

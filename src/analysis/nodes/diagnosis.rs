@@ -36,7 +36,7 @@ pub struct NodeFinding<'a> {
     pub switches: &'a [String],
     pub state: NodeState,
     /// In time, against the median pair: of a healthy node's fastest launch, and of any other's
-    /// median launch. None if it fails or never ran.
+    /// median launch, or median slow launch if most were fast. None if it fails or never ran.
     pub slowdown_percent: Option<f64>,
     pub evidence: Vec<PairEvidence<'a>>,
     /// Why it was left out, or the state in which it left the check.
@@ -68,6 +68,8 @@ pub struct Diagnosis<'a> {
     /// In the order of the node check's, and then those that it left out.
     pub nodes: Vec<NodeFinding<'a>>,
     pub switches: Vec<SwitchFault>,
+    /// The switches whose pairs that leave them are slow, but too few to prove it.
+    pub doubted_uplinks: Vec<&'a str>,
     /// How much longer the farthest pairs usually take than the nearest, which is no fault.
     pub distance_percent: Option<f64>,
 }
@@ -91,18 +93,19 @@ impl<'a> NodeFinding<'a> {
             }
         };
         let launches = launches_of(standings, &[node]);
-        let slow = launches.iter().copied().filter(|excess| *excess > limit);
+        let slow = median(launches.iter().copied().filter(|excess| *excess > limit));
         let absence = node_check.loss_of(node).map(|lost| lost.state.as_str());
         let state = match standings.nodes[node] {
             Standing::Cleared => NodeState::Healthy,
             Standing::Suspect if launches.is_empty() => NodeState::NotTested,
             Standing::Suspect => NodeState::Inconclusive,
-            Standing::AtFault if absence.is_none() && median(slow).is_finite() => NodeState::Slow,
+            Standing::AtFault if absence.is_none() && slow.is_finite() => NodeState::Slow,
             Standing::AtFault => NodeState::Failing,
         };
         let excess = match state {
             NodeState::Healthy => extremes(launches).0,
             NodeState::Failing => f64::INFINITY,
+            NodeState::Slow if median(launches.iter().copied()) <= limit => slow,
             _ => median(launches),
         };
         Self {
@@ -141,6 +144,7 @@ impl<'a> Diagnosis<'a> {
         nodes.extend(node_check.left_out.iter().map(NodeFinding::left_out));
 
         let (mut switches, leaves) = (Vec::new(), node_check.leaves());
+        let mut doubted_uplinks = Vec::new();
         for leaf in leaves.iter().filter(|leaf| leaf.len() > 1 && leaves.len() > 1) {
             let is_named = |node: &usize| {
                 standings.nodes[*node] == Standing::AtFault && node_check.loss_of(*node).is_none()
@@ -148,6 +152,13 @@ impl<'a> Diagnosis<'a> {
             let (is_uplink, excess) = match standings.of_uplink(leaf) {
                 (Standing::AtFault, level) => (true, level),
                 _ if leaf.iter().all(is_named) => (false, median(launches_of(&standings, leaf))),
+                (Standing::Suspect, _) => {
+                    for node in leaf {
+                        nodes[*node].state = nodes[*node].state.max(NodeState::Inconclusive);
+                    }
+                    doubted_uplinks.extend(node_check.leaf(leaf[0]));
+                    continue;
+                }
                 _ => continue,
             };
             let switch = node_check.leaf(leaf[0]).unwrap_or_default().to_owned();
@@ -157,7 +168,7 @@ impl<'a> Diagnosis<'a> {
             }
         }
         let distance_percent = standings.scores.cost_of_distance.and_then(percent);
-        Self { node_check, nodes, switches, distance_percent }
+        Self { node_check, nodes, switches, doubted_uplinks, distance_percent }
     }
 
     /// Whether a node is at fault, or could not be seen to work at all.

@@ -134,10 +134,13 @@ impl Reference {
         let steps = Vec::from_iter(steps.map(|two| (two[0] - two[1]).abs()));
         // Half of the steps can be to a delayed launch or from one.
         let noise = if steps.is_empty() { 0.0 } else { lower_quartile(&steps) };
+        // One slow node of three is in most pairs, and would pass as their median.
+        let luck =
+            if node_check.nodes.len() <= 3 { MAX_LUCK.min(node_check.limit()) } else { MAX_LUCK };
         let lower_median = |(distance, mut levels): (usize, Vec<f64>)| {
             levels.sort_by(f64::total_cmp);
             if levels.len() <= FEW_PAIRS {
-                let slowest = levels[0] + MAX_LUCK + SURE * noise;
+                let slowest = levels[0] + luck + SURE * noise;
                 levels.retain(|level| *level <= slowest);
             }
             (distance, levels[(levels.len() - 1) / 2])

@@ -6,7 +6,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::check::{ClusterNode, NodeCheck, Pair, Trial};
 use super::costs::{Cost, costs};
-use crate::analysis::calibration::{happens, normal, pick, uniform};
+use crate::analysis::calibration::{happens, normal, uniform};
 use crate::model::{Bytes, Metric, Row, Run, Series, Value};
 
 /// As in the built-in sweep.

@@ -5,8 +5,8 @@
 
 use statrs::distribution::{Binomial, DiscreteCDF};
 
-use super::check::NodeCheck;
-use super::scores::{MAX_LUCK, ScoredPair, Scores};
+use super::check::{NodeCheck, Pair};
+use super::scores::{MAX_LUCK, Score, ScoredPair, Scores};
 use crate::analysis::statistics::{extremes, median, p_value_of_failures};
 
 /// The probability with which one question may name some healthy node of a check. It is low, since
@@ -16,6 +16,8 @@ const FALSE_ALARM: f64 = 0.005;
 const FAULTY_SHARE: f64 = 0.5;
 /// The p-value that shows so. A node that delays more than that share is far less likely to pass.
 const FALSE_PASS: f64 = 0.05;
+/// Bad routes cost a pair less than this excess, which is about 50%.
+const BEYOND_ROUTING: f64 = 0.4;
 /// Its first pairs made a node a suspect, so only new ones can bear that out.
 const MIN_RETRIALS: usize = 2;
 
@@ -33,6 +35,8 @@ pub struct Standings<'a> {
     /// For each node, whether most launches of one of its pairs were fast. A pair with any other
     /// node says nothing of the partner.
     pub can_work: Vec<bool>,
+    /// The pairs of which some launch failed.
+    with_failures: Vec<Pair>,
 }
 
 /// The delayed launches, and all launches.
@@ -58,7 +62,10 @@ impl<'a> Standings<'a> {
                     .any(|it| it.is_mostly_within(check.limit()))
         };
         let can_work = all.clone().map(can_work).collect();
-        let mut standings = Self { check, scores, nodes, can_work };
+        let has_failure = |pair: &&ScoredPair| pair.excesses.contains(&f64::INFINITY);
+        let with_failures =
+            scores.pairs.iter().filter(has_failure).map(|pair| pair.nodes).collect();
+        let mut standings = Self { check, scores, nodes, can_work, with_failures };
 
         let (delayed, launches) = tally(&standings.pairs_among(|node| standings.can_work[node]));
         let noise = delayed as f64 / launches.max(1) as f64;
@@ -125,7 +132,16 @@ impl<'a> Standings<'a> {
         // It may have broken since its good pairs.
         let latest =
             self.scores.trials_of[node].iter().rfind(|(_, partner)| self.can_work[*partner]);
-        is_fast && is_steady && latest.is_some_and(|(at, _)| !self.check.trials[*at].has_failed())
+        let still_works = |(at, _): &(usize, usize)| {
+            let level = Score::of(&self.scores.excesses[*at], limit).level;
+            !self.check.trials[*at].has_failed() && level <= limit.max(BEYOND_ROUTING)
+        };
+        is_fast && is_steady && latest.is_some_and(still_works) && !self.is_in_every_failure(node)
+    }
+
+    /// Whether launches failed with several of its partners, and in no pair without it.
+    fn is_in_every_failure(&self, node: usize) -> bool {
+        self.with_failures.len() > 1 && self.with_failures.iter().all(|pair| pair.contains(&node))
     }
 
     /// `healthy` has the pairs of two cleared nodes.
@@ -167,5 +183,24 @@ fn p_value_of_delays(mut own: Vec<&ScoredPair>, others: &[&ScoredPair]) -> f64 {
     let share = |pair: &ScoredPair| pair.score.delayed as f64 / pair.score.launches as f64;
     own.sort_by(|a, b| share(a).total_cmp(&share(b)));
     own.pop();
-    p_value_of_failures(tally(others), tally(&own))
+    let clumping = clumping(others);
+    let independent = |(delayed, launches): (usize, usize)| {
+        [delayed, launches].map(|count| (count as f64 / clumping).round() as usize).into()
+    };
+    p_value_of_failures(independent(tally(others)), independent(tally(&own)))
+}
+
+/// How many launches tell as much as one independent launch would. It is over 1 where some pairs have
+/// more delays than others by lasting luck: Pearson's measure of overdispersion.
+fn clumping(pairs: &[&ScoredPair]) -> f64 {
+    let (delayed, launches) = tally(pairs);
+    if pairs.len() < 2 || delayed == 0 || delayed == launches {
+        return 1.0;
+    }
+    let share = delayed as f64 / launches as f64;
+    let deviations = pairs.iter().map(|ScoredPair { score, .. }| {
+        let expected = share * score.launches as f64;
+        (score.delayed as f64 - expected).powi(2) / (expected * (1.0 - share))
+    });
+    (deviations.sum::<f64>() / (pairs.len() - 1) as f64).max(1.0)
 }

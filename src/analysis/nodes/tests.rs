@@ -116,6 +116,41 @@ fn a_node_that_breaks_after_good_pairs_is_failing() {
 }
 
 #[test]
+fn a_node_that_turns_slow_after_good_pairs_is_not_healthy() {
+    for count in [4, 6, 16] {
+        let check = cluster([count, 0], DEFAULT_NODE_THRESHOLD);
+        let check =
+            finished(check, |pair, round| if round > 1 { with_slow(&[1], 3.0)(pair) } else { 1.0 });
+        assert_ne!(marks(&check).chars().nth(1), Some('.'));
+    }
+}
+
+#[test]
+fn a_node_of_three_that_is_just_over_the_threshold_is_not_healthy() {
+    let check = finished(cluster([3, 0], 4.0), |pair, _| with_slow(&[1], 1.08)(pair));
+    assert_ne!(marks(&check).chars().nth(1), Some('.'));
+}
+
+#[test]
+fn a_node_that_is_in_every_pair_with_a_failed_launch_is_not_healthy() {
+    let mut check = finished(cluster([8, 0], DEFAULT_NODE_THRESHOLD), |_, _| 1.0);
+    for trial in check.trials.iter_mut().filter(|trial| trial.pair.contains(&1)) {
+        trial.failures.push("wrong values".to_owned());
+    }
+    assert_eq!(marks(&check), ".?......");
+}
+
+#[test]
+fn an_uplink_that_too_few_pairs_have_crossed_is_no_pass() {
+    let leaves_s1 =
+        |pair: Pair, _| if (pair[0] / 2 == 1) != (pair[1] / 2 == 1) { 3.0 } else { 1.0 };
+    for count in 5..=8 {
+        let marks = marks(&finished(cluster([count, 2], DEFAULT_NODE_THRESHOLD), leaves_s1));
+        assert!(!marks[2..4].contains('.'), "{marks}");
+    }
+}
+
+#[test]
 fn a_link_that_fails_blames_neither_node() {
     let fails = |pair: Pair| if pair == [0, 1] { f64::INFINITY } else { 1.0 };
     assert_eq!(diagnose([16, 0], fails), ".".repeat(16));

@@ -13,6 +13,8 @@ const FALSE_ALARM: f64 = 0.02;
 const CLEAR: f64 = 2.0;
 /// The p-value below which a node's share of slow launches keeps it from being cleared.
 const RARE: f64 = 0.02;
+/// More nodes than this share it, or a large healthy cluster would seldom pass.
+const FEW_NODES: f64 = 16.0;
 /// The lower quartile of the distance between two normal values, in standard deviations.
 const STEP_QUARTILE: f64 = 0.4506;
 
@@ -72,8 +74,12 @@ impl<'a> Standings<'a> {
             (slow.count(), launches.len())
         };
         let own = tally(&self.costs[node]);
-        let others = || [&self.costs[..node], &self.costs[node + 1..]].concat().concat();
-        own.0 > 1 && p_value_of_failures(tally(&others()), own) <= RARE
+        if own.0 < 2 {
+            return false;
+        }
+        let others = tally(&[&self.costs[..node], &self.costs[node + 1..]].concat().concat());
+        let rare = RARE / (self.costs.len() as f64 / FEW_NODES).max(1.0);
+        others.0 == 0 && 2 * own.0 > own.1 || p_value_of_failures(others, own) <= rare
     }
 
     /// Whether the node is beyond the limit, and the other nodes' launches are too seldom as slow as its own

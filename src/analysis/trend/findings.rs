@@ -58,7 +58,15 @@ pub fn ranges(findings: &[SizeFinding], rules: Rules) -> Vec<RangeResult> {
             }
             _ => Verdict::Unchanged,
         };
-        verdicts.extend(alike.iter().map(|_| verdict));
+        // Among nights that differ by so much, one that looks healthy proves nothing.
+        let is_open = |finding: &SizeFinding| {
+            let max = finding.shift.change + finding.shift.margin();
+            !finding.is_narrow && max > jobs::hurdle() && rules.change.exceeds(max)
+        };
+        verdicts.extend(alike.iter().map(|finding| match verdict {
+            Verdict::Unchanged if is_open(finding) => Verdict::Inconclusive,
+            verdict => verdict,
+        }));
     }
     let mut end = 0;
     let range = |alike: &[Verdict]| {
@@ -73,22 +81,22 @@ fn range(all: &[SizeFinding], places: Range<usize>, verdict: Verdict, rules: Rul
     let change = median(findings.iter().map(|finding| finding.shift.change));
     let margin = median(findings.iter().map(|finding| finding.shift.margin()));
     let [a, b] = [change - margin, change + margin].map(|end| rules.change.percent(end));
-    // Among nights that differ by so much, one that looks well proves nothing.
-    let is_open = change + margin > jobs::hurdle() && rules.change.exceeds(change + margin);
+    let of_bands = findings.iter().filter(|finding| !finding.is_narrow);
+    let max = of_bands
+        .map(|finding| finding.shift.change + finding.shift.margin())
+        .fold(change + margin, f64::max);
     RangeResult {
         first: all[places.start].size,
         last: all[places.end - 1].size,
         places,
-        verdict: if is_open && verdict == Verdict::Unchanged {
-            Verdict::Inconclusive
-        } else {
-            verdict
-        },
+        verdict,
         change: rules.change.percent(change),
         interval: Some([a.min(b), a.max(b)]),
-        max_loss: Some(rules.change.loss_percent(change + margin)),
+        max_loss: Some(rules.change.loss_percent(max)),
         basis: Basis::SeparateJobs,
-        is_suspect: verdict == Verdict::Inconclusive,
+        is_suspect: verdict == Verdict::Inconclusive
+            && change > 0.0
+            && rules.change.exceeds(change),
         repeats_needed: None,
     }
 }

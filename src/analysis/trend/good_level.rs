@@ -94,6 +94,14 @@ impl<'a> Past<'a> {
 
     /// Those of the `nights` that are off the good level at no more sizes than the best of them, but for a few.
     fn on_good_level(&self, mut nights: Vec<usize>) -> Vec<usize> {
+        // A baseline that lacks sizes of the latest night would leave those untested.
+        let latest = self.nights.count() - 1;
+        let lacking = |night: &usize| {
+            let levels = self.nights.tracks.iter().map(|[_, alone]| &alone.levels);
+            levels.filter(|levels| levels[*night].is_nan() && !levels[latest].is_nan()).count()
+        };
+        let fewest = nights.iter().map(lacking).min().unwrap_or(0);
+        nights.retain(|night| lacking(night) == fewest);
         let mut sizes_off = vec![0; self.nights.count()];
         for [band, _] in &self.nights.tracks {
             let Some(good) = band.level(&self.good_nights(band).0) else { continue };

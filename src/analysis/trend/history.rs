@@ -132,7 +132,8 @@ struct Series {
 
 /// One test across the versions that have it. It may skip versions.
 struct Lineage {
-    /// Of its latest version, with one of that version's runs.
+    /// Its latest version, whose subject and one of whose runs follow.
+    version: usize,
     subject: Subject,
     nvlink_spans_nodes: Option<bool>,
     run: Run,
@@ -164,8 +165,11 @@ impl HistoryBuilder {
         let latest = Vec::from_iter(lineages.iter().map(Lineage::case));
         let mut places = match_cases(&Vec::from_iter(&dataset.cases), &Vec::from_iter(&latest));
         for (case, place) in dataset.cases.iter().zip(&mut places) {
+            // As in a comparison, a test whose arguments have changed continues the one that it replaces.
             place.take_if(|at| {
-                !case.could_be(&latest[*at]) || case.unlike_methods(&latest[*at]).is_some()
+                let is_it =
+                    case.could_be(&latest[*at]) || Some(lineages[*at].version) == *latest_version;
+                !is_it || case.unlike_methods(&latest[*at]).is_some()
             });
         }
         for (test, (case, place)) in dataset.cases.iter().zip(places).enumerate() {
@@ -184,6 +188,7 @@ impl HistoryBuilder {
             }
             let run = case.any_run().without_figures();
             let lineage = Lineage {
+                version,
                 subject: case.subject.clone(),
                 nvlink_spans_nodes: case.nvlink_spans_nodes,
                 run,

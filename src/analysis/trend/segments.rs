@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::causes::Causes;
-use super::nights::{Nights, Track, lower_median};
+use super::nights::{Level, Nights, Track, lower_median};
 use super::rules::Rules;
 use super::shift::{self, Evidence, Shift};
-use crate::analysis::statistics::TAIL;
-use crate::analysis::statistics::median;
+use crate::analysis::statistics::{TAIL, median};
 
 /// In the search for a split, no night counts for more standard deviations than this.
 const MAX_SCORE: f64 = 4.0;
@@ -60,9 +59,14 @@ pub fn suspected_start(nights: &Nights, segment: Range<usize>, rules: Rules) -> 
     let [before, after] = [segment.start..at, at..segment.end].map(Vec::from_iter);
     let is_suspect = |track: &Track| {
         let level = shift::level_of(nights, track, SUSPECT_LEVEL / (segment.len() - 1) as f64);
-        Shift::between(track, &before, &after).is_some_and(|shift| {
-            shift.change > 0.0 && shift.exceeds(rules) && shift.is_significant(level)
-        })
+        let is_lasting = |from: Level| {
+            let mut rises = after.iter().map(|night| track.levels[*night] - from.mean);
+            after.len() > 1 && rises.all(|rise| rise > 0.0 && rules.change.exceeds(rise))
+        };
+        track.level(&before).is_some_and(is_lasting)
+            || Shift::between(track, &before, &after).is_some_and(|shift| {
+                shift.change > 0.0 && shift.exceeds(rules) && shift.is_significant(level)
+            })
     };
     nights.tracks.iter().flatten().any(is_suspect).then_some(at)
 }
@@ -83,7 +87,9 @@ fn placed(nights: &Nights, segment: &Range<usize>, at: usize, rules: Rules) -> u
             changed.iter().map(|(track, from, change)| (track.levels[night] - from) / change);
         let share = median(shares);
         cost += if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) - 0.5 };
-        if cost < best.0 || cost == best.0 && night + 1 == at {
+        // A night that lacks the changed sizes is not the first to show the change.
+        let is_tied = night + 1 == at || !changed.is_empty() && share.is_nan();
+        if cost < best.0 || cost == best.0 && is_tied {
             best = (cost, night + 1);
         }
     }

@@ -18,6 +18,8 @@ pub struct Report<'a> {
     /// The datasets of which any failed run fails the report.
     pub gated: &'a [Dataset<'a>],
     pub nodes: Option<NodeResults<'a>>,
+    /// The newest run of all, if it has nothing to be compared with. Other sweeps' verdicts say nothing of it.
+    pub newest_without_verdict: Option<String>,
 }
 
 pub enum NodeResults<'a> {
@@ -57,7 +59,8 @@ impl<'a> Report<'a> {
     /// None where there is nothing to compare.
     pub fn verdict(&self) -> Option<Verdict> {
         let worst = self.comparisons.iter().map(Comparison::verdict).max()?;
-        Some(if self.unfinished().is_some() { worst.max(Verdict::Inconclusive) } else { worst })
+        let is_open = self.unfinished().is_some() || self.newest_without_verdict.is_some();
+        Some(if is_open { worst.max(Verdict::Inconclusive) } else { worst })
     }
 
     pub fn worst_first(&self) -> Vec<&Comparison<'_>> {

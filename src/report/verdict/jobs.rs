@@ -32,6 +32,20 @@ pub fn suspected_loss(comparison: &Comparison) -> Option<String> {
     Some(format!("A loss of {:.0}% is suspected, but {but}", range.change.abs()))
 }
 
+/// The same for a gain.
+pub fn suspected_gain(comparison: &Comparison) -> Option<String> {
+    let tests = comparison.tests.iter().filter(|test| test.jobs == Jobs::Separate);
+    // A loss over the threshold is never called unchanged.
+    let gains = tests.flat_map(|test| {
+        let unchanged = ranges(test).filter(|range| range.verdict == Verdict::Unchanged);
+        unchanged.map(|range| range.change.abs()).filter(|change| *change > test.threshold_percent)
+    });
+    Some(format!(
+        "A gain of {:.0}% is suspected, but the runs were separate jobs",
+        gains.reduce(f64::max)?
+    ))
+}
+
 pub fn caveat(comparison: &Comparison) -> Option<String> {
     let tests = &comparison.tests;
     if tests.iter().any(|test| test.jobs == Jobs::Accepted) {
@@ -40,10 +54,7 @@ pub fn caveat(comparison: &Comparison) -> Option<String> {
         );
     }
     if tests.iter().any(has_history) {
-        return Some(format!(
-            "Changes are from the good level, which {} is on, and intervals include the noise between runs",
-            comparison.baseline.name
-        ));
+        return Some("Changes are from the history's good level, and intervals include the noise between runs".to_owned());
     }
     tests.iter().any(|test| test.jobs == Jobs::Separate).then(|| {
         format!(

@@ -24,22 +24,25 @@ pub fn write(
     has_detail: bool,
 ) -> io::Result<()> {
     let mut page = Page { out, format };
-    let unfinished = report.unfinished();
-    match unfinished {
-        Some(progress) => page.heading(&words::unfinished(progress))?,
+    let caveat = report
+        .unfinished()
+        .map(words::unfinished)
+        .or_else(|| words::newest_without_verdict(report));
+    match &caveat {
+        Some(caveat) => page.heading(caveat)?,
         None if report.ranking().is_some() && report.history.is_none() => {}
         None if report.comparisons.is_empty() => page.heading(words::no_verdict(report))?,
         None => {}
     }
     for (at, comparison) in report.worst_first().into_iter().enumerate() {
-        if at > 0 || unfinished.is_some() {
+        if at > 0 || caveat.is_some() {
             page.gap()?;
         }
         write_comparison(&mut page, comparison, has_detail)?;
     }
     report.history.iter().try_for_each(|history| write_history(&mut page, history, has_detail))?;
     if let Some(ranking) = report.ranking() {
-        if unfinished.is_some() || !report.comparisons.is_empty() || report.history.is_some() {
+        if caveat.is_some() || !report.comparisons.is_empty() || report.history.is_some() {
             page.gap()?;
         }
         ranking::tables::write(&mut page, ranking, has_detail)?;

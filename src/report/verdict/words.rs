@@ -79,7 +79,10 @@ pub fn summary(comparison: &Comparison) -> Summary {
                 false => format!("Inconclusive{gains}{but}"),
             }
         }
-        Verdict::Improved | Verdict::Unchanged => format!("No regression{gains}"),
+        Verdict::Improved | Verdict::Unchanged => match jobs::suspected_gain(comparison) {
+            Some(suspected) => format!("No regression{gains}. {suspected}"),
+            None => format!("No regression{gains}"),
+        },
     };
     let by_launches = comparison.tests.iter().filter(|test| !jobs::has_history(test));
     let curves = by_launches.flat_map(|test| &test.curves);
@@ -143,11 +146,22 @@ pub fn unfinished(Progress { pending_steps, steps }: Progress) -> String {
     format!("Unfinished: {pending_steps} of {} still to run", text::count(steps, "step"))
 }
 
+/// The first line of a report that would pass, but for its newest run.
+pub fn newest_without_verdict(report: &Report) -> Option<String> {
+    let run = report.newest_without_verdict.as_ref()?;
+    let is_open = report.verdict() == Some(Verdict::Inconclusive);
+    is_open
+        .then(|| format!("Inconclusive: {run} has no earlier run of its sweep to be compared with"))
+}
+
 /// The answer in one line.
 pub fn headline(report: &Report) -> String {
     match (report.unfinished(), report.worst_first().first()) {
         (Some(progress), _) => unfinished(progress),
         (None, Some(worst)) => {
+            if let Some(open) = newest_without_verdict(report) {
+                return open;
+            }
             let Summary { answer, versus, .. } = summary(worst);
             format!("{answer}: {versus}")
         }
@@ -175,7 +189,8 @@ pub fn verdict_line(test: &TestResult, verdict: Verdict) -> String {
     let parts: Vec<_> =
         ranges.iter().take(shown).map(|range| change(curve.metric, range)).collect();
     let asides = [
-        (test.jobs.is_creep() && verdict == Verdict::Regressed).then(|| "creep".to_owned()),
+        (test.jobs.is_creep() && verdict == Verdict::Regressed)
+            .then(|| "creep, which may have begun earlier".to_owned()),
         Some(distinct_series(test, curve)).filter(|series| !series.is_empty()),
         peak(curve, ranges[0]),
         (ranges.len() > shown).then(|| text::count(ranges.len() - shown, "more range")),

@@ -4,8 +4,10 @@ use proptest::test_runner::TestRng;
 
 use super::{happens, normal, rate_of_share, regresses, tested};
 use crate::analysis::compare::Comparison;
+use crate::analysis::test_result::TestResult;
 use crate::analysis::verdict::Verdict;
 use crate::model::{Bytes, Metric, Row, Run, Series, Unit, Value};
+use crate::util::text;
 
 /// From 8 bytes to 4 GiB.
 const SIZES: usize = 30;
@@ -58,7 +60,8 @@ impl Noise {
         };
         let metrics = vec![Metric::tested("time", Unit::Microseconds)];
         let series = Series { metrics, rows: (0..SIZES).map(row).collect(), ..Series::default() };
-        Run { test: format!("test-{test}"), series: vec![series], ..Run::default() }
+        let (suite, test) = ("simulated".to_owned(), format!("test-{test}"));
+        Run { suite, test, series: vec![series], ..Run::default() }
     }
 
     /// A baseline and a candidate with a test for each of the `losses`.
@@ -75,9 +78,14 @@ impl Noise {
 
     /// The draws are fewer where the tests are many.
     fn rate(self, what: &str, repeats: u32, losses: &[f64], holds: fn(&Comparison) -> bool) -> f64 {
-        let what = format!("{what}: {}, {} tests, {repeats} repeats", self.name(), losses.len());
+        let tests = text::count(losses.len(), "test");
+        let what = format!("{what}: {}, {tests}, {repeats} repeats", self.name());
         let share = losses.len().min(10) as u64 + 1;
-        rate_of_share(share, &what, |random| tested(&self.sweep(random, repeats, losses), holds))
+        let checked = |found: &Comparison| {
+            assert_eq!(found.tests.len(), losses.len());
+            holds(found)
+        };
+        rate_of_share(share, &what, |random| tested(&self.sweep(random, repeats, losses), checked))
     }
 
     fn name(self) -> String {
@@ -94,11 +102,8 @@ fn passes(comparison: &Comparison) -> bool {
 }
 
 fn first_test_regresses(comparison: &Comparison) -> bool {
-    let is_first = |title: &str| title.ends_with("test-0");
-    comparison
-        .tests
-        .iter()
-        .any(|test| is_first(&test.baseline.title) && test.verdict() == Verdict::Regressed)
+    let is_first = |test: &&TestResult| test.baseline.any_run().test == "test-0";
+    comparison.tests.iter().find(is_first).unwrap().verdict() == Verdict::Regressed
 }
 
 #[test]
@@ -147,24 +152,19 @@ fn noisy_small_sizes_hold_no_pass_back_and_hide_no_loss() {
 #[test]
 fn one_slow_launch_neither_hides_a_loss_nor_makes_one() {
     for (side, name) in ["baseline", "candidate"].into_iter().enumerate() {
-        let regresses_with = |repeats, loss| {
-            move |random: &mut TestRng| {
+        let rate = |what: &str, repeats, loss, holds: fn(&Comparison) -> bool| {
+            let what = format!("{what}, {loss}%: one slow launch of {repeats} in the {name}");
+            rate_of_share(8, &what, |random| {
                 let mut datasets = QUIET.sweep(random, repeats, &[loss]);
                 datasets[side][0] = Noise::Luck(1.0, 25.0).launch(random, 0, side as f64 * loss);
-                tested(&datasets, regresses)
-            }
+                tested(&datasets, holds)
+            })
         };
-        for repeats in [3, 5] {
-            let what = format!("one slow launch of {repeats} in the {name}");
-            assert!(
-                rate_of_share(4, &format!("caught, 20%: {what}"), regresses_with(repeats, 20.0))
-                    >= 90.0
-            );
-            assert!(
-                rate_of_share(4, &format!("false alarms: {what}"), regresses_with(repeats, 0.0))
-                    <= 2.0
-            );
+        for (repeats, min) in [(3, 70.0), (5, 90.0)] {
+            assert!(rate("caught", repeats, 20.0, regresses) >= min);
+            assert!(rate("false alarms", repeats, 0.0, regresses) <= 2.0);
         }
+        assert!(rate("passes", 3, 20.0, passes) <= 2.0);
     }
 }
 

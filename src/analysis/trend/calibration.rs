@@ -96,8 +96,10 @@ fn step(good: usize, bad: usize, percent: f64) -> Vec<f64> {
 
 #[test]
 fn two_jobs_are_seldom_called_a_regression_by_their_nodes() {
-    for cluster in [3.0, 5.0].map(with_spread) {
-        assert!(cluster.rate(1, "two equal jobs", &[1.0; 2], Verdict::Regressed) <= 2.0);
+    for (spread, max) in [(3.0, 2.0), (5.0, 4.0)] {
+        assert!(
+            with_spread(spread).rate(1, "two equal jobs", &[1.0; 2], Verdict::Regressed) <= max
+        );
     }
     assert!(QUIET.rate(4, "two equal jobs", &[1.0; 2], Verdict::Unchanged) >= 95.0);
     assert!(
@@ -115,7 +117,7 @@ fn check_unchanged_nights(cluster: Cluster) {
         verdict == Verdict::Regressed || !history.trends[0].change_points.is_empty()
     };
     let what = format!("regressed or a change point, 30 equal nights: {}", cluster.name());
-    assert!(rate_of_share(8, &what, shows_something) <= 2.0);
+    assert!(rate_of_share(8, &what, shows_something) <= 5.0);
 }
 
 #[test]

@@ -29,6 +29,9 @@ pub fn starts(nights: &Nights, causes: &Causes, rules: Rules) -> BTreeSet<usize>
             _ => true,
         };
         let holds = |part: &Range<usize>| {
+            // A part in the middle has a second end to choose, and so many more tries.
+            let ends = if part.end < segment.end { segment.len() as f64 / 2.0 } else { 1.0 };
+            let rules = Rules { false_alarm: rules.false_alarm / ends, ..rules };
             let (inside, rest): (Vec<_>, Vec<_>) =
                 segment.clone().partition(|at| part.contains(at));
             nights.tracks.iter().flatten().any(|track| {

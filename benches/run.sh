@@ -15,7 +15,7 @@ cd "$work"
 # shellcheck source=benches/report.sh
 source "$project/benches/report.sh"
 
-# milliseconds RUNS COMMAND...: the median wall time.
+# milliseconds RUNS COMMAND...: the median wall time, or nothing if a run fails.
 milliseconds() {
     local run start
     for ((run = 0; run < $1; run++)); do
@@ -23,7 +23,7 @@ milliseconds() {
         start=${EPOCHREALTIME/./}
         "${@:2}" >/dev/null 2>stderr || { cat stderr >&2; return 1; }
         echo $((${EPOCHREALTIME/./} - start))
-    done | sort -n | awk '{ times[NR] = $1 } END { printf "%.1f", times[int((NR + 1) / 2)] / 1000 }'
+    done | sort -n | awk -v runs="$1" '{ times[NR] = $1 } END { if (NR == runs) printf "%.1f", times[int((NR + 1) / 2)] / 1000 }'
 }
 
 # The peak resident memory of the command itself, without that of the programs that it starts.
@@ -35,7 +35,7 @@ megabytes() {
         peak=$now
         sleep 0.01
     done
-    wait $! || (($? == 3))
+    wait $! || (($? != 2))
     echo $((peak * 1024 / 1000000))
 }
 
@@ -131,8 +131,8 @@ SWEEP
     awk -v mode=steps -f "$project/benches/nccl-logs.awk" <steps
 }
 
-# With one repeat, the verdict is inconclusive.
-report_year() { "$fabricbench" report runs -o out || (($? == 3)); }
+# The loss of night 300 still fails the last one.
+report_year() { "$fabricbench" report runs -o out || (($? == 1)); }
 
 bench_year() {
     local tests

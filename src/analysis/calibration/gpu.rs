@@ -166,6 +166,9 @@ fn twenty_percent_shows_through_spikes_and_shifted_launches() {
         rate("caught, 20% on the largest third: alltoall", with(1.2, largest_third, regresses))
             >= 70.0
     );
+    // Each launch has a level of its own, and no size is left to show it.
+    let everywhere = with(1.2, |_, _, _| true, regresses);
+    assert!(rate("caught, 20% at every size: alltoall", everywhere) >= 30.0);
     let hides = |found: &Comparison| {
         let largest = by_size(found).into_iter().rev().take(6);
         largest.filter(|(_, verdict)| *verdict == Verdict::Unchanged).count() >= 3

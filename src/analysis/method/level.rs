@@ -232,8 +232,10 @@ impl<'a> Level<'a> {
         let (estimate, limit) = (interval.estimate, self.rules.limit(1.0));
         let is_loss = estimate.change > limit && interval.low() > 0.0;
         let urn = self.evidence.urn(window, sample, estimate.change, f64::INFINITY);
-        let (level, luck) =
-            (proof.of_t_test(self.evidence, window), proof.of_bad_luck(self.evidence, window));
+        let (level, luck) = (
+            proof.of_t_test(self.evidence, window, Measure::Absolute),
+            proof.of_bad_luck(self.evidence, window),
+        );
         let is_too_few = |repeats: &u32| match is_loss {
             true => {
                 !estimate.would_show(estimate.change, level, *repeats)

@@ -19,8 +19,9 @@ const ORDERINGS: f64 = 250.0;
 const ORDERINGS_AMONG_SPIKES: f64 = 10_000.0;
 /// The shares of a curve's false alarms that go to single sizes, and to the whole curve.
 const SINGLES_SHARE: f64 = 0.2;
-const WHOLE_SHARE: f64 = 0.2;
+const WHOLE_SHARE: f64 = 0.35;
 /// Over a part of a curve, real noise passes a t-test about this many times as often as normal noise would.
+/// Against the neighbouring sizes, most of that cancels.
 const HEAVY_TAILS: f64 = 6.0;
 /// With fewer launches, a slow one can't be told from the rest, and only a wide gap is proof.
 const MIN_LAUNCHES: usize = 3;
@@ -53,7 +54,7 @@ pub struct Standard {
 
 impl Standard {
     /// Bonferroni's level for one t-test of the window.
-    pub fn of_t_test(self, evidence: Evidence, window: &Window) -> f64 {
+    pub fn of_t_test(self, evidence: Evidence, window: &Window, measure: Measure) -> f64 {
         let count = evidence.launches.sizes.len();
         let tries = |window: &Window| 1 + usize::from(windows::neighbours(window, count).is_some());
         let share = match window.len() {
@@ -69,7 +70,8 @@ impl Standard {
             }
         };
         let estimates = 1 + usize::from(evidence.launches.has_pairs());
-        let spare = if self.is_proof && window.len() < count { HEAVY_TAILS } else { 1.0 };
+        let has_heavy_tails = window.len() < count && measure == Measure::Absolute;
+        let spare = if self.is_proof && has_heavy_tails { HEAVY_TAILS } else { 1.0 };
         self.false_alarm * share / spare / (estimates * self.curves) as f64
     }
 
@@ -93,9 +95,10 @@ pub fn find(evidence: Evidence, singles: &[Sample], standard: Standard) -> Vec<M
     }
     finder.mark_large_gaps();
     for alike in windows::all(count).chunk_by(|a, b| a.len() == b.len()) {
-        let level = standard.of_t_test(evidence, &alike[0]);
+        let measures = [Measure::Absolute, Measure::AgainstNeighbours];
+        let levels = measures.map(|measure| standard.of_t_test(evidence, &alike[0], measure));
         for window in alike.iter().filter(|window| is_over[(*window).clone()].contains(&true)) {
-            finder.test(window, level);
+            finder.test(window, levels);
         }
     }
     finder.spread_marks();
@@ -155,14 +158,14 @@ impl Finder<'_> {
             || orderings(&self.singles[window.start]) >= ORDERINGS
     }
 
-    fn test(&mut self, window: &Window, level: f64) {
+    fn test(&mut self, window: &Window, levels: [f64; 2]) {
         let marked = self.marks[window.clone()].iter().filter(|mark| **mark != Mark::None).count();
         // Narrower windows may have explained it, and placed the change better.
         if 3 * marked > window.len() || !self.is_wide_enough(window) {
             return;
         }
         let sample = self.evidence.launches.over(window);
-        let Some(found) = self.t_test(window, &sample, level) else { return };
+        let Some(found) = self.t_test(window, &sample, levels) else { return };
         let luck = self.evidence.chance_of_bad_luck(window, &sample, found.change);
         if luck >= self.standard.of_bad_luck(self.evidence, window)
             || self.standard.is_proof && !self.can_prove(window, &sample, found.change)
@@ -192,10 +195,10 @@ impl Finder<'_> {
                 || !has_spikes())
     }
 
-    /// The window's change by itself or against its neighbours, if either shows at `level`.
-    fn t_test(&self, window: &Window, sample: &Sample, level: f64) -> Option<Estimate> {
+    /// The window's change by itself or against its neighbours, if either shows at its level.
+    fn t_test(&self, window: &Window, sample: &Sample, levels: [f64; 2]) -> Option<Estimate> {
         let absolute = self.evidence.estimate(window, sample, Measure::Absolute)?;
-        if self.shows(&absolute, level) {
+        if self.shows(&absolute, levels[0]) {
             return Some(absolute);
         }
         if !self.shows(&absolute, ABSOLUTE_MOVE_LEVEL) {
@@ -203,7 +206,7 @@ impl Finder<'_> {
         }
         let contrast = self.evidence.launches.against_neighbours(window, sample)?;
         let found = self.evidence.estimate(window, &contrast, Measure::AgainstNeighbours)?;
-        (absolute.change / found.change > 0.5 && self.shows(&found, level)).then_some(found)
+        (absolute.change / found.change > 0.5 && self.shows(&found, levels[1])).then_some(found)
     }
 
     /// The direction in which one size has changed by the ordinary standard of a single test.

@@ -16,7 +16,7 @@ use super::windows::{self, Window};
 /// With fewer tests at a window's sizes, it borrows from other sizes.
 const ENOUGH_TESTS: usize = 3;
 /// The sizes of a launch move together, so all of them tell only as much of its noise as this many tests.
-const WORTH_OF_OTHER_SIZES: f64 = 1.5;
+const WORTH_OF_OTHER_SIZES: f64 = 3.0;
 /// Launches are slow at some sizes and not at others, so their delays are borrowed from only so many powers of two away.
 const NEAR_OCTAVES: u32 = 4;
 

@@ -12,6 +12,8 @@ use crate::analysis::statistics::{TAIL, median};
 
 /// A window with fewer sizes can be moved by two spikes.
 const NARROW: usize = 5;
+/// The same with the fewest launches that prove anything, which can all have their spikes at most sizes of five.
+const NARROW_FOR_FEW: usize = 8;
 /// A change at one size of a curve is proved where chance would so order the launches only once
 /// in this many times, as with five of each. Some sizes flip between two speeds, which fools a t-test.
 const ORDERINGS: f64 = 250.0;
@@ -188,9 +190,10 @@ impl Finder<'_> {
     fn can_prove(&self, window: &Window, sample: &Sample, change: f64) -> bool {
         let has_spikes =
             || window.clone().any(|at| self.evidence.has_slow_launches(&(at..at + 1), change));
+        let narrow = if sample.counts().contains(&MIN_LAUNCHES) { NARROW_FOR_FEW } else { NARROW };
         sample.counts().iter().all(|count| *count >= MIN_LAUNCHES)
             && sample.fast.iter().all(|group| group.count > 1)
-            && (window.len() >= NARROW.min(self.marks.len())
+            && (window.len() >= narrow.min(self.marks.len())
                 || orderings(sample) >= ORDERINGS_AMONG_SPIKES
                 || !has_spikes())
     }

@@ -96,7 +96,7 @@ pub fn summary(comparison: &Comparison) -> Summary {
             _ => "Where there is one run of each, noise was not measured",
         };
         format!(
-            "{why}: only large changes are flagged ({LARGE_PERCENT}% in time, at three sizes in a row)"
+            "{why}: only large changes are flagged ({LARGE_PERCENT}% in time, at three sizes in a row), and one slow launch can make such a change"
         )
     });
     let caveat = caveat.or_else(|| jobs::caveat(comparison));

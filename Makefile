@@ -71,7 +71,7 @@ soak:
 	$(CARGO) build --locked
 	tests/soak/run.sh target/debug/fabricbench $(SEED)
 
-# The figures of docs/verdicts.md.
+# The figures of docs/verdicts.md, history.md and causes.md.
 error-rates:
 	DRAWS=$${DRAWS:-2000} $(CARGO) test --release --locked --lib calibration -- --nocapture --test-threads 1
 

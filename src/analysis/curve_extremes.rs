@@ -1,4 +1,4 @@
-//! The lowest and the highest median in any range of a curve's sizes, found without visiting each size.
+//! The lowest and the highest median and launch in any range of a curve's sizes, found without visiting each size.
 
 use std::ops::Range;
 
@@ -10,8 +10,8 @@ const BLOCK: usize = 64;
 pub struct CurveExtremes {
     /// A launch with a slow spell counts at the speed of that.
     pub spreads: Vec<Spread>,
-    /// For each block, the places of its lowest and its highest median.
-    blocks: Vec<[usize; 2]>,
+    /// For each block, the places of its lowest and its highest median and launch.
+    blocks: Vec<[usize; 4]>,
     /// The places of the sizes that some launch lacks, rising.
     gaps: Vec<usize>,
 }
@@ -22,17 +22,24 @@ impl CurveExtremes {
         let sustained =
             |at| Spread::of(curve.launches.iter().map(move |launch| launch.sustained(at)));
         let spreads = Vec::from_iter(places.clone().map(sustained));
-        let by_median = |a: &usize, b: &usize| spreads[*a].median.total_cmp(&spreads[*b].median);
         let block = |start: usize| {
-            let block = start..spreads.len().min(start + BLOCK);
-            [block.clone().min_by(by_median), block.max_by(by_median)].map(|at| at.unwrap_or(start))
+            let lowest = |key: fn(Spread) -> f64| {
+                let block = start..spreads.len().min(start + BLOCK);
+                block.min_by(|a, b| key(spreads[*a]).total_cmp(&key(spreads[*b]))).unwrap_or(start)
+            };
+            [
+                lowest(|at| at.median),
+                lowest(|at| -at.median),
+                lowest(|at| at.min),
+                lowest(|at| -at.max),
+            ]
         };
         let has_gap = |at: &usize| curve.launches.iter().any(|launch| launch.values[*at].is_nan());
         let blocks = places.clone().step_by(BLOCK).map(block).collect();
         Self { blocks, gaps: places.filter(has_gap).collect(), spreads }
     }
 
-    /// Places in the range, among which are those of its lowest and its highest median.
+    /// Places in the range, among which are those of its extremes.
     pub fn contenders(&self, places: Range<usize>) -> impl Iterator<Item = usize> {
         let head_end = places.start.next_multiple_of(BLOCK).min(places.end);
         let tail_start = (places.end / BLOCK * BLOCK).max(head_end);

@@ -122,32 +122,43 @@ impl Limit {
 
     /// Every series must meet the limit: at each of its sizes, or, if it names none, at its best.
     fn reading<'a>(&self, case: &'a Case, known: &mut KnownExtremes) -> Option<LimitReading<'a>> {
-        let by_headroom =
-            |a: f64, b: f64| self.bound.headroom(a).total_cmp(&self.bound.headroom(b));
+        // A median that misses it comes first, then a launch that does, and then the closest median.
+        let urgency = |median: f64, worst: f64| match [median, worst]
+            .map(|value| self.bound.headroom(value))
+        {
+            [median, _] if median < 1.0 => median - 2.0,
+            [_, worst] if worst < 1.0 => worst,
+            [median, _] => median,
+        };
         let of_curve = |curve: &'a Curve| {
             let extremes = known.entry(curve).or_insert_with(|| CurveExtremes::of(curve));
             let places = self.places(curve);
-            let by_median = |a: &usize, b: &usize| {
-                by_headroom(extremes.spreads[*a].median, extremes.spreads[*b].median)
+            let figures = |at: usize| {
+                let Spread { median, min, max } = extremes.spreads[at];
+                (at, median, if matches!(self.bound, Bound::Minimum(_)) { min } else { max })
             };
-            let contenders = extremes.contenders(places.clone());
-            let at = match self.sizes {
-                Some(_) => contenders.min_by(by_median),
-                None => contenders.max_by(by_median),
+            let contenders = extremes.contenders(places.clone()).map(figures);
+            let (at, median, worst) = match self.sizes {
+                Some(_) => {
+                    contenders.min_by(|a, b| urgency(a.1, a.2).total_cmp(&urgency(b.1, b.2)))
+                }
+                None => contenders
+                    .max_by(|a, b| self.bound.headroom(a.1).total_cmp(&self.bound.headroom(b.1))),
             }?;
-            let Spread { median, min, max } = extremes.spreads[at];
             Some(LimitReading {
                 series: &curve.series,
                 metric: &curve.metric,
                 size: curve.sizes[at],
                 median,
-                worst: if matches!(self.bound, Bound::Minimum(_)) { min } else { max },
+                worst,
                 spell: curve.launches.iter().find_map(|launch| launch.spell(at)),
                 largest: curve.sizes[curve.sizes.len() - 1],
                 is_in_every_launch: self.sizes.is_none() || extremes.is_in_every_launch(&places),
             })
         };
-        self.curves(case).filter_map(of_curve).min_by(|a, b| by_headroom(a.median, b.median))
+        self.curves(case)
+            .filter_map(of_curve)
+            .min_by(|a, b| urgency(a.median, a.worst).total_cmp(&urgency(b.median, b.worst)))
     }
 
     /// Those of the curve's sizes that the limit is about.

@@ -1,19 +1,20 @@
 //! What is found of a test apart from its curves' ranges: failures, odd launches and missing parts.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::case::Case;
 use super::curve::{Curve, LaunchValues};
 use super::method::SlowLaunches;
-use super::ranges::LARGE_PERCENT;
-use super::spells::Spell;
-use super::statistics::p_value_of_failures;
+use super::statistics::{median, p_value_of_failures};
 use super::verdict::Verdict;
 use crate::model::{Bytes, FindingKind, Run};
 use crate::util::text;
 
 /// Some launches of the candidate went wrong: below this p-value, that is a regression.
 pub const FAILURES_LEVEL: f64 = 0.05;
+
+/// Below this p-value, more launches with slow spells hold a pass back.
+const MORE_SPELLS_LEVEL: f64 = 0.25;
 
 /// A value of less than five units of its last digit can print as zero by noise alone.
 const MAY_ROUND_TO_ZERO: f64 = 0.2;
@@ -117,36 +118,46 @@ pub fn slow_launches(slow: &SlowLaunches, example: &Curve) -> Remark {
     (slow.verdict, remark)
 }
 
-/// Looping logs of the candidate that lose more time in slow spells than those of the baseline.
+/// Looping logs of the candidate that have more slow spells than those of the baseline, or worse ones.
 pub fn slow_spells(baseline: &Curve, candidate: &Curve, threshold_percent: f64) -> Option<Remark> {
-    let worst = |launch: &LaunchValues| {
-        let spells = launch.spells.iter().filter(|spell| 100.0 * spell.delay > threshold_percent);
-        spells.copied().max_by(|a, b| a.lost_time().total_cmp(&b.lost_time()))
+    let spells = candidate.launches.iter().flat_map(|launch| &launch.spells);
+    let places = BTreeSet::from_iter(spells.map(|spell| spell.place));
+    let at_size = |at: usize| {
+        let places = [baseline.position(candidate.sizes[at])?, at];
+        spells_at([baseline, candidate], places, threshold_percent / 100.0)
     };
-    let usual = Vec::from_iter(baseline.launches.iter().filter_map(worst).map(Spell::lost_time));
-    let max =
-        usual.iter().copied().reduce(f64::max).map_or(0.0, |max| max + threshold_percent / 100.0);
-    let with_spell = candidate.launches.iter().filter_map(|launch| Some((worst(launch)?, launch)));
-    let slow = Vec::from_iter(with_spell.filter(|(spell, _)| spell.lost_time() > max));
-    let ((spell, first), all) = (slow.first()?, candidate.launches.len());
-    let is_large = |spell: &Spell| {
-        100.0 * spell.delay > LARGE_PERCENT && 100.0 * spell.lost_time() > threshold_percent
-    };
-    let verdict = match usual.is_empty()
-        && slow.len() == all
-        && slow.iter().all(|(spell, _)| is_large(spell))
-    {
-        true => Verdict::Regressed,
-        false => by_fisher_test((usual.len(), baseline.launches.len()), (slow.len(), all)),
+    places.into_iter().filter_map(at_size).max()
+}
+
+/// `places` are those of one size in the two curves, and `threshold` is a share.
+fn spells_at(curves: [&Curve; 2], places: [usize; 2], threshold: f64) -> Option<Remark> {
+    let [usual, slow] = [0, 1].map(|side| {
+        let launches = curves[side].launches.iter();
+        let spells =
+            launches.filter_map(|launch| Some((launch.spell(places[side])?, &launch.source)));
+        Vec::from_iter(spells.filter(|(spell, _)| spell.delay > threshold))
+    });
+    let (before, now) =
+        ((usual.len(), curves[0].launches.len()), (slow.len(), curves[1].launches.len()));
+    let (worst, source) = slow.iter().max_by(|a, b| a.0.lost_time().total_cmp(&b.0.lost_time()))?;
+    let is_worse = usual.iter().all(|(spell, _)| worst.lost_time() > spell.lost_time() + threshold);
+    if !is_worse && p_value_of_failures(before, now) > MORE_SPELLS_LEVEL {
+        return None;
+    }
+    let is_everywhere =
+        before.0 == 0 && now.0 == now.1 && slow.iter().all(|(spell, _)| spell.is_large());
+    let verdict = match median(slow.iter().map(|(spell, _)| spell.lost_time())) > threshold {
+        true if is_everywhere => Verdict::Regressed,
+        true => by_fisher_test(before, now),
+        false => Verdict::Inconclusive,
     };
     let remark = format!(
-        "{} of {} had a slow spell, such as {}, where {} of {} cycles took {:.0}% longer",
-        slow.len(),
-        text::count(all, "run"),
-        first.source,
-        spell.slow_cycles,
-        spell.cycles,
-        100.0 * spell.delay
+        "{} of {} had a slow spell, such as {source}, where {} of {} cycles took {:.0}% longer",
+        now.0,
+        text::count(now.1, "run"),
+        worst.slow_cycles,
+        worst.cycles,
+        100.0 * worst.delay
     );
     Some((verdict, remark))
 }

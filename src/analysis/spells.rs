@@ -1,7 +1,7 @@
 //! Slow spells within a log that loops over its sizes, which the median of its cycles would hide.
 
-use super::ranges::IN_A_ROW;
-use super::statistics::{lower_quartile, median};
+use super::ranges::{IN_A_ROW, LARGE_PERCENT};
+use super::statistics::lower_quartile;
 
 /// A spell takes up one cycle in this many, or else one in `UNBROKEN` without a break.
 const SCATTERED: usize = 10;
@@ -9,6 +9,8 @@ const UNBROKEN: usize = 100;
 /// The fewest cycles of either kind. One slow cycle is a spike, or the warm-up.
 const MIN_SCATTERED: usize = 2;
 const MIN_UNBROKEN: usize = 3;
+/// Spikes at a single size seldom take up one cycle in this many.
+const BEYOND_SPIKES: usize = 4;
 /// A slow cycle is behind the median by this much in the logarithm of its cost.
 const MIN_DELAY: f64 = 0.05;
 /// It is also behind by this many times the median's distance from the lower quartile: four
@@ -20,7 +22,7 @@ const QUARTILES: f64 = 6.0;
 pub struct Spell {
     /// Among the curve's sizes.
     pub place: usize,
-    /// The median of its slow cycles, and how much longer those take than the others, as a share.
+    /// The value at the mean time of its slow cycles, and how much longer those take than the others, as a share.
     pub value: f64,
     pub delay: f64,
     pub slow_cycles: usize,
@@ -40,7 +42,8 @@ impl Spell {
         let is_spell = slow_cycles >= MIN_SCATTERED.max(cycles.div_ceil(SCATTERED))
             || runs.max() >= Some(MIN_UNBROKEN.max(cycles.div_ceil(UNBROKEN)));
         is_spell.then(|| {
-            let slow = median(costs.iter().copied().filter(|cost| *cost > max));
+            let times = costs.iter().filter(|cost| **cost > max).map(|cost| cost.exp());
+            let slow = (times.sum::<f64>() / slow_cycles as f64).ln();
             Self {
                 place,
                 value: (sign * slow).exp(),
@@ -49,6 +52,10 @@ impl Spell {
                 cycles,
             }
         })
+    }
+
+    pub(super) fn is_large(self) -> bool {
+        100.0 * self.delay > LARGE_PERCENT
     }
 
     /// How much longer its launch takes for it, as a share.
@@ -60,7 +67,13 @@ impl Spell {
 /// Leaves out those of a launch's spells that are spikes at a size or two of its `count`.
 pub(super) fn without_spikes(spells: &[Spell], count: usize) -> Vec<Spell> {
     let in_a_row = spells.chunk_by(|a, b| a.place + 1 == b.place);
-    in_a_row.filter(|row| row.len() >= IN_A_ROW.min(count)).flatten().copied().collect()
+    let is_beyond_spikes = |spell: &Spell| {
+        spell.is_large()
+            && spell.slow_cycles >= MIN_UNBROKEN.max(spell.cycles.div_ceil(BEYOND_SPIKES))
+    };
+    let stands =
+        |row: &&[Spell]| row.len() >= IN_A_ROW.min(count) || row.iter().any(is_beyond_spikes);
+    in_a_row.filter(stands).flatten().copied().collect()
 }
 
 #[cfg(test)]
@@ -81,6 +94,12 @@ mod tests {
         assert_eq!(found(4, |at| at > 2), None);
         assert_eq!(found(100, |at| at % 20 == 0), None);
         assert_eq!(found(1000, |at| (500..509).contains(&at)), None);
+    }
+
+    #[test]
+    fn mildly_slow_cycles_hide_no_severe_ones() {
+        let times = [[100.0; 55].as_slice(), &[106.0; 25], &[1000.0; 20]].concat();
+        assert_eq!(Spell::find(0, &times, false).unwrap().value.round(), 503.0);
     }
 
     #[test]

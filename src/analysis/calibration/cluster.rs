@@ -169,6 +169,17 @@ fn one_slow_launch_neither_hides_a_loss_nor_makes_one() {
 }
 
 #[test]
+fn one_lucky_launch_hides_no_loss() {
+    let noise = Noise::Normal(2.0);
+    let is_hidden = |random: &mut TestRng| {
+        let mut datasets = noise.sweep(random, 5, &[10.0]);
+        datasets[1][0] = noise.launch(random, 0, -10.0);
+        tested(&datasets, passes)
+    };
+    assert!(rate_of_share(4, "passes, 10% in all launches but a lucky one", is_hidden) <= 2.0);
+}
+
+#[test]
 fn more_slow_launches_are_a_regression() {
     let caught = |random: &mut TestRng| {
         let launches = |noise: Noise| Vec::from_iter((0..20).map(|_| noise.launch(random, 0, 0.0)));

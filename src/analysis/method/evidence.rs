@@ -10,7 +10,7 @@ use super::urn::Urn;
 use super::windows::Window;
 
 /// A slow launch resembles a change if its delay is within this factor of the change.
-const RESEMBLANCE: f64 = 1.4;
+pub const RESEMBLANCE: f64 = 1.4;
 
 #[derive(Clone, Copy)]
 pub struct Evidence<'a> {

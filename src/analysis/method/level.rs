@@ -1,10 +1,10 @@
 //! The first question: has the level of the fast launches changed? One curve is split into ranges of sizes,
 //! each with its verdict.
 
-use super::evidence::{Evidence, Interval};
+use super::evidence::{Evidence, Interval, RESEMBLANCE};
 use super::marks::{self, Mark, Standard, is_large};
 use super::peers::Measure;
-use super::sample::Sample;
+use super::sample::{CLEARLY_SLOW, Sample};
 use super::windows::{self, Window, segments};
 use crate::analysis::ranges::{Basis, MAX_ADVISED_REPEATS, RangeResult, Rules};
 use crate::analysis::statistics::TAIL;
@@ -65,7 +65,7 @@ impl<'a> Level<'a> {
         let state = |at: usize| {
             if ranges.iter().any(|range| range.places.contains(&at)) {
                 State::Changed
-            } else if suspicions[at] == Mark::Worse || self.is_usually_a_spike(at) {
+            } else if suspicions[at] == Mark::Worse || self.is_mostly_slow(at) {
                 State::Suspect
             } else if slow.as_ref().is_some_and(|slow| slow.places.contains(&at)) {
                 State::HasSlowLaunches
@@ -88,17 +88,19 @@ impl<'a> Level<'a> {
         ranges
     }
 
-    /// Whether most of the candidate's launches are far slower at just this size, which no band would show.
-    fn is_usually_a_spike(&self, at: usize) -> bool {
-        let is_large_loss = |sample: &Sample| {
-            sample.median_change() > 0.0 && is_large(self.evidence, sample.median_change())
+    /// Whether most of the candidate's launches are far slower at this size, or clearly slower at it and
+    /// a neighbour. A few fast launches then rule nothing out, nor does a band.
+    fn is_mostly_slow(&self, at: usize) -> bool {
+        let is_clear = |at: usize| {
+            self.singles.get(at).is_some_and(|single| {
+                single.median_change() > self.rules.limit(1.0).max(CLEARLY_SLOW * single.tolerance)
+            })
         };
-        is_large_loss(&self.singles[at])
-            && self
-                .evidence
-                .launches
-                .against_neighbours(&(at..at + 1), &self.singles[at])
-                .is_some_and(|contrast| is_large_loss(&contrast))
+        let change = self.singles[at].median_change();
+        let is_slow = change > 0.0 && is_large(self.evidence, change)
+            || is_clear(at) && (is_clear(at + 1) || at.checked_sub(1).is_some_and(is_clear));
+        // Where the baseline has such launches too, their share is the other question.
+        is_slow && self.singles[at].delays(0).all(|delay| delay < change / RESEMBLANCE)
     }
 
     /// Marked sizes as a range, unless, taken by themselves, they don't bear the mark out.
@@ -141,6 +143,10 @@ impl<'a> Level<'a> {
 
     fn over_bands(&self, bands: &[Window]) -> Option<Interval> {
         let (sample, whole) = (self.evidence.launches.over_bands(bands), span(bands));
+        // The candidate's only fast launch may be a lucky one.
+        if sample.fast[1].count == 1 && sample.median_change() > self.rules.limit(1.0) {
+            return None;
+        }
         self.evidence.interval(&whole, &sample, Measure::Absolute)
     }
 

@@ -169,9 +169,13 @@ impl Finder<'_> {
         let sample = self.evidence.launches.over(window);
         let Some(found) = self.t_test(window, &sample, levels) else { return };
         let luck = self.evidence.chance_of_bad_luck(window, &sample, found.change);
-        if luck >= self.standard.of_bad_luck(self.evidence, window)
-            || self.standard.is_proof && !self.can_prove(window, &sample, found.change)
-        {
+        let is_luck = luck >= self.standard.of_bad_luck(self.evidence, window);
+        let holds = match self.standard.is_proof {
+            true => !is_luck && self.can_prove(window, &sample, found.change),
+            // Two launches can always be bad luck, and that is no reason to pass them.
+            false => !is_luck || sample.counts()[1] < MIN_LAUNCHES,
+        };
+        if !holds {
             return;
         }
         let is_part = |at: &usize| {

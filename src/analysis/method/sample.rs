@@ -4,6 +4,8 @@ use crate::analysis::statistics::{extremes, median};
 
 /// One launch in this many may be faster than the fast ones, by luck.
 const LUCKY: usize = 6;
+/// A launch counts as slow if it is this many times as far behind as a fast one can be.
+pub const CLEARLY_SLOW: f64 = 2.0;
 
 /// The first of each pair is the baseline's. A launch that lacks the sizes has NaN.
 pub struct Sample {

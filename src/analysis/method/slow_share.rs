@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
+use super::evidence::RESEMBLANCE;
 use super::launches::Launches;
 use super::peers::SlowCount;
+use super::sample::CLEARLY_SLOW;
 use super::urn::Urn;
 use super::windows::{self, Window};
 use crate::analysis::ranges::MAX_ADVISED_REPEATS;
@@ -23,8 +25,6 @@ const POOLED_LEVEL: f64 = 0.001;
 const DOUBT_LEVEL: f64 = 0.03;
 /// Many launches can prove a rise in the share that is too small to matter.
 const MIN_RISE: f64 = 0.1;
-/// A launch counts as slow if it is this many times as far behind as a fast one can be.
-const CLEARLY_SLOW: f64 = 2.0;
 /// One slow launch is no sign of anything.
 const MIN_SLOW: usize = 2;
 
@@ -71,37 +71,38 @@ pub fn test(tests: &[Vec<Launches>], interim_checks: usize) -> Vec<Option<SlowLa
     let level = if pooled[0].0 == 0 { LEVEL } else { NOISY_LEVEL };
     let level = share_among(level, sets.map(|set| lowest_p_value(set.tallies)).collect());
     let is_pooled_rise = has_risen(pooled) && p_value(pooled) < POOLED_LEVEL / checks;
-    let of_test = |test: &TestSets| {
-        let with_candidate = test.sets.iter().filter(|set| set.example.is_some());
-        let worst =
-            with_candidate.min_by(|a, b| p_value(a.tallies).total_cmp(&p_value(b.tallies)))?;
-        let ([before, now], p_value) = (worst.tallies, p_value(worst.tallies));
-        let is_proved = has_risen(worst.tallies) && p_value < level / checks;
-        let is_part_of_rise = !is_proved && is_pooled_rise && has_risen(worst.tallies);
+    let with_slow =
+        all.iter().filter(|test| test.tallies.iter().any(|(slow, _)| *slow > 0)).count();
+    let verdict = |tallies @ [before, now]: [(usize, usize); 2]| {
+        if !has_risen(tallies) {
+            return None;
+        }
+        if is_pooled_rise || p_value(tallies) < level / checks {
+            return Some(Verdict::Regressed);
+        }
         let is_unusual = || {
-            Urn::new(count(before), count(pooled[0])).at_least(now.0, now.1)
-                < DOUBT_LEVEL / all.len() as f64
+            let chance = Urn::new(count(before), count(pooled[0])).at_least(now.0, now.1);
+            p_value(tallies) < LEVEL || chance < DOUBT_LEVEL / with_slow as f64
         };
         // One slow launch of two leaves it open which is the usual kind.
-        let is_doubtful = || {
-            if now.0 < MIN_SLOW {
-                now.1 <= 2
-            } else {
-                now.1 <= 2 || p_value < LEVEL || is_unusual()
-            }
-        };
-        let verdict = if is_proved || is_part_of_rise {
-            Verdict::Regressed
-        } else if has_risen(worst.tallies) && is_doubtful() {
-            Verdict::Inconclusive
-        } else {
-            return None;
-        };
+        (now.1 <= 2 || now.0 >= MIN_SLOW && is_unusual()).then_some(Verdict::Inconclusive)
+    };
+    let of_test = |test: &TestSets| {
+        let found = test
+            .sets
+            .iter()
+            .filter_map(|set| Some((verdict(set.tallies)?, p_value(set.tallies), set)));
+        let found = Vec::from_iter(found);
+        let &(verdict, p_value, worst) = found.iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
+        let mut places = BTreeMap::new();
+        for (curve, window) in found.iter().flat_map(|(.., set)| &set.places) {
+            widen(&mut places, *curve, window);
+        }
         Some(SlowLaunches {
             verdict,
-            places: worst.places.clone(),
+            places,
             tallies: worst.tallies,
-            in_all_tests: is_part_of_rise.then_some(pooled),
+            in_all_tests: (is_pooled_rise && p_value >= level / checks).then_some(pooled),
             example: worst.example?,
             delay_percent: 100.0 * worst.delay.exp_m1(),
             repeats_needed: repeats_needed(worst.tallies, level / checks),
@@ -110,42 +111,49 @@ pub fn test(tests: &[Vec<Launches>], interim_checks: usize) -> Vec<Option<SlowLa
     all.iter().map(of_test).collect()
 }
 
+fn widen(places: &mut BTreeMap<usize, Window>, curve: usize, window: &Window) {
+    let known = places.entry(curve).or_insert(window.clone());
+    *known = known.start.min(window.start)..known.end.max(window.end);
+}
+
 impl TestSets {
     fn of(curves: &[Launches]) -> Self {
-        let (mut sets, mut is_ever_slow) = (IndexMap::new(), [Vec::new(), Vec::new()]);
+        let mut sets = IndexMap::new();
         for (curve, launches) in curves.iter().enumerate() {
-            for window in windows::sliding_bands(launches.sizes.len()) {
+            for window in windows::for_slow_launches(launches.sizes.len()) {
                 let sample = launches.over(&window);
                 // Against the slower level, so that a gain in only some launches is no loss.
                 let level = sample.fast[0].mean.max(sample.fast[1].mean);
-                let slowest =
-                    level + (CLEARLY_SLOW * sample.tolerance).max(launches.rules.limit(1.0));
-                let is_slow = sample
-                    .launches
-                    .each_ref()
-                    .map(|side| Vec::from_iter(side.iter().map(|cost| *cost > slowest)));
-                for (ever, now) in is_ever_slow.iter_mut().zip(&is_slow) {
-                    ever.resize(ever.len().max(now.len()), false);
-                    ever.iter_mut().zip(now).for_each(|(ever, now)| *ever |= now);
+                let delays =
+                    sample.launches.each_ref().map(|side| side.iter().map(|cost| cost - level));
+                let delay_over = |min: f64| median(delays[1].clone().filter(|delay| *delay > min));
+                let min = (CLEARLY_SLOW * sample.tolerance).max(launches.rules.limit(1.0));
+                // A slightly slow launch of the baseline is no excuse for far slower ones.
+                for min in [min, min.max(delay_over(min) / RESEMBLANCE)] {
+                    let is_slow =
+                        delays.clone().map(|side| Vec::from_iter(side.map(|delay| delay > min)));
+                    let set = SlowSet {
+                        tallies: [0, 1]
+                            .map(|side| (tally(&is_slow[side]).0, sample.counts()[side])),
+                        example: is_slow[1]
+                            .iter()
+                            .position(|is_slow| *is_slow)
+                            .map(|at| (curve, at)),
+                        delay: f64::NAN,
+                        places: BTreeMap::new(),
+                    };
+                    let known = sets.entry(is_slow).or_insert(set);
+                    known.delay = known.delay.max(delay_over(min));
+                    widen(&mut known.places, curve, &window);
                 }
-                let counts = sample.counts();
-                let delays = sample.launches[1].iter().filter(|cost| **cost > slowest);
-                let delay = median(delays.map(|cost| cost - level));
-                let set = SlowSet {
-                    tallies: [0, 1].map(|side| (tally(&is_slow[side]).0, counts[side])),
-                    example: is_slow[1].iter().position(|is_slow| *is_slow).map(|at| (curve, at)),
-                    delay,
-                    places: BTreeMap::new(),
-                };
-                let known = sets.entry(is_slow).or_insert(set);
-                known.delay = known.delay.max(delay);
-                known.places.entry(curve).or_insert(window.clone()).end = window.end;
             }
         }
-        Self {
-            sets: sets.into_values().collect(),
-            tallies: is_ever_slow.each_ref().map(|side| tally(side)),
-        }
+        let tallies = [0, 1].map(|side| {
+            let count = sets.keys().map(|is_slow| is_slow[side].len()).max().unwrap_or(0);
+            let is_ever_slow = |at| sets.keys().any(|is_slow| is_slow[side].get(at) == Some(&true));
+            tally(&Vec::from_iter((0..count).map(is_ever_slow)))
+        });
+        Self { sets: sets.into_values().collect(), tallies }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::analysis::ranges::IN_A_ROW;
+
 /// Up to that of the whole curve.
 const WIDTHS: [usize; 7] = [1, 3, 5, 8, 13, 21, 34];
 /// A curve with more sizes than this gets wider windows, and not more of them.
@@ -30,9 +32,10 @@ fn sliding(width: usize, count: usize) -> impl Iterator<Item = Window> {
     (0..last).step_by(stride).chain([last]).map(move |start| start..start + width)
 }
 
-/// Sliding windows as wide as a band.
-pub fn sliding_bands(count: usize) -> impl Iterator<Item = Window> {
-    sliding((BAND * scale(count)).min(count), count)
+/// Sliding windows as wide as a band, and the largest sizes, where bandwidth counts the most.
+pub fn for_slow_launches(count: usize) -> impl Iterator<Item = Window> {
+    let largest = count.saturating_sub(IN_A_ROW * scale(count))..count;
+    sliding((BAND * scale(count)).min(count), count).chain([largest])
 }
 
 /// A part of a curve of `count` sizes, cut into bands.

@@ -19,7 +19,7 @@ const SUSPECT_LEVEL: f64 = 0.05;
 /// A segment is split where its two parts differ most, or around the part that differs most from
 /// the rest. If the difference is confirmed, the parts are searched in turn.
 pub fn starts(nights: &Nights, causes: &Causes, rules: Rules) -> BTreeSet<usize> {
-    let (mut starts, mut open) = (BTreeSet::new(), Vec::from([0..nights.count()]));
+    let (mut starts, mut open) = (BTreeSet::new(), between(&BTreeSet::new(), 0..nights.count()));
     while let Some(segment) = open.pop() {
         let scores = Scores::of(nights, segment.clone(), rules);
         let is_allowed = |part: &Range<usize>, shift: Shift| match (part.start, part.len()) {

@@ -19,6 +19,8 @@ const ENOUGH_TESTS: usize = 3;
 const WORTH_OF_OTHER_SIZES: f64 = 3.0;
 /// Launches are slow at some sizes and not at others, so their delays are borrowed from only so many powers of two away.
 const NEAR_OCTAVES: u32 = 4;
+/// So many tests tell enough of the noise against the neighbouring sizes, which is slow to find.
+const MAX_CONTRASTED_TESTS: usize = 200;
 
 /// Which sample of a window is meant.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,7 +73,9 @@ pub struct SlowCount {
 impl Peers {
     /// From the curves of each test.
     pub fn of(tests: &[Vec<Launches>]) -> Self {
-        let observed = tests.par_iter().map(|curves| observe(curves));
+        let stride = tests.len().div_ceil(MAX_CONTRASTED_TESTS);
+        let observed =
+            tests.par_iter().enumerate().map(|(at, curves)| observe(curves, at % stride == 0));
         let width = |(key, mut places): (_, Places)| {
             places.values_mut().for_each(|place| place.delays.sort_by(f64::total_cmp));
             let mut all = LogVariances::default();
@@ -132,12 +136,13 @@ fn octave(launches: &Launches, window: &Window) -> u32 {
 
 type Observations = BTreeMap<(Measure, usize), Places>;
 
-fn observe(curves: &[Launches]) -> Observations {
+fn observe(curves: &[Launches], with_contrasts: bool) -> Observations {
     let mut all = Observations::new();
     for launches in curves {
         for window in windows::all(launches.sizes.len()) {
             let own = launches.over(&window);
-            let contrast = launches.against_neighbours(&window, &own);
+            let contrast =
+                with_contrasts.then(|| launches.against_neighbours(&window, &own)).flatten();
             let samples = [(Measure::Absolute, Some(own)), (Measure::AgainstNeighbours, contrast)];
             for (measure, sample) in samples {
                 let Some(sample) = sample else { continue };

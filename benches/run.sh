@@ -35,7 +35,7 @@ megabytes() {
         peak=$now
         sleep 0.01
     done
-    wait $! || (($? != 2))
+    wait $! || (($? == 1 || $? == 3))
     echo $((peak * 1024 / 1000000))
 }
 

@@ -93,7 +93,7 @@ impl Symptom {
             return (TrialOutcome::Inconclusive, None);
         };
         let reading = match estimate.change {
-            change if change > self.rules.limit(1.0) && estimate.p_value() < LEVEL => {
+            change if self.rules.is_loss(change) && estimate.p_value() < LEVEL => {
                 TrialOutcome::Regressed
             }
             // Far less than the whole regression is none of it, even if noise could hide a small one.

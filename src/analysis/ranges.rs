@@ -86,6 +86,10 @@ impl Rules {
         (self.threshold_percent.copysign(self.percent(change)) / 100.0).ln_1p().abs()
     }
 
+    pub fn is_loss(self, change: f64) -> bool {
+        change > self.limit(1.0)
+    }
+
     pub fn exceeds(self, change: f64) -> bool {
         change.abs() > self.limit(change)
     }

@@ -1,7 +1,7 @@
 //! Slow spells within a log that loops over its sizes, which the median of its cycles would hide.
 
 use super::ranges::{IN_A_ROW, LARGE_PERCENT};
-use super::statistics::lower_quartile;
+use super::statistics::{lower_median, lower_quartile};
 
 /// A spell takes up one cycle in this many, or else one in `UNBROKEN` without a break.
 const SCATTERED: usize = 10;
@@ -35,7 +35,7 @@ impl Spell {
         let sign = if is_higher_better { -1.0 } else { 1.0 };
         let costs = Vec::from_iter(values.iter().map(|value| sign * value.ln()));
         // The lower of two middle cycles, which is a fast one even if half are slow.
-        let usual = *costs.clone().select_nth_unstable_by((costs.len() - 1) / 2, f64::total_cmp).1;
+        let usual = lower_median(costs.iter().copied());
         let max = usual + MIN_DELAY.max(QUARTILES * (usual - lower_quartile(&costs)));
         let runs = costs.split(|cost| *cost <= max).map(<[f64]>::len);
         let (slow_cycles, cycles) = (runs.clone().sum(), costs.len());

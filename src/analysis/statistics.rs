@@ -27,10 +27,20 @@ pub fn median(numbers: impl IntoIterator<Item = f64>) -> f64 {
     if count == 0 {
         return f64::NAN;
     }
-    // Without NaN this is a total order, and much faster than `total_cmp`.
+    // Without NaN this is a total order, and takes fewer steps than `total_cmp`.
     let by_value = |a: &f64, b: &f64| a.partial_cmp(b).unwrap_or(Ordering::Equal);
     let (below, upper, _) = numbers.select_nth_unstable_by(count / 2, by_value);
     if count % 2 == 1 { *upper } else { (extremes(below.iter().copied()).1 + *upper) / 2.0 }
+}
+
+/// The lower of the two in the middle. NaN if there are no numbers.
+pub fn lower_median(numbers: impl IntoIterator<Item = f64>) -> f64 {
+    let mut numbers = Vec::from_iter(numbers);
+    numbers.retain(|number| !number.is_nan());
+    match numbers.len() {
+        0 => f64::NAN,
+        count => *numbers.select_nth_unstable_by((count - 1) / 2, f64::total_cmp).1,
+    }
 }
 
 /// The least and the greatest of the numbers that are not NaN, or NaN if there are none.

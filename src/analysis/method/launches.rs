@@ -114,7 +114,7 @@ impl Launches {
 
     /// The mean of that over bands that follow each other, so that each band has its say.
     pub fn over_bands(&self, bands: &[Window]) -> Sample {
-        self.sample(&(bands[0].start..bands[bands.len() - 1].end), |row| {
+        self.sample(&windows::span(bands), |row| {
             let medians = bands.iter().map(|band| median(row[band.clone()].iter().copied()));
             medians.sum::<f64>() / bands.len() as f64
         })

@@ -4,8 +4,8 @@
 use super::evidence::{Evidence, Interval, RESEMBLANCE};
 use super::marks::{self, Mark, Standard, is_large};
 use super::peers::Measure;
-use super::sample::{CLEARLY_SLOW, Sample};
-use super::windows::{self, Window, segments};
+use super::sample::Sample;
+use super::windows::{self, Window, segments, span};
 use crate::analysis::ranges::{Basis, MAX_ADVISED_REPEATS, RangeResult, Rules};
 use crate::analysis::statistics::TAIL;
 use crate::analysis::verdict::Verdict;
@@ -92,9 +92,9 @@ impl<'a> Level<'a> {
     /// a neighbour. A few fast launches then rule nothing out, nor does a band.
     fn is_mostly_slow(&self, at: usize) -> bool {
         let is_clear = |at: usize| {
-            self.singles.get(at).is_some_and(|single| {
-                single.median_change() > self.rules.limit(1.0).max(CLEARLY_SLOW * single.tolerance)
-            })
+            self.singles
+                .get(at)
+                .is_some_and(|single| single.median_change() > single.min_clear_delay(self.rules))
         };
         let change = self.singles[at].median_change();
         let is_slow = change > 0.0 && is_large(self.evidence, change)
@@ -144,7 +144,7 @@ impl<'a> Level<'a> {
     fn over_bands(&self, bands: &[Window]) -> Option<Interval> {
         let (sample, whole) = (self.evidence.launches.over_bands(bands), span(bands));
         // The candidate's only fast launch may be a lucky one.
-        if sample.fast[1].count == 1 && sample.median_change() > self.rules.limit(1.0) {
+        if sample.fast[1].count == 1 && self.rules.is_loss(sample.median_change()) {
             return None;
         }
         self.evidence.interval(&whole, &sample, Measure::Absolute)
@@ -211,7 +211,7 @@ impl<'a> Level<'a> {
             return RangeResult { is_suspect, repeats_needed: Some(DEFAULT_REPEATS), ..range };
         };
         let repeats_needed = self.repeats_needed(&window, &sample, interval, proof);
-        let shows_loss = interval.low() > self.rules.limit(1.0);
+        let shows_loss = self.rules.is_loss(interval.low());
         if self.rules_out_loss(interval) {
             return RangeResult { is_suspect, repeats_needed, ..self.by_all_launches(window) };
         }
@@ -284,8 +284,4 @@ impl<'a> Level<'a> {
             repeats_needed: None,
         }
     }
-}
-
-fn span(bands: &[Window]) -> Window {
-    bands[0].start..bands[bands.len() - 1].end
 }

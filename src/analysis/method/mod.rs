@@ -22,6 +22,7 @@ use self::level::{Level, SlowSizes, Standards};
 use self::marks::Standard;
 use self::peers::Peers;
 pub use self::slow_share::SlowLaunches;
+pub use self::windows::segments;
 use super::ranges::RangeResult;
 use super::verdict::{FALSE_ALARM, Verdict};
 

@@ -1,11 +1,12 @@
 //! One number for each launch, and which of the launches are the fast ones.
 
+use crate::analysis::ranges::Rules;
 use crate::analysis::statistics::{extremes, median};
 
 /// One launch in this many may be faster than the fast ones, by luck.
 const LUCKY: usize = 6;
 /// A launch counts as slow if it is this many times as far behind as a fast one can be.
-pub const CLEARLY_SLOW: f64 = 2.0;
+const CLEARLY_SLOW: f64 = 2.0;
 
 /// The first of each pair is the baseline's. A launch that lacks the sizes has NaN.
 pub struct Sample {
@@ -93,6 +94,11 @@ impl Sample {
         let [baseline, candidate] =
             self.launches.each_ref().map(|side| extremes(side.iter().copied()));
         (candidate.0 - baseline.1 - self.rounding, candidate.1 - baseline.0 + self.rounding)
+    }
+
+    /// A launch that is further behind than this is clearly a slow one, and by more than the threshold.
+    pub fn min_clear_delay(&self, rules: Rules) -> f64 {
+        (CLEARLY_SLOW * self.tolerance).max(rules.limit(1.0))
     }
 
     pub fn counts(&self) -> [usize; 2] {

@@ -8,7 +8,6 @@ use rayon::prelude::*;
 use super::evidence::RESEMBLANCE;
 use super::launches::Launches;
 use super::peers::SlowCount;
-use super::sample::CLEARLY_SLOW;
 use super::urn::Urn;
 use super::windows::{self, Window};
 use crate::analysis::ranges::MAX_ADVISED_REPEATS;
@@ -127,7 +126,7 @@ impl TestSets {
                 let delays =
                     sample.launches.each_ref().map(|side| side.iter().map(|cost| cost - level));
                 let delay_over = |min: f64| median(delays[1].clone().filter(|delay| *delay > min));
-                let min = (CLEARLY_SLOW * sample.tolerance).max(launches.rules.limit(1.0));
+                let min = sample.min_clear_delay(launches.rules);
                 // A slightly slow launch of the baseline is no excuse for far slower ones.
                 for min in [min, min.max(delay_over(min) / RESEMBLANCE)] {
                     let is_slow =

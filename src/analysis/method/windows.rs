@@ -46,6 +46,11 @@ pub fn bands(part: Window, count: usize) -> impl Iterator<Item = Window> {
     (0..bands).map(move |band| edge(band)..edge(band + 1))
 }
 
+/// Of bands that follow each other.
+pub fn span(bands: &[Window]) -> Window {
+    bands[0].start..bands[bands.len() - 1].end
+}
+
 /// The sizes before a window and after it, twice as many as it has. None if the curve has too few.
 pub fn neighbours(window: &Window, count: usize) -> Option<[Window; 2]> {
     let others = count - window.len();

@@ -119,7 +119,7 @@ impl Changes<'_> {
         let has_launches = self.nights.launch_count(night) >= MIN_LAUNCHES;
         let is_slower = |track: &Track| {
             let rise = track.levels[night] - track.levels[night - 1].max(track.levels[night + 1]);
-            rise > 0.0 && self.rules.change.exceeds(rise)
+            self.rules.change.is_loss(rise)
         };
         let is_candidate = is_explained || has_launches && self.causes.has_any(night);
         if !is_candidate || !self.nights.tracks.iter().any(|[band, _]| is_slower(band)) {

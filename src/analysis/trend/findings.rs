@@ -6,6 +6,7 @@ use super::nights::{BAND, Track};
 use super::rules::Rules;
 use super::shift::{Evidence, Shift};
 use crate::analysis::jobs;
+use crate::analysis::method::segments;
 use crate::analysis::ranges::{Basis, RangeResult};
 use crate::analysis::statistics::median;
 use crate::analysis::verdict::Verdict;
@@ -60,7 +61,7 @@ pub fn ranges(findings: &[SizeFinding], rules: Rules) -> Vec<RangeResult> {
         };
         // Among nights that differ by so much, one that looks healthy proves nothing.
         let is_open = |finding: &SizeFinding| {
-            let max = finding.shift.change + finding.shift.margin();
+            let max = finding.shift.high();
             !finding.is_narrow && max > jobs::hurdle() && rules.change.exceeds(max)
         };
         verdicts.extend(alike.iter().map(|finding| match verdict {
@@ -68,12 +69,8 @@ pub fn ranges(findings: &[SizeFinding], rules: Rules) -> Vec<RangeResult> {
             verdict => verdict,
         }));
     }
-    let mut end = 0;
-    let range = |alike: &[Verdict]| {
-        end += alike.len();
-        range(findings, end - alike.len()..end, alike[0], rules)
-    };
-    verdicts.chunk_by(Verdict::eq).map(range).collect()
+    let range = |(places, verdict)| range(findings, places, verdict, rules);
+    segments(&verdicts).into_iter().map(range).collect()
 }
 
 fn range(all: &[SizeFinding], places: Range<usize>, verdict: Verdict, rules: Rules) -> RangeResult {
@@ -82,9 +79,7 @@ fn range(all: &[SizeFinding], places: Range<usize>, verdict: Verdict, rules: Rul
     let margin = median(findings.iter().map(|finding| finding.shift.margin()));
     let [a, b] = [change - margin, change + margin].map(|end| rules.change.percent(end));
     let of_bands = findings.iter().filter(|finding| !finding.is_narrow);
-    let max = of_bands
-        .map(|finding| finding.shift.change + finding.shift.margin())
-        .fold(change + margin, f64::max);
+    let max = of_bands.map(|finding| finding.shift.high()).fold(change + margin, f64::max);
     RangeResult {
         first: all[places.start].size,
         last: all[places.end - 1].size,
@@ -94,9 +89,7 @@ fn range(all: &[SizeFinding], places: Range<usize>, verdict: Verdict, rules: Rul
         interval: Some([a.min(b), a.max(b)]),
         max_loss: Some(rules.change.loss_percent(max)),
         basis: Basis::SeparateJobs,
-        is_suspect: verdict == Verdict::Inconclusive
-            && change > 0.0
-            && rules.change.exceeds(change),
+        is_suspect: verdict == Verdict::Inconclusive && rules.change.is_loss(change),
         repeats_needed: None,
     }
 }

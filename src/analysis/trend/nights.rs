@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::packed_curve::PackedCurve;
 use crate::analysis::jobs::ASSUMED_SPREAD;
-use crate::analysis::statistics::{MIN_NOISE, lower_quartile, median};
+use crate::analysis::statistics::{MIN_NOISE, lower_median, lower_quartile, median};
 use crate::model::Bytes;
 
 /// The sizes of a band. Their median is steadier than any one, and ignores a spike.
@@ -150,16 +150,6 @@ fn noise_of_launches(nights: &[Vec<Vec<f64>>], sizes: &Range<usize>) -> Option<(
     // A quartile has about half the efficiency of a mean, and a median distance that of a variance.
     let spread = median(distances.iter().copied()) / MEDIAN_DISTANCE * (2.0 / fewest as f64).sqrt();
     Some((spread.max(MIN_NOISE), distances.len() as f64 / 2.0))
-}
-
-/// The lower of the two in the middle. NaN if there are no numbers.
-pub fn lower_median(numbers: impl IntoIterator<Item = f64>) -> f64 {
-    let mut numbers = Vec::from_iter(numbers);
-    numbers.retain(|number| !number.is_nan());
-    match numbers.len() {
-        0 => f64::NAN,
-        count => *numbers.select_nth_unstable_by((count - 1) / 2, f64::total_cmp).1,
-    }
 }
 
 impl Noise {

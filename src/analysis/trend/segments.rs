@@ -1,13 +1,14 @@
 //! Splitting a curve's nights into segments, each on a level of its own.
 
 use std::collections::BTreeSet;
+use std::iter;
 use std::ops::Range;
 
 use super::causes::Causes;
-use super::nights::{Level, Nights, Track, lower_median};
+use super::nights::{Level, Nights, Track};
 use super::rules::Rules;
 use super::shift::{self, Evidence, Shift};
-use crate::analysis::statistics::{TAIL, median};
+use crate::analysis::statistics::{TAIL, lower_median, median};
 
 /// In the search for a split, no night counts for more standard deviations than this.
 const MAX_SCORE: f64 = 4.0;
@@ -19,7 +20,7 @@ const SUSPECT_LEVEL: f64 = 0.05;
 /// A segment is split where its two parts differ most, or around the part that differs most from
 /// the rest. If the difference is confirmed, the parts are searched in turn.
 pub fn starts(nights: &Nights, causes: &Causes, rules: Rules) -> BTreeSet<usize> {
-    let (mut starts, mut open) = (BTreeSet::new(), between(&BTreeSet::new(), 0..nights.count()));
+    let (mut starts, mut open) = (BTreeSet::new(), Vec::from_iter(iter::once(0..nights.count())));
     while let Some(segment) = open.pop() {
         let scores = Scores::of(nights, segment.clone(), rules);
         let is_allowed = |part: &Range<usize>, shift: Shift| match (part.start, part.len()) {
@@ -64,7 +65,7 @@ pub fn suspected_start(nights: &Nights, segment: Range<usize>, rules: Rules) -> 
         let level = shift::level_of(nights, track, SUSPECT_LEVEL / (segment.len() - 1) as f64);
         let is_lasting = |from: Level| {
             let mut rises = after.iter().map(|night| track.levels[*night] - from.mean);
-            after.len() > 1 && rises.all(|rise| rise > 0.0 && rules.change.exceeds(rise))
+            after.len() > 1 && rises.all(|rise| rules.change.is_loss(rise))
         };
         track.level(&before).is_some_and(is_lasting)
             || Shift::between(track, &before, &after).is_some_and(|shift| {

@@ -73,6 +73,11 @@ impl Shift {
         }
     }
 
+    /// The upper end of that interval.
+    pub fn high(self) -> f64 {
+        self.change + self.margin()
+    }
+
     pub fn exceeds(self, rules: Rules) -> bool {
         rules.change.exceeds(self.change)
     }

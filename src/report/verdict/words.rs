@@ -173,7 +173,7 @@ pub fn headline(report: &Report) -> String {
 pub fn verdict_line(test: &TestResult, verdict: Verdict) -> String {
     let title = &test.baseline.title;
     let ruled_out =
-        LossBound::of(&[test]).filter(|_| verdict == Verdict::Inconclusive).map(no_loss);
+        (verdict == Verdict::Inconclusive).then(|| LossBound::of(&[test])).flatten().map(no_loss);
     if let Some((_, remark)) = test.remarks.iter().find(|remark| remark.0 == verdict) {
         let ruled_out = ruled_out.map(|words| format!(" ({words})")).unwrap_or_default();
         return format!("{title}: {remark}{ruled_out}");

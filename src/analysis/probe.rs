@@ -29,8 +29,8 @@ struct Slowdown {
     series: Labels,
     metric: String,
     sizes: [Option<Bytes>; 2],
-    /// The logarithm of its ratio.
-    size: f64,
+    /// The logarithm of its ratio. None where the level has stayed, as when more launches are slow.
+    size: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
@@ -57,7 +57,7 @@ impl Symptom {
                 series: curve.baseline.series.clone(),
                 metric: curve.baseline.metric.name.to_string(),
                 sizes: curve.worst_range().map_or(ends, |range| [range.first, range.last]),
-                size: curve.worst_range().map_or(0.0, |range| (range.change / 100.0).ln_1p().abs()),
+                size: curve.worst_range().map(|range| (range.change / 100.0).ln_1p().abs()),
             }
         });
         let configuration = test.baseline.any_run().step.as_ref()?.configuration;
@@ -92,12 +92,14 @@ impl Symptom {
         let Some(estimate) = launches.estimate(&launches.over(&places), Noise::default()) else {
             return (TrialOutcome::Inconclusive, None);
         };
+        // Far less than the whole regression is none of it, even if noise could hide a small one.
+        // A level can't rule out a regression that was not in the level.
+        let max_fine = size.map(|size| self.rules.limit(1.0).max(size / 2.0));
         let reading = match estimate.change {
             change if self.rules.is_loss(change) && estimate.p_value() < LEVEL => {
                 TrialOutcome::Regressed
             }
-            // Far less than the whole regression is none of it, even if noise could hide a small one.
-            change if change + estimate.margin() < self.rules.limit(1.0).max(size / 2.0) => {
+            change if max_fine.is_some_and(|max| change + estimate.margin() < max) => {
                 TrialOutcome::Fine
             }
             _ => TrialOutcome::Inconclusive,
@@ -121,6 +123,33 @@ fn by_failures([good, other]: [(usize, usize); 2]) -> TrialOutcome {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::analysis::calibration::PUT_BW;
+    use crate::analysis::dataset::Dataset;
+
+    #[test]
+    fn an_equal_level_clears_a_stack_only_of_a_loss_in_the_level() {
+        let [good, other] =
+            [&PUT_BW[..5], &PUT_BW[5..10]].map(|runs| Dataset::new(String::new(), None, runs));
+        let (good, other) = (&good.cases[0], &other.cases[0]);
+        let curve = good.tested_curves().next().unwrap();
+        let read = |size| {
+            let slowdown = Slowdown {
+                series: curve.series.clone(),
+                metric: curve.metric.name.to_string(),
+                sizes: [curve.sizes[0], curve.sizes[curve.sizes.len() - 1]],
+                size,
+            };
+            let rules = Rules { threshold_percent: 5.0, is_rate: false };
+            let symptom = Symptom {
+                configuration: 0,
+                subject: good.subject.clone(),
+                slowdown: Some(slowdown),
+                rules,
+            };
+            symptom.read(good, other).0
+        };
+        assert_eq!([read(Some(0.2)), read(None)], [TrialOutcome::Fine, TrialOutcome::Inconclusive]);
+    }
 
     #[test]
     fn one_flaky_launch_is_not_the_regression() {

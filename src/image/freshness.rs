@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::sqsh::{Manifest, Sqsh};
+use super::manifest::Manifest;
+use super::sqsh::Sqsh;
 use crate::stack::{Origin, Stack};
 use crate::util::{Error, Result, files, text};
 

@@ -8,6 +8,7 @@ mod enroot;
 mod freshness;
 mod leftovers;
 mod locking;
+mod manifest;
 mod sqsh;
 mod squash;
 
@@ -17,5 +18,6 @@ pub use self::dockerfile::describe_pins;
 pub use self::engine::Engine;
 pub use self::freshness::Freshness;
 pub use self::locking::lock;
-pub use self::sqsh::{Manifest, Sqsh};
+pub use self::manifest::Manifest;
+pub use self::sqsh::Sqsh;
 pub use self::squash::{Converter, check_mksquashfs, squash};

@@ -4,52 +4,17 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use backhand::{FilesystemReader, InnerNode};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::stack::Origin;
-use crate::util::{Error, Result, Version, WithContext, files};
-
-const MANIFEST_PATH: &str = "/etc/fabricbench/manifest.json";
-/// `templates/image/verify.sh` writes this format.
-const MANIFEST_FORMAT: u32 = 1;
-const MAX_MANIFEST_BYTES: u64 = 1 << 20;
+use super::manifest::{MANIFEST_PATH, MAX_MANIFEST_BYTES, Manifest};
+use crate::util::{Error, Result, WithContext, files};
 
 const MAGIC: &[u8] = b"hsqs";
 const SUPERBLOCK_BYTES: usize = 96;
 /// Where the superblock holds the image's length, and the start of its tables.
 const LENGTH_AT: usize = 40;
 const TABLES_AT: usize = 64;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Manifest {
-    pub format: u32,
-    pub profile: String,
-    pub tag: String,
-    pub instance: Option<String>,
-    pub arch: String,
-    /// The stack's own; see `Stack::fingerprint`. These three are None after a plain `docker build`,
-    /// and in an image of release 0.1.0.
-    pub fingerprint: Option<String>,
-    pub profile_id: Option<String>,
-    /// The engine's id of a base image that no lock file held.
-    pub base_id: Option<String>,
-    /// Only release 0.1.0 wrote this hash, which also covers its own templates.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    recipe: Option<String>,
-    pub components: Vec<Installed>,
-    /// The paths of its benchmarks.
-    pub programs: Vec<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Installed {
-    pub name: String,
-    pub from: Origin,
-    pub pinned: Option<Version>,
-    /// As much of the version as the image's files show.
-    pub found: Option<Version>,
-}
 
 #[derive(Serialize)]
 pub struct Sqsh {
@@ -65,7 +30,7 @@ impl Sqsh {
     pub fn open(path: &Path) -> Result<Self> {
         let digest = Self::digest(path)?;
         let json = read_with_backhand(path).unwrap_or_else(|_| read_with_unsquashfs(path));
-        let manifest = json.map(|json| files::parse_stored(&json, MANIFEST_FORMAT)).transpose();
+        let manifest = json.map(|json| Manifest::parse(&json)).transpose();
         let manifest = manifest.context(format!("the manifest in {}", path.display()))?;
         Ok(Self { digest, size_bytes: fs_err::metadata(path)?.len(), manifest })
     }

@@ -134,7 +134,7 @@ fn load(typed: &str, folder: &Path, warnings: &mut Vec<String>) -> Result<Image>
     match Sqsh::open(&path) {
         Ok(sqsh) => {
             image.digest = Some(sqsh.digest);
-            image.software = sqsh.manifest.map(software_in).unwrap_or_default();
+            image.software = sqsh.manifest.map(Manifest::into_software).unwrap_or_default();
         }
         Err(error) => warnings
             .push(format!("{error}; the plan assumes recent versions in their default places")),
@@ -164,7 +164,7 @@ fn load_profile(typed: &str, folder: &Path) -> Result<Image> {
     };
     let unpinned =
         suites::families()?.iter().filter(is_unpinned).map(|family| family.info.name).collect();
-    let software = manifest.map(software_in).unwrap_or_else(|| Software {
+    let software = manifest.map(Manifest::into_software).unwrap_or_else(|| Software {
         versions: versions.collect(),
         compiled_for: stack
             .instance
@@ -188,26 +188,6 @@ fn load_profile(typed: &str, folder: &Path) -> Result<Image> {
         software,
         env: BTreeMap::new(),
     })
-}
-
-fn software_in(manifest: Manifest) -> Software {
-    let components = manifest.components.iter();
-    Software {
-        has_prebuilt_nvshmem: components
-            .clone()
-            .any(|part| part.name == "nvshmem" && part.from != Origin::Source),
-        versions: components
-            .filter_map(|part| {
-                Some((part.name.clone(), part.pinned.clone().or(part.found.clone())?))
-            })
-            .collect(),
-        compiled_for: manifest
-            .instance
-            .filter(|_| manifest.components.iter().any(|part| part.from == Origin::Source)),
-        paths: BTreeMap::new(),
-        programs: Some(manifest.programs),
-        unpinned: Vec::new(),
-    }
 }
 
 /// The workload that was installed with this fabricbench, or else the one on PATH.

@@ -47,16 +47,16 @@ test-slurm:
 test-images:
 	$(INSTALL) images
 	$(BASE_IMAGE)
-	$(CLUSTER_TESTS) images:: squash:: rehearsal::
+	$(CLUSTER_TESTS) images:: squash:: sources:: rehearsal:: older_profiles::
 
-# The three above, and the tests that need several of their parts.
+# The three above, and the tests that need several of their parts. Of the EFA profiles, it rehearses the newest.
 test-cluster:
 	$(INSTALL) cluster
 	$(BASE_IMAGE)
-	$(CLUSTER_TESTS)
+	$(CLUSTER_TESTS) --skip older_profiles::
 
 test-release:
-	$(INSTALL) images
+	$(INSTALL) base-image
 	$(BASE_IMAGE)
 	tests/release/check.sh
 

@@ -5,7 +5,7 @@ versions:
   gdrcopy: v2.5.2
   efa: 1.48.0
   aws-ofi-nccl: bundled
-  nccl: v2.30.4-1
+  nccl: { version: 2.30.4, from: wheel }
   nccl-tests: v2.18.3
   nvshmem: { version: 3.7.0, from: binary }
   cufftmp: 12.1.3.2

@@ -71,7 +71,8 @@ impl Properties {
     fn of_dataset(dataset: &Dataset) -> Self {
         let mut all = Self::default();
         let pins = dataset.origin.map(|origin| &origin.image.software.versions);
-        for (name, version) in pins.into_iter().flatten() {
+        for (name, version) in dataset.origin.iter().flat_map(|origin| origin.image.software.pins())
+        {
             all.add(DifferenceKind::Pin, name, Some(version));
         }
         all.add(

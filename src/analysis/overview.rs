@@ -18,9 +18,9 @@ pub struct Overview {
 impl Overview {
     pub fn of(dataset: &Dataset) -> Self {
         let gpu = dataset.usable_runs().find_map(|run| run.facts.gpu.clone());
-        let pins = dataset.origin.iter().flat_map(|origin| &origin.image.software.versions);
+        let pins = dataset.origin.iter().flat_map(|origin| origin.image.software.pins());
         let mut versions: IndexMap<_, _> =
-            pins.map(|(name, version)| (name.clone(), version.to_string())).collect();
+            pins.map(|(name, version)| (name.clone(), version)).collect();
         for (name, version) in dataset.usable_runs().take(1).flat_map(|run| &run.facts.versions) {
             versions.entry(name.clone()).or_insert_with(|| version.clone());
         }

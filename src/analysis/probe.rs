@@ -45,6 +45,13 @@ pub enum TrialOutcome {
     Untestable,
 }
 
+impl TrialOutcome {
+    /// None where the try told nothing.
+    pub fn is_bad(self) -> Option<bool> {
+        [Self::Fine, Self::Regressed].contains(&self).then_some(self == Self::Regressed)
+    }
+}
+
 impl Symptom {
     /// The comparison's worst regression.
     pub fn of(comparison: &Comparison) -> Option<Self> {

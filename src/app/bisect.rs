@@ -7,12 +7,12 @@ use super::images::{ProfileImage, build_stale};
 use super::inputs::Source;
 use super::request::SweepRequest;
 use super::{datasets, folders, repeats};
-use crate::analysis::bisect::{BisectResult, BisectTrial};
+use crate::analysis::bisect::{BisectResult, BisectTrial, FirstBadRelease};
 use crate::analysis::probe::{Symptom, TrialOutcome};
-use crate::analysis::{self, ChangeSet, Dataset, Search, Verdict};
+use crate::analysis::{self, ChangeSet, Dataset, ReleaseSearch, Search, Verdict};
 use crate::model::{Configuration, Plan};
 use crate::report::verdict_line;
-use crate::stack::{BisectSpace, Stack};
+use crate::stack::{BisectSpace, ReleaseStack, Stack};
 use crate::store::RunFolder;
 use crate::sweep::Sweep;
 use crate::util::{Error, ErrorKind, Result, files, text};
@@ -29,6 +29,8 @@ pub struct Bisection<'a> {
     request: &'a SweepRequest,
     threshold: Option<f64>,
     search: Search,
+    /// Whether to go on from the one pin that is the cause into its releases.
+    pub searches_releases: bool,
 }
 
 pub struct BisectCost {
@@ -67,7 +69,7 @@ impl<'a> Bisection<'a> {
         }
         let search = Search::new(count, |set| space.stack(|at| set >> at & 1 == 1).is_ok());
         let (root, image_folder) = (files::absolute(&root), files::absolute(image_folder));
-        Ok(Self { space, root, image_folder, request, threshold, search })
+        Ok(Self { space, root, image_folder, request, threshold, search, searches_releases: false })
     }
 
     /// The two profiles' images are those that `build` writes, so that they are built only once.
@@ -100,7 +102,13 @@ impl<'a> Bisection<'a> {
         let largest = all.configurations.iter().max_by_key(|configuration| {
             u64::from(configuration.layout.nodes) * configuration.timeout_seconds
         });
-        let tries = (0..self.space.changes.len()).map(|at| self.search.clone().rehearse(1 << at).1);
+        let tries = (0..self.space.changes.len()).map(|at| {
+            let of_releases = || {
+                ReleaseSearch::new(self.releases(self.search.all, at).len(), |_| true).max_tries()
+            };
+            self.search.clone().rehearse(1 << at).1
+                + if self.searches_releases { of_releases() } else { 0 }
+        });
         let max_tries = tries.max().unwrap_or(0);
         let one_try: Result<f64> = largest.map_or(Ok(0.0), of_test);
         Ok(BisectCost {
@@ -165,6 +173,7 @@ impl<'a> Bisection<'a> {
         });
 
         let test = &plan.configurations[symptom.configuration];
+        let mut regressed_set = self.search.all;
         while let Some(set) = self.search.next() {
             let tried = self.try_set(
                 set,
@@ -174,16 +183,47 @@ impl<'a> Bisection<'a> {
                 driver,
             )?;
             driver.say(format!("with {}: {}", tried.changes.join(", "), tried.outcome));
-            self.search.record(
-                set,
-                [TrialOutcome::Fine, TrialOutcome::Regressed]
-                    .contains(&tried.outcome)
-                    .then_some(tried.outcome == TrialOutcome::Regressed),
-            );
+            self.search.record(set, tried.outcome.is_bad());
+            if tried.outcome == TrialOutcome::Regressed
+                && set.count_ones() < regressed_set.count_ones()
+            {
+                regressed_set = set;
+            }
             outcome.tries.push(tried);
         }
         let (cause, is_certain) = self.search.answer();
-        Ok(BisectResult { cause: self.names(cause), is_certain, ..outcome })
+        (outcome.cause, outcome.is_certain) = (self.names(cause), is_certain);
+        if !is_certain || cause.count_ones() != 1 {
+            return Ok(outcome);
+        }
+
+        // The rules may not allow the cause alone, so its releases go into a stack that was seen to regress.
+        let at = cause.ilog2() as usize;
+        let (change, releases) = (&self.space.changes[at], self.releases(regressed_set, at));
+        outcome.releases_between = releases.len();
+        if !self.searches_releases {
+            return Ok(outcome);
+        }
+        let mut search = search_of(&releases);
+        while let Some(at) = search.next() {
+            let ReleaseStack { pin, stack } = &releases[at];
+            let tried = self.try_set(regressed_set, &stack.clone()?, &symptom, test, driver)?;
+            driver.say(format!("with {} {pin}: {}", change.name, tried.outcome));
+            search.record(at, tried.outcome.is_bad());
+            outcome.tries.push(BisectTrial { release: Some(pin.clone()), ..tried });
+        }
+        let (open, pins) = (search.open(), Vec::from_iter(releases.into_iter().map(|it| it.pin)));
+        outcome.releases = Some(FirstBadRelease {
+            last_good: pins[..open.start].last().unwrap_or(&change.good).clone(),
+            first_bad: pins.get(open.end).unwrap_or(&change.bad).clone(),
+            undecided: pins[open].to_vec(),
+        });
+        Ok(outcome)
+    }
+
+    /// The stack of `set` with each release of the change `at`.
+    fn releases(&self, set: ChangeSet, at: usize) -> Vec<ReleaseStack> {
+        self.space.releases(|at| set >> at & 1 == 1, &self.space.changes[at])
     }
 
     fn names(&self, set: ChangeSet) -> Vec<&'static str> {
@@ -202,6 +242,7 @@ impl<'a> Bisection<'a> {
         let untestable = |why: Error| {
             Ok(BisectTrial {
                 changes: self.names(set),
+                release: None,
                 outcome: TrialOutcome::Untestable,
                 slowdown_percent: None,
                 note: why.to_string(),
@@ -237,11 +278,16 @@ impl<'a> Bisection<'a> {
             .map_or((TrialOutcome::Untestable, None), |(good, other)| symptom.read(good, other));
         BisectTrial {
             changes: self.names(set),
+            release: None,
             outcome,
             slowdown_percent: slowdown.map(|percent| (percent * 10.0).round() / 10.0),
             note: sources[0].path.display().to_string(),
         }
     }
+}
+
+fn search_of(releases: &[ReleaseStack]) -> ReleaseSearch {
+    ReleaseSearch::new(releases.len(), |at| releases[at].stack.is_ok())
 }
 
 fn good_and_other<'a>(sources: &'a [Source], other: &str) -> [Dataset<'a>; 2] {

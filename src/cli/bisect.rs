@@ -36,6 +36,9 @@ pub struct Arguments {
     /// The smallest change that counts, in percent, for every test [default: the sweep's, or 5]
     #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
     threshold: Option<f64>,
+    /// If one pin is the cause, go on to find the first of its releases that has the regression
+    #[arg(long)]
+    releases: bool,
     /// Docker's network for the builds, such as host
     #[arg(long)]
     network: Option<String>,
@@ -52,7 +55,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let space = BisectSpace::new(&arguments.good, &arguments.bad)?;
     let Arguments { sweep, output, cluster, repeats, .. } = arguments;
     let request = SweepRequest { sweep, output, cluster, images: Vec::new(), repeats };
-    let bisection = Bisection::new(&space, &request, Path::new("."), arguments.threshold)?;
+    let mut bisection = Bisection::new(&space, &request, Path::new("."), arguments.threshold)?;
+    bisection.searches_releases = arguments.releases;
     let cost = bisection.cost()?;
     space.changes.iter().for_each(|change| {
         ui::say(format!(
@@ -63,7 +67,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         ))
     });
     let search = match space.changes.len() {
-        1 => "it takes only the two ends".to_owned(),
+        1 if cost.max_tries == 0 => "it takes only the two ends".to_owned(),
+        1 => format!("it takes up to {} beside the two ends", text::count(cost.max_tries, "build")),
         _ => format!(
             "the rules allow {} between them. If one pin is the cause, it takes up to {} beside the two ends",
             text::count(cost.compatible, "stack"),
@@ -83,5 +88,11 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         bisect_lines(&space.changes, &result).iter().for_each(ui::say);
     }
     write_bisection(out, &space.changes, &result, arguments.format)?;
+    if result.releases.is_none() && result.releases_between > 0 {
+        let releases = text::count(result.releases_between, "release");
+        ui::hint(format!(
+            "add --releases to this command to search the {releases} between its two pins"
+        ));
+    }
     Ok(answer::of_bisection(&result))
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use super::shared::{PinArguments, ui};
 use crate::app::answer::Exit;
-use crate::image::BuildContext;
+use crate::image::{BuildContext, render_dockerfile};
 use crate::util::{Result, files};
 
 /// Check a profile's pins, and print its Dockerfile
@@ -19,12 +19,14 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
-    let stack = arguments.pins.stack(&arguments.profile)?;
-    let context = BuildContext::new(&stack)?;
     match arguments.output {
-        None => out.write_all(context.dockerfile.as_bytes())?,
+        None => {
+            let stack = arguments.pins.stack_without_network(&arguments.profile)?;
+            out.write_all(render_dockerfile(&stack)?.as_bytes())?;
+        }
         Some(folder) => {
-            context.write(&folder)?;
+            let stack = arguments.pins.stack(&arguments.profile)?;
+            BuildContext::new(&stack)?.write(&folder)?;
             ui::hint(format!(
                 "build it with `DOCKER_BUILDKIT=1 docker build -t fabricbench:{} {}`",
                 stack.tag(),

@@ -8,7 +8,7 @@ use include_dir::{Dir, include_dir};
 
 use super::dockerfile;
 use crate::stack::Stack;
-use crate::util::{Result, Written, template};
+use crate::util::{Result, WithContext, Written, template};
 
 static WORKLOAD: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/workload");
 const MANIFEST: &[u8] = include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml"));
@@ -19,7 +19,6 @@ const DOCKERFILE: &str = "Dockerfile";
 const SIGNATURE: &str = "rendered by fabricbench";
 
 pub struct BuildContext {
-    pub dockerfile: String,
     files: BTreeMap<PathBuf, File>,
 }
 
@@ -29,33 +28,29 @@ struct File {
 }
 
 impl BuildContext {
-    /// For people and for plain `docker build`. It holds no token.
-    pub fn new(stack: &Stack) -> Result<Self> {
-        Self::around(dockerfile::render(stack, false)?, stack)
+    /// As a tar archive.
+    pub(super) fn for_engine(stack: &Stack) -> Result<Vec<u8>> {
+        Self::new(stack)?.to_tar()
     }
 
-    /// For the engine alone, as a tar archive. Its build API takes no secrets, so an address that may
-    /// hold a token is a file here, which is mounted for one step and enters no layer and no log.
-    pub(super) fn for_engine(stack: &Stack) -> Result<Vec<u8>> {
-        let mut context = Self::around(dockerfile::render(stack, true)?, stack)?;
+    /// It holds no token. A repository's files are fetched for it.
+    pub fn new(stack: &Stack) -> Result<Self> {
+        let mut context = Self { files: BTreeMap::new() };
+        context.add(DOCKERFILE, dockerfile::render_dockerfile(stack)?.into_bytes());
+        for script in ["image/source.sh", "image/verify.sh"] {
+            let contents = template::file(script).expect("it is built in");
+            context.add(Path::new("templates").join(script), contents.as_bytes());
+        }
         for pin in &stack.pins {
-            if let Some(download) =
-                pin.download.as_ref().filter(|download| download.query.is_some())
-            {
-                let address = stack.mirror.secret_address(download);
-                context.add(format!("secrets/{}-url", pin.component.name), address.into_bytes());
+            let name = &pin.component.name;
+            if let Some(checkout) = &pin.source.checkout {
+                context.add(format!("sources/{name}.tar"), checkout.archive().context(name)?);
+            }
+            for (at, patch) in pin.source.patches.iter().enumerate() {
+                let file = dockerfile::patch_file(at);
+                context.add(format!("patches/{name}/{file}"), patch.contents.clone());
             }
         }
-        context.to_tar()
-    }
-
-    fn around(dockerfile: String, stack: &Stack) -> Result<Self> {
-        let mut context = Self { dockerfile, files: BTreeMap::new() };
-        context.add(DOCKERFILE, context.dockerfile.clone().into_bytes());
-        context.add(
-            "templates/image/verify.sh",
-            template::file("image/verify.sh").expect("it is built in").as_bytes(),
-        );
         context.add("Cargo.toml", MANIFEST);
         context.add("Cargo.lock", LOCK);
         let mut folders = vec![&WORKLOAD];

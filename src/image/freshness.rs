@@ -29,7 +29,9 @@ impl Freshness {
         let Ok(sqsh) = Sqsh::open(file) else { return Ok(Self::Foreign) };
         let Some(manifest) = &sqsh.manifest else { return Ok(Self::Foreign) };
         let is_fresh = match &manifest.fingerprint {
-            Some(fingerprint) => *fingerprint == stack.fingerprint()?,
+            Some(fingerprint) => {
+                *fingerprint == stack.fingerprint()? && has_downloads_of(manifest, stack)
+            }
             None => manifest.tag == stack.tag() && stack.is_described_by_tag(),
         };
         Ok(match &manifest.profile_id {
@@ -65,11 +67,20 @@ impl Freshness {
     }
 }
 
+/// The fingerprint leaves out the checksums that the catalogue or a first build gave.
+fn has_downloads_of(manifest: &Manifest, stack: &Stack) -> bool {
+    manifest.components.iter().all(|part| {
+        let pinned = stack.pin(&part.name).and_then(|pin| pin.download.as_ref()?.sha256.as_ref());
+        pinned.zip(part.sha256.as_ref()).is_none_or(|(pinned, built)| pinned == built)
+    })
+}
+
 fn has_pins_of(manifest: &Manifest, stack: &Stack) -> bool {
     manifest.components.len() == stack.pins.len()
         && manifest.components.iter().all(|part| {
             stack.pin(&part.name).is_some_and(|pin| {
                 pin.origin == part.from
+                    && pin.source.changes() == part.changes
                     && (pin.origin == Origin::Bundled || pin.version == part.pinned)
             })
         })

@@ -1,4 +1,4 @@
-//! Making a lock file, by fetching each download and asking Docker about the base image.
+//! Making a lock file, from a build, or by fetching each download and asking git and Docker.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::engine::Engine;
-use crate::stack::{Download, Lock, LockedBase, LockedDownload, Stack};
+use super::sqsh::Sqsh;
+use crate::stack::{Download, Lock, LockedBase, LockedCommit, LockedDownload, Stack};
 use crate::util::{Error, Result, WithContext, interrupt};
 
 /// The glibc versions that NVIDIA's wheels are tagged with. pip matches these exactly.
@@ -20,32 +21,69 @@ pub fn lock(stack: &Stack, update: bool, on_progress: &mut dyn FnMut(&str)) -> R
         false => error,
     })?;
     let mut lock = earlier.filter(|_| !update).unwrap_or_default();
-    if lock.base(stack).is_none() {
-        on_progress(&stack.base);
-        lock.bases.push(resolve_base(&stack.base)?);
+    for image in [&stack.base].into_iter().chain(stack.runtime_base.iter().map(|it| &it.name)) {
+        if lock.base(image).is_none() {
+            on_progress(image);
+            lock.bases.push(resolve_base(image)?);
+        }
     }
     for pin in &stack.pins {
-        let is_new = |download: &&Download| {
-            lock.download(&pin.component.name, download, stack.arch).is_none()
+        if let Some(git) = pin.source.git().filter(|_| lock.commit(pin).is_none()) {
+            on_progress(&format!("{} of {}", git.reference, git.url));
+            lock.commits.push(LockedCommit::of(pin)?);
+        }
+        let Some(download) = &pin.download else { continue };
+        let first_built = match lock.download(pin, stack.arch) {
+            Some(locked) if locked.first_built_as.is_none() => continue,
+            found => found.map(|locked| locked.sha256.clone()),
         };
-        let Some(download) = pin.download.as_ref().filter(is_new) else { continue };
-        let (sha256, commit) = match &download.sha256 {
-            Some(known) => (known.clone(), None),
+        let (sha256, commit) = match download.sha256.clone().or(first_built) {
+            Some(known) => (known, None),
             None => {
                 on_progress(&stack.mirror.address(&download.location));
                 resolve_download(download, stack).context(&pin.component.name)?
             }
         };
         let (component, location) = (pin.component.name.clone(), download.location.clone());
+        lock.downloads.retain(|other| {
+            (&other.component, &other.location, other.arch) != (&component, &location, stack.arch)
+        });
+        let (arch, first_built_as) = (stack.arch, None);
         lock.downloads.push(LockedDownload {
             component,
             location,
-            arch: stack.arch,
+            arch,
             sha256,
             commit,
+            first_built_as,
         });
     }
     lock.write(stack)
+}
+
+/// Adds the downloads that the image at `file` was built from without a checksum. Returns their components.
+pub fn lock_first_downloads(stack: &Stack, file: &Path) -> Result<Vec<String>> {
+    let installed = Sqsh::open(file)?.manifest.map(|manifest| manifest.components);
+    let (mut lock, mut added) = (Lock::read(stack)?.unwrap_or_default(), Vec::new());
+    for part in installed.into_iter().flatten() {
+        let Some((pin, sha256)) = stack.pin(&part.name).zip(part.sha256) else { continue };
+        let unchecked = pin.download.as_ref().filter(|download| download.sha256.is_none());
+        if let Some(download) = unchecked.filter(|_| lock.download(pin, stack.arch).is_none()) {
+            lock.downloads.push(LockedDownload {
+                component: part.name.clone(),
+                location: download.location.clone(),
+                arch: stack.arch,
+                sha256,
+                commit: None,
+                first_built_as: pin.version.clone(),
+            });
+            added.push(part.name);
+        }
+    }
+    if !added.is_empty() {
+        lock.write(stack)?;
+    }
+    Ok(added)
 }
 
 fn resolve_base(image: &str) -> Result<LockedBase> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Software;
+use crate::model::{Software, SourceChanges};
 use crate::stack::Origin;
 use crate::util::{Result, Version, files};
 
@@ -41,6 +41,11 @@ pub struct Installed {
     pub pinned: Option<Version>,
     /// As much of the version as the image's files show.
     pub found: Option<Version>,
+    /// Of its download. Release 0.2.0 and those before it wrote neither this nor `changes`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<SourceChanges>,
 }
 
 impl Manifest {
@@ -54,6 +59,15 @@ impl Manifest {
             has_prebuilt_nvshmem: components
                 .clone()
                 .any(|part| part.name == "nvshmem" && part.from != Origin::Source),
+            changes: components
+                .clone()
+                .filter_map(|part| Some((part.name.clone(), part.changes.clone()?)))
+                .collect(),
+            checkout_versions: components
+                .clone()
+                .filter(|part| part.changes.as_ref().is_some_and(SourceChanges::is_checkout))
+                .filter_map(|part| Some((part.name.clone(), part.found.clone()?)))
+                .collect(),
             versions: components
                 .filter_map(|part| {
                     Some((part.name.clone(), part.pinned.clone().or(part.found.clone())?))

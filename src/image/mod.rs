@@ -14,10 +14,10 @@ mod squash;
 
 pub use self::build::{BuildOptions, BuildProgress, build};
 pub use self::context::BuildContext;
-pub use self::dockerfile::describe_pins;
+pub use self::dockerfile::{describe_pins, render_dockerfile};
 pub use self::engine::Engine;
 pub use self::freshness::Freshness;
-pub use self::locking::lock;
+pub use self::locking::{lock, lock_first_downloads};
 pub use self::manifest::Manifest;
 pub use self::sqsh::Sqsh;
 pub use self::squash::{Converter, check_mksquashfs, squash};

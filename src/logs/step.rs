@@ -76,7 +76,7 @@ fn wrong_version(facts: &Facts, software: &Software) -> Option<Observation> {
         facts.versions.iter().chain(facts.loaded.iter().map(|(name, version)| (name, version)));
     let mut libraries = shown.filter(|(name, _)| CHECKED_LIBRARIES.contains(&name.as_str()));
     let contradiction = libraries.find_map(|(name, loaded)| {
-        let declared = software.versions.get(name)?;
+        let declared = software.stated_version(name)?;
         // A build may add anything to its number, as in 1.9.2-aws or 1.14.0a1.
         let number = loaded.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
         let number: Version = number.trim_end_matches('.').parse().ok()?;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::SourceChanges;
 use crate::util::{Error, Result, Version};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -61,6 +62,12 @@ impl Image {
 pub struct Software {
     /// By component. One that is absent is taken to be recent.
     pub versions: BTreeMap<String, Version>,
+    /// The components that were built from a branch or a folder, or with patches or flags.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub changes: BTreeMap<String, SourceChanges>,
+    /// The versions that those from a branch or a folder state of themselves, once they are built.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub checkout_versions: BTreeMap<String, Version>,
     /// Where a suite's programs are, if not in their default place.
     pub paths: BTreeMap<String, String>,
     /// Whether NVSHMEM is NVIDIA's own build, and not one made against this image's libraries.
@@ -78,6 +85,22 @@ pub struct Software {
 }
 
 impl Software {
+    /// Each component with its version, and with what was changed in it.
+    pub fn pins(&self) -> impl Iterator<Item = (&String, String)> {
+        self.versions.iter().map(|(name, version)| match self.changes.get(name) {
+            Some(changes) => (name, format!("{version} ({changes})")),
+            None => (name, version.to_string()),
+        })
+    }
+
+    /// The version that this component should give in a log, if that is known.
+    pub fn stated_version(&self, component: &str) -> Option<&Version> {
+        match self.changes.get(component) {
+            Some(changes) if changes.is_checkout() => self.checkout_versions.get(component),
+            _ => self.versions.get(component),
+        }
+    }
+
     /// Refuses `what` if it needs a newer `component` than this one.
     pub fn require(&self, component: &str, since: &Version, what: &str) -> Result<()> {
         match self.versions.get(component) {

@@ -19,6 +19,7 @@ mod run;
 mod secrets;
 mod size;
 mod slurm_options;
+mod source_changes;
 mod threshold;
 mod trouble;
 mod value;
@@ -45,6 +46,7 @@ pub use self::run::{Facts, Method, ReleaseDefault, Row, Run, Series, StepInfo, W
 pub use self::secrets::Secrets;
 pub use self::size::{Bytes, SizeRange};
 pub use self::slurm_options::{SlurmKey, SlurmOptions};
+pub use self::source_changes::{GitSource, NamedDigest, SourceChanges};
 pub use self::threshold::{Threshold, parse_threshold};
 pub use self::trouble::{Trouble, TroubleCause};
 pub use self::value::Value;

@@ -8,7 +8,7 @@ use super::cell::{Cell, row};
 use super::format::Format;
 use super::page::Page;
 use super::sheet::Sheet;
-use crate::analysis::bisect::BisectResult;
+use crate::analysis::bisect::{BisectResult, FirstBadRelease};
 use crate::analysis::probe::TrialOutcome;
 use crate::model::PinChange;
 
@@ -43,11 +43,30 @@ fn answer(changes: &[PinChange], outcome: &BisectResult) -> String {
     }
 }
 
+fn release_answer(result: &BisectResult) -> Option<String> {
+    let FirstBadRelease { last_good, first_bad, undecided } = result.releases.as_ref()?;
+    let name = result.cause[0];
+    Some(match &undecided[..] {
+        [] => format!(
+            "The regression begins with {name} {first_bad}, and {last_good} before it is fine"
+        ),
+        _ => format!(
+            "The regression begins after {name} {last_good}, and no later than {first_bad}. The rules, a failed build or noise left these undecided: {}",
+            undecided.join(", ")
+        ),
+    })
+}
+
 /// The answer, and then each regression.
 pub fn bisect_lines(changes: &[PinChange], result: &BisectResult) -> Vec<String> {
     let followed = result.regression.iter().map(|line| format!("regression: {line}"));
     let others = result.other_regressions.iter().map(|line| format!("not followed: {line}"));
-    [answer(changes, result)].into_iter().chain(followed).chain(others).collect()
+    [answer(changes, result)]
+        .into_iter()
+        .chain(release_answer(result))
+        .chain(followed)
+        .chain(others)
+        .collect()
 }
 
 pub fn write_bisection(
@@ -71,7 +90,12 @@ pub fn write_bisection(
     let mut sheet = Sheet::new(&["changes", "outcome", "time_ratio", "note"]);
     for trial in &result.tries {
         let ratio = Cell::rounded(trial.slowdown_percent.map(|percent| 1.0 + percent / 100.0), 3);
-        sheet.add(row![trial.changes.join(" "), trial.outcome.to_string(), ratio, &trial.note]);
+        let named = |name: &&str| match &trial.release {
+            Some(release) if result.cause == [*name] => format!("{name}={release}"),
+            _ => (*name).to_owned(),
+        };
+        let changes = Vec::from_iter(trial.changes.iter().map(named)).join(" ");
+        sheet.add(row![changes, trial.outcome.to_string(), ratio, &trial.note]);
     }
     sheet.write(out, format)
 }

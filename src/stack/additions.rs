@@ -17,7 +17,10 @@ pub struct Additions {
     pub env: BTreeMap<String, String>,
     /// Dockerfile instructions.
     pub fragments: Vec<String>,
-    /// What those can `COPY` from `files/`.
+    /// Whether the image keeps the tools that its components were built with.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub compilers: bool,
+    /// What fragments can `COPY` from `files/`.
     #[serde(skip)]
     pub files: Vec<PathBuf>,
 }

@@ -6,11 +6,12 @@ use super::additions::Additions;
 use super::catalogue::{Origin, components};
 use super::profile::Profile;
 use super::resolve;
-use super::resolved::{Authority, Stack, split_query, with_query};
+use super::resolved::{Authority, Pin, Stack, split_query, with_query};
+use super::source::Source;
 use crate::model::PinChange;
 use crate::util::builtin::FileKind;
 use crate::util::variables::{HIDDEN, is_library_setting};
-use crate::util::{Error, Result, files};
+use crate::util::{Error, Result, Version, files, names};
 
 /// What is not a component, but can differ too.
 const BASE: &str = "base";
@@ -23,6 +24,14 @@ pub struct BisectSpace {
     /// The two profiles' own, held to their lock files.
     pub ends: [Stack; 2],
     pub changes: Vec<PinChange>,
+}
+
+/// A stack in which one component is at a release between its two pins.
+pub struct ReleaseStack {
+    /// That pin, in the words of a `PinChange`.
+    pub pin: String,
+    /// An error if the rules forbid it.
+    pub stack: Result<Stack>,
 }
 
 impl BisectSpace {
@@ -56,6 +65,55 @@ impl BisectSpace {
 
     /// With the changes for which `is_taken` holds. An error if those don't go together.
     pub fn stack(&self, is_taken: impl Fn(usize) -> bool) -> Result<Stack> {
+        self.complete(self.mix(is_taken))
+    }
+
+    /// The same with each release of one changed component, from the good pin to the bad one.
+    ///
+    /// They are built as the bad pin is. If the two pins differ in more than their release, the
+    /// first or the last has a pin's own version, and so tells that difference from the release.
+    pub fn releases(
+        &self,
+        is_taken: impl Fn(usize) -> bool,
+        change: &PinChange,
+    ) -> Vec<ReleaseStack> {
+        let pins = self.ends.each_ref().map(|end| end.pin(change.name));
+        let [Some(good), Some(bad)] = pins else { return Vec::new() };
+        let ends = good.version.as_ref().zip(bad.version.as_ref());
+        let Some((from, to)) = ends.filter(|_| bad.origin.is_downloaded()) else {
+            return Vec::new();
+        };
+        let way = from.compare(to);
+        let releases = bad.component.releases.iter();
+        let mut versions =
+            Vec::from_iter(releases.filter(|it| from.compare(it) == way && it.compare(to) == way));
+        if way.is_gt() {
+            versions.reverse();
+        }
+        versions.insert(0, from);
+        versions.push(to);
+        versions.dedup_by(|a, b| a.compare(b).is_eq());
+        let as_release = Source { checkout: None, ..bad.source.clone() };
+        let is_built_alike =
+            good.origin == bad.origin && good.source.changes() == as_release.changes();
+        let is_end = |version: &Version| {
+            version.compare(from).is_eq() && is_built_alike
+                || version.compare(to).is_eq() && bad.source.checkout.is_none()
+        };
+        let mixed = self.mix(is_taken);
+        let with_release = |version: &Version| {
+            let mut profile = mixed.clone();
+            profile.name = format!("{}-{}", mixed.name, names::slug(&version.to_string()));
+            let spec = profile.pins.get_mut(change.name).expect("the change is taken");
+            spec.set_release(version.clone());
+            let version = Some(version.with_suffix(None));
+            let pin = Pin { version, source: spec.source.clone(), ..bad.clone() };
+            ReleaseStack { pin: describe_pin(&pin, None).shown, stack: self.complete(profile) }
+        };
+        versions.into_iter().filter(|version| !is_end(version)).map(with_release).collect()
+    }
+
+    fn mix(&self, is_taken: impl Fn(usize) -> bool) -> Profile {
         let (mut mixed, bad) = (self.profiles[0].clone(), &self.profiles[1]);
         let taken = self.changes.iter().enumerate().filter(|(at, _)| is_taken(*at));
         let names = Vec::from_iter(taken.map(|(_, change)| change.name));
@@ -67,9 +125,19 @@ impl BisectSpace {
             }
             if [BASE, "cuda"].contains(name) {
                 (mixed.base, mixed.ubuntu) = (bad.base.clone(), bad.ubuntu.clone());
+                mixed.runtime_base = bad.runtime_base.clone();
             }
         }
+        // Two ends may have locked one branch at different commits.
+        for (name, spec) in &mut mixed.pins {
+            let end = &self.ends[usize::from(names.contains(&name.as_str()))];
+            spec.source = end.pin(name).map(|pin| pin.source.clone()).unwrap_or_default();
+        }
         mixed.name = format!("with-{}", names.join("-and-"));
+        mixed
+    }
+
+    fn complete(&self, mixed: Profile) -> Result<Stack> {
         let mut stack = resolve::resolve(mixed)?.checked(false)?;
         self.carry_locks(&mut stack);
         Ok(stack)
@@ -78,6 +146,11 @@ impl BisectSpace {
     fn carry_locks(&self, stack: &mut Stack) {
         if let Some(end) = self.ends.iter().find(|end| end.base == stack.base) {
             (stack.base_digest, stack.base_id) = (end.base_digest.clone(), end.base_id.clone());
+        }
+        if let Some(runtime) = &stack.runtime_base {
+            let mut known = self.ends.iter().filter_map(|end| end.runtime_base.as_ref());
+            let known = known.find(|known| known.name == runtime.name).unwrap_or(runtime);
+            stack.runtime_base = Some(known.clone());
         }
         let locked =
             || self.ends.iter().flat_map(|end| &end.pins).filter_map(|pin| pin.download.as_ref());
@@ -105,25 +178,33 @@ impl Description {
 }
 
 fn describe_base(stack: &Stack) -> Description {
-    Description::new(vec![stack.base.clone()], Vec::new())
+    let runtime = stack.runtime_base.iter().filter(|it| it.is_named).map(|it| it.name.clone());
+    Description::new([stack.base.clone()].into_iter().chain(runtime).collect(), Vec::new())
 }
 
 fn describe(profile: &Profile, stack: &Stack, component: &str) -> Description {
     let Some(pin) = stack.pin(component) else { return Description::new(Vec::new(), Vec::new()) };
+    describe_pin(pin, profile.pins[component].url.as_deref())
+}
+
+fn describe_pin(pin: &Pin, url: Option<&str>) -> Description {
     // What comes with another component changes with that one.
     let version = pin.version.as_ref().filter(|_| pin.origin != Origin::Bundled);
     let origin =
         (pin.component.default_origin() != pin.origin).then(|| pin.origin.name().to_owned());
-    let url = profile.pins[component].url.as_deref().map(split_query);
+    let url = url.map(split_query);
     let shown_url =
         url.map(|(location, query)| with_query(location.to_owned(), query.and(Some(HIDDEN))));
-    let words = [version.map(ToString::to_string), origin, shown_url].into_iter().flatten();
+    let changes = pin.source.changes().map(|changes| format!("with {changes}"));
+    let words =
+        [version.map(ToString::to_string), origin, shown_url, changes].into_iter().flatten();
     Description::new(words.collect(), Vec::from_iter(url.and_then(|url| url.1).map(str::to_owned)))
 }
 
 fn describe_additions(additions: &Additions) -> Result<Description> {
     let digest = |bytes: &[u8]| files::sha256(bytes)[..8].to_owned();
     let mut words = additions.packages.clone();
+    words.extend(additions.compilers.then(|| "compilers".to_owned()));
     words.extend(additions.env.iter().map(|(name, value)| {
         format!("{name}={}", if is_library_setting(name) { value } else { HIDDEN })
     }));

@@ -28,6 +28,8 @@ pub struct Component {
     pub tag: Option<String>,
     pub tag_order: Option<u32>,
     pub newest: Version,
+    #[serde(default)]
+    pub releases: Vec<Version>,
     #[serde(rename = "source")]
     _source: String,
 }

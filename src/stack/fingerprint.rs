@@ -15,7 +15,7 @@ impl Stack {
         let added = added.iter().map(|file| {
             json!([file.path.to_string_lossy(), file.is_executable, files::sha256(&file.contents)])
         });
-        let given = json!([
+        let mut given = json!([
             [&self.base, self.arch.name()],
             [&self.base_digest, &self.base_id],
             self.instance.as_ref().map(|instance| instance.sm),
@@ -25,6 +25,14 @@ impl Stack {
             self.additions.fragments,
             Vec::from_iter(added),
         ]);
+        let runtime = self.runtime_base.iter();
+        let runtime = runtime.filter(|it| it.is_named || it.digest.is_some() || it.id.is_some());
+        let changes = self.source_changes();
+        // What later releases added counts only where it is given.
+        let more = given.as_array_mut().expect("it is a list");
+        more.extend(runtime.map(|it| json!({"runtime_base": [it.name, it.digest, it.id]})));
+        more.extend(self.additions.compilers.then(|| json!("compilers")));
+        more.extend((!changes.is_empty()).then(|| json!({"changes": changes})));
         Ok(files::sha256(given.to_string()))
     }
 
@@ -34,7 +42,7 @@ impl Stack {
         self.additions.files.is_empty()
             && self.base_digest.is_none()
             && self.base_id.is_none()
-            && downloads.all(|download| download.checksum_from == Authority::Catalogue)
+            && downloads.all(|download| !download.checksum_from.is_user())
     }
 }
 
@@ -42,7 +50,7 @@ fn given_of_pin(pin: &Pin) -> serde_json::Value {
     // What is bundled follows from the EFA installer's pin, by our catalogue.
     let version = pin.version.as_ref().filter(|_| pin.origin != Origin::Bundled);
     let download = pin.download.as_ref();
-    let checksum = download.filter(|download| download.checksum_from != Authority::Catalogue);
+    let checksum = download.filter(|download| download.checksum_from.is_user());
     // A query may name another file or only renew a token. The profile's own checksum decides which.
     let url = download
         .filter(|download| download.has_own_url && download.checksum_from != Authority::Profile);

@@ -1,11 +1,12 @@
-//! Lock files: the checksum of every download and the identity of the base image.
+//! Lock files: the checksum of every download, the commit of every ref, and the identity of the base images.
 
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::parse_sha256;
-use super::resolved::{Authority, Download, Stack, split_query};
-use crate::model::Arch;
-use crate::util::{Error, Result, WithContext, files};
+use super::git;
+use super::resolved::{Authority, Pin, Stack, split_query};
+use crate::model::{Arch, GitSource};
+use crate::util::{Error, Result, Version, WithContext, files};
 
 const FORMAT: u32 = 1;
 
@@ -14,6 +15,8 @@ pub struct Lock {
     format: u32,
     pub bases: Vec<LockedBase>,
     pub downloads: Vec<LockedDownload>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<LockedCommit>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,6 +36,16 @@ pub struct LockedDownload {
     pub sha256: String,
     /// The commit that an archive of a git tag was made from.
     pub commit: Option<String>,
+    /// The version that it was pinned as, if a build recorded it and `fabricbench lock` has not since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_built_as: Option<Version>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LockedCommit {
+    pub component: String,
+    #[serde(flatten)]
+    pub git: GitSource,
 }
 
 impl Lock {
@@ -55,66 +68,148 @@ impl Lock {
         files::write_json(&stack.lock_path, &self)
     }
 
-    pub fn base(&self, stack: &Stack) -> Option<&LockedBase> {
-        self.bases.iter().find(|base| base.image == stack.base)
+    pub fn base(&self, image: &str) -> Option<&LockedBase> {
+        self.bases.iter().find(|base| base.image == image)
     }
 
     /// Two components may come from one address, and differ only in its query.
-    pub fn download(
-        &self,
-        component: &str,
-        download: &Download,
-        arch: Arch,
-    ) -> Option<&LockedDownload> {
-        self.downloads.iter().find(|locked| {
-            locked.component == component
-                && locked.location == download.location
+    pub fn download(&self, pin: &Pin, arch: Arch) -> Option<&LockedDownload> {
+        let location = &pin.download.as_ref()?.location;
+        let fitting = self.downloads.iter().filter(|locked| {
+            locked.component == pin.component.name
+                && locked.location == *location
                 && locked.arch == arch
+                && (locked.first_built_as.is_none() || locked.first_built_as == pin.version)
+        });
+        fitting.min_by_key(|locked| locked.first_built_as.is_some())
+    }
+
+    pub fn commit(&self, pin: &Pin) -> Option<&str> {
+        let git = pin.source.changes()?.git?;
+        let locked = self.commits.iter().find(|locked| {
+            locked.component == pin.component.name
+                && (&locked.git.url, &locked.git.reference) == (&git.url, &git.reference)
+        });
+        locked?.git.commit.as_deref()
+    }
+}
+
+impl LockedCommit {
+    /// Asks the repository of a pin that has one.
+    pub fn of(pin: &Pin) -> Result<Self> {
+        let sources = pin.source.git().zip(pin.source.changes().and_then(|changes| changes.git));
+        let (source, shown) = sources.expect("the pin has a repository");
+        let commit = git::commit_of(&source.url, &source.reference).context(&pin.component.name)?;
+        Ok(Self {
+            component: pin.component.name.clone(),
+            git: GitSource { commit: Some(commit), ..shown },
         })
     }
 }
 
+impl LockedBase {
+    /// Its digest and its id.
+    fn identity(&self) -> Result<(Option<String>, Option<String>)> {
+        let checked = |text: &Option<String>| {
+            let digits = text.as_deref().map(parse_sha256).transpose()?;
+            Ok::<_, Error>(digits.map(|digits| format!("sha256:{digits}")))
+        };
+        Ok((checked(&self.digest)?, checked(&self.id)?))
+    }
+}
+
 impl Stack {
-    /// Holds the stack to its lock file, if it has one.
-    pub fn locked(mut self) -> Result<Self> {
+    /// Holds the stack to its lock file, and asks each repository for a commit that the file lacks.
+    pub fn locked(self) -> Result<Self> {
+        self.held_to_lock_file()?.with_commits()
+    }
+
+    pub fn with_commits(mut self) -> Result<Self> {
+        for pin in &mut self.pins {
+            if let Some(git) = pin.source.git_mut().filter(|git| git.commit.is_none()) {
+                let commit = git::commit_of(&git.url, &git.reference);
+                git.commit = Some(commit.context(&pin.component.name)?);
+            }
+        }
+        Ok(self)
+    }
+
+    /// It needs no network, and so may leave a ref without its commit.
+    pub fn held_to_lock_file(mut self) -> Result<Self> {
         let Some(lock) = Lock::read(&self)? else { return Ok(self) };
         let path = self.lock_path.display().to_string();
-        let digest = |text: &Option<String>| {
-            text.as_deref()
-                .map(|text| parse_sha256(text).map(|digits| format!("sha256:{digits}")))
-                .transpose()
-                .context(&path)
-        };
-        let mut missing = Vec::new();
-        match lock.base(&self) {
-            Some(base) => {
-                (self.base_digest, self.base_id) = (digest(&base.digest)?, digest(&base.id)?)
-            }
-            None => missing.push(format!("the base image {}", self.base)),
-        }
+        let mut missing = self.hold_bases_to(&lock).context(&path)?;
         for pin in &mut self.pins {
-            let (name, Some(download)) = (&pin.component.name, &mut pin.download) else { continue };
-            let Some(locked) = lock.download(name, download, self.arch) else {
-                missing.extend(pin.version.iter().map(|version| format!("{name} {version}")));
-                continue;
-            };
-            let sha256 = parse_sha256(&locked.sha256).context(&path)?;
-            if download.checksum_from == Authority::Catalogue {
-                download.checksum_from = Authority::Lock;
-            }
-            if let Some(known) =
-                download.sha256.replace(sha256.clone()).filter(|known| *known != sha256)
-            {
-                return Err(Error::new(format!("{path} has sha256 {sha256} for {name}, but {known} is pinned"))
-                    .hint("find out which file is the right one; `fabricbench lock --update` then rewrites the lock"));
+            if !pin.hold_to(&lock, self.arch).context(&path)? {
+                let name = &pin.component.name;
+                missing.extend(match pin.source.git() {
+                    Some(git) => Some(format!("{name} at {}", git.reference)),
+                    None => pin.version.as_ref().map(|version| format!("{name} {version}")),
+                });
             }
         }
         let gap = format!("{path} doesn't cover {}", missing.join(", "));
         match missing[..] {
             [] => {}
+            // Only builds have written to this file, and the next one adds what is new.
+            _ if lock.bases.is_empty() => {}
             _ if self.has_overrides => self.warnings.push(gap),
             _ => return Err(Error::new(gap).hint("run `fabricbench lock` on this profile again")),
         }
         Ok(self)
+    }
+
+    /// Returns those that the lock file lacks.
+    fn hold_bases_to(&mut self, lock: &Lock) -> Result<Vec<String>> {
+        let Some(base) = lock.base(&self.base) else {
+            return Ok(vec![format!("the base image {}", self.base)]);
+        };
+        (self.base_digest, self.base_id) = base.identity()?;
+        let Some(runtime) = &mut self.runtime_base else { return Ok(Vec::new()) };
+        match lock.base(&runtime.name) {
+            Some(locked) => (runtime.digest, runtime.id) = locked.identity()?,
+            None if runtime.is_named => {
+                return Ok(vec![format!("the base image {}", runtime.name)]);
+            }
+            // The image then starts from the base that is locked, and from nothing that isn't.
+            None => {
+                self.warnings.push(format!(
+                    "{} doesn't cover {}, so the image keeps the compilers of its base; `fabricbench lock` adds it",
+                    files::shown(&self.lock_path).display(),
+                    runtime.name
+                ));
+                self.runtime_base = None;
+            }
+        }
+        Ok(Vec::new())
+    }
+}
+
+impl Pin {
+    /// Returns whether the lock file has all that this pin needs.
+    fn hold_to(&mut self, lock: &Lock, arch: Arch) -> Result<bool> {
+        let (commit, locked) = (lock.commit(self), lock.download(self, arch));
+        if let Some(git) = self.source.git_mut() {
+            git.commit = commit.map(git::parse_commit).transpose()?;
+            return Ok(git.commit.is_some());
+        }
+        let Some(download) = &mut self.download else { return Ok(true) };
+        let Some(locked) = locked else { return Ok(false) };
+        let sha256 = parse_sha256(&locked.sha256)?;
+        if locked.first_built_as.is_some() {
+            if download.sha256.is_none() {
+                (download.sha256, download.checksum_from) = (Some(sha256), Authority::FirstBuild);
+            }
+            return Ok(true);
+        }
+        if let Some(known) = download.sha256.as_ref().filter(|known| **known != sha256) {
+            return Err(Error::new(format!("it has sha256 {sha256} for {}, but {known} is pinned", self.component.name))
+                .hint("find out which file is the right one; `fabricbench lock --update` then rewrites the lock"));
+        }
+        download.sha256 = Some(sha256);
+        if download.checksum_from == Authority::Catalogue {
+            download.checksum_from = Authority::Lock;
+        }
+        Ok(true)
     }
 }

@@ -5,39 +5,32 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::additions::Additions;
-use super::catalogue::{Component, Origin, find_component, parse_sha256};
+use super::catalogue::{Component, Origin, find_component};
 use super::instance::find_instance;
+use super::pin_spec::PinSpec;
 use super::profile_file::{
-    MirrorsFile, PinFile, ProfileFile, parse_image_name, parse_mirror, parse_ubuntu, parse_url,
+    MirrorsFile, PinFile, ProfileFile, parse_image_name, parse_mirror, parse_ubuntu,
 };
 use super::resolved::Mirror;
 use crate::model::{Arch, Instance};
 use crate::util::builtin::FileKind;
 use crate::util::yaml::{FromYaml, Located, Node, ShortOrLong};
-use crate::util::{Result, Version, files, names};
+use crate::util::{Result, Version, files, names, text};
 
 const MAX_PARENTS: usize = 16;
 
 /// The keys that hold one value, which `--set` can therefore give.
 #[derive(Clone, Copy, strum::IntoStaticStr, strum::VariantArray)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "snake_case")]
 enum SingleKey {
     Instance,
     Arch,
     Base,
+    RuntimeBase,
+    Compilers,
     Ubuntu,
     Driver,
     Mirror,
-}
-
-/// What may follow the dot in `--set nccl.from=wheel`.
-#[derive(Clone, Copy, strum::IntoStaticStr, strum::VariantArray)]
-#[strum(serialize_all = "lowercase")]
-enum PinKey {
-    Version,
-    From,
-    Url,
-    Sha256,
 }
 
 /// A profile with its parents and overrides applied, not yet checked as a whole.
@@ -48,6 +41,7 @@ pub struct Profile {
     pub instance: Option<Instance>,
     pub arch: Option<Arch>,
     pub base: Option<String>,
+    pub runtime_base: Option<String>,
     pub ubuntu: Option<String>,
     pub driver: Option<Version>,
     pub pins: BTreeMap<String, PinSpec>,
@@ -56,17 +50,6 @@ pub struct Profile {
     pub lock_path: PathBuf,
     pub id: String,
     pub has_overrides: bool,
-}
-
-/// What a profile says about one component.
-#[derive(Clone, Default)]
-pub struct PinSpec {
-    pub version: Option<Version>,
-    pub origin: Option<Origin>,
-    pub url: Option<String>,
-    pub sha256: Option<String>,
-    /// Where it last said so, for errors.
-    pub node: Option<Node>,
 }
 
 /// One `--set NAME=VALUE`.
@@ -140,6 +123,8 @@ impl Profile {
         self.instance = file.instance.or(self.instance.take());
         self.arch = file.arch.or(self.arch);
         self.base = file.base.map(|base| base.0).or(self.base.take());
+        self.runtime_base = file.runtime_base.map(|base| base.0).or(self.runtime_base.take());
+        self.additions.compilers = file.compilers.unwrap_or(self.additions.compilers);
         self.ubuntu = file.ubuntu.map(|release| release.0).or(self.ubuntu.take());
         self.driver = file.driver.or(self.driver.take());
         match file.mirror {
@@ -183,24 +168,7 @@ impl Profile {
     ) -> Result<()> {
         match pin.value {
             ShortOrLong::Short(_) => pin.node.read_with(|text| self.set_pin(component, text))?,
-            ShortOrLong::Long(file) => {
-                let spec = self.spec(component);
-                if let Some(Located { value: origin, node }) = &file.from {
-                    spec.set_origin(component, origin.name())
-                        .map_err(|error| node.locate(error))?;
-                }
-                if let Some(version) = file.version {
-                    spec.set_version(version);
-                }
-                // Given together, a version says what is expected of that origin.
-                spec.origin = file.from.map(|origin| origin.value).or(spec.origin);
-                file.url
-                    .iter()
-                    .try_for_each(|url| url.node.read_with(|text| spec.set_url(text)))?;
-                if let Some(checksum) = file.sha256 {
-                    spec.sha256 = Some(checksum.node.read_with(parse_sha256)?);
-                }
-            }
+            ShortOrLong::Long(file) => self.spec(component).apply(component, *file, &pin.node)?,
         }
         self.pins.entry(component.name.clone()).and_modify(|spec| spec.node = Some(pin.node));
         Ok(())
@@ -217,7 +185,7 @@ impl Profile {
         } else if value.parse::<Origin>().is_ok() {
             self.spec(component).set_origin(component, value)?;
         } else {
-            self.spec(component).set_version(value.parse()?);
+            self.spec(component).set_release(value.parse()?);
         }
         Ok(())
     }
@@ -233,13 +201,17 @@ impl Profile {
             SingleKey::Instance => self.instance = Some(find_instance(value)?),
             SingleKey::Arch => self.arch = Some(value.parse()?),
             SingleKey::Base => self.base = Some(parse_image_name(value)?),
+            SingleKey::RuntimeBase => self.runtime_base = Some(parse_image_name(value)?),
+            SingleKey::Compilers => self.additions.compilers = text::parse_flag(value)?,
             SingleKey::Ubuntu => self.ubuntu = Some(parse_ubuntu(value)?),
             SingleKey::Driver => self.driver = Some(value.parse()?),
             SingleKey::Mirror => self.mirror.files = Some(parse_mirror(value)?),
         }
         match key {
             SingleKey::Mirror => {}
-            SingleKey::Ubuntu | SingleKey::Driver => self.add_to_name(key.into(), value),
+            SingleKey::Ubuntu | SingleKey::Driver | SingleKey::Compilers => {
+                self.add_to_name(key.into(), value)
+            }
             _ => self.add_to_name("", value),
         }
         Ok(())
@@ -251,46 +223,17 @@ impl Profile {
         part: Option<&str>,
         value: &str,
     ) -> Result<()> {
-        let part = part.map(|part| names::choose_variant("key", part)).transpose()?;
-        match part {
-            None => self.set_pin(component, value)?,
-            Some(PinKey::Version) => self.spec(component).set_version(value.parse()?),
-            Some(PinKey::From) => self.spec(component).set_origin(component, value)?,
-            Some(PinKey::Url) => self.spec(component).set_url(value)?,
-            Some(PinKey::Sha256) => self.spec(component).sha256 = Some(parse_sha256(value)?),
-        }
-        if !matches!(part, Some(PinKey::Url | PinKey::Sha256)) {
-            self.add_to_name(&component.name, value);
-        }
+        let name_part = match part {
+            None => self.set_pin(component, value).map(|()| Some(value.to_owned()))?,
+            Some(part) => {
+                self.spec(component).set(component, names::choose_variant("key", part)?, value)?
+            }
+        };
+        name_part.iter().for_each(|part| self.add_to_name(&component.name, part));
         Ok(())
     }
 
     fn add_to_name(&mut self, label: &str, value: &str) {
         self.name = format!("{}-{}", self.name, names::slug(&format!("{label}-{value}")));
-    }
-}
-
-/// A new version or origin is another download, so it drops the address and the checksum.
-impl PinSpec {
-    fn set_version(&mut self, version: Version) {
-        // Asking for a version of a bundled component is asking for it to be built.
-        let origin = self.origin.filter(|origin| *origin != Origin::Bundled);
-        *self = Self { version: Some(version), origin, ..Self::default() };
-    }
-
-    fn set_origin(&mut self, component: &Component, typed: &str) -> Result<()> {
-        let choices =
-            Vec::from_iter(component.origins.keys().map(|origin| (origin.name(), *origin)));
-        let origin = names::choose(&format!("origin of {}", component.name), typed, &choices)?;
-        // What comes with something else is whatever version that has, unless it is said again.
-        let is_implied = !origin.is_downloaded() && component.default_origin() != origin;
-        let version = self.version.take().filter(|_| !is_implied);
-        *self = Self { version, origin: Some(origin), ..Self::default() };
-        Ok(())
-    }
-
-    fn set_url(&mut self, typed: &str) -> Result<()> {
-        (self.url, self.sha256) = (Some(parse_url(typed)?), None);
-        Ok(())
     }
 }

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use serde_json::{Value as Json, json};
 
 use super::catalogue::{Component, Origin};
+use super::source::check_flags;
 use crate::model::{Arch, Instance};
 use crate::util::yaml::{
     self, Definitions, FromYaml, Located, Node, Pairs, Prose, ShortOrLong, TextUse, Unexpanded,
     VariableName, yaml_struct,
 };
-use crate::util::{Error, Result, Version, files, names};
+use crate::util::{Error, Result, Version, files, names, text};
 
 const UBUNTU_RELEASES: [&str; 3] = ["20.04", "22.04", "24.04"];
 
@@ -26,6 +27,10 @@ yaml_struct! {
         arch: Option<Arch>,
         /// The Docker image to build on, in the place of NVIDIA's CUDA image.
         base: Option<ImageName>,
+        /// A smaller image than `base`, without compilers, for the last stage to start from.
+        runtime_base: Option<ImageName>,
+        /// Whether the image keeps the compilers and headers that its components were built with.
+        compilers: Option<bool>,
         /// The Ubuntu release of the default base image.
         ubuntu: Option<UbuntuRelease>,
         /// The version of the nodes' NVIDIA driver, which the rules check CUDA against.
@@ -55,6 +60,16 @@ yaml_struct! {
         url: Option<Located<String>>,
         /// The checksum that its archive must have.
         sha256: Option<Located<String>>,
+        /// A git repository to build, in the place of the release: its address or its path.
+        git: Option<Located<String>>,
+        /// That repository's branch, tag or commit. By default it is the main branch.
+        r#ref: Option<Located<String>>,
+        /// A folder of source code to build, in the place of the release.
+        path: Option<Located<String>>,
+        /// Files of unified diffs, which are applied to the source in this order.
+        patches: Option<Vec<Located<PathBuf>>>,
+        /// More arguments for the component's make, configure or CMake command.
+        flags: Option<BuildFlags>,
     }
 }
 
@@ -108,6 +123,23 @@ impl FromYaml for UbuntuRelease {
     fn schema(_: &mut Definitions) -> Result<Json> {
         let numbers = UBUNTU_RELEASES.map(|release| release.parse::<f64>().ok());
         Ok(yaml::any_of([yaml::one_of(UBUNTU_RELEASES), json!({"enum": numbers})]))
+    }
+}
+
+/// A list has one flag in each item. A single text is split as a shell would.
+pub struct BuildFlags(pub Vec<String>);
+
+impl FromYaml for BuildFlags {
+    fn from_yaml(node: &Node) -> Result<Self> {
+        let flags = match node.is_list() {
+            true => Vec::<String>::from_yaml(node),
+            false => text::split_words(node.lines()?),
+        };
+        flags.and_then(check_flags).map(Self).map_err(|error| node.locate(error))
+    }
+
+    fn schema(definitions: &mut Definitions) -> Result<Json> {
+        Vec::<String>::schema(definitions)
     }
 }
 

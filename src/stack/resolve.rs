@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::catalogue::{Component, Origin, Releases, components};
-use super::profile::{Override, PinSpec, Profile};
-use super::resolved::{Authority, Download, Pin, Stack, split_query};
+use super::pin_spec::PinSpec;
+use super::profile::{Override, Profile};
+use super::resolved::{Authority, BaseImage, Download, Pin, Stack, split_query};
 use super::rules;
 use crate::model::Arch;
 use crate::util::builtin::FileKind;
@@ -29,6 +30,7 @@ pub fn resolve(mut profile: Profile) -> Result<Stack> {
         base: String::new(),
         base_digest: None,
         base_id: None,
+        runtime_base: None,
         arch: arch_of(&profile)?,
         warnings: profile.instance.iter().filter_map(|instance| instance.caveat()).collect(),
         instance: profile.instance.take(),
@@ -53,11 +55,18 @@ pub fn resolve(mut profile: Profile) -> Result<Stack> {
         .pin("cuda")
         .filter(|pin| pin.origin == Origin::Base)
         .and_then(|pin| pin.version.as_ref());
-    stack.base = match (profile.base.clone(), cuda, ubuntu.unwrap_or(DEFAULT_UBUNTU)) {
-        (Some(base), ..) => base,
-        (None, Some(cuda), ubuntu) => format!("nvcr.io/nvidia/cuda:{cuda}-devel-ubuntu{ubuntu}"),
-        (None, None, ubuntu) => format!("ubuntu:{ubuntu}"),
+    let release = ubuntu.unwrap_or(DEFAULT_UBUNTU);
+    let of_nvidia = |kind: &str| {
+        let cuda = cuda.filter(|_| profile.base.is_none())?;
+        Some(format!("nvcr.io/nvidia/cuda:{cuda}-{kind}-ubuntu{release}"))
     };
+    let base = profile.base.clone().or(of_nvidia("devel")).unwrap_or(format!("ubuntu:{release}"));
+    let runtime = profile.runtime_base.clone().or(of_nvidia("runtime"));
+    let is_named = profile.runtime_base.is_some();
+    stack.runtime_base = runtime
+        .filter(|name| !stack.additions.compilers && *name != base)
+        .map(|name| BaseImage { name, digest: None, id: None, is_named });
+    stack.base = base;
 
     check_cuda_base(&mut stack);
     let host = [("driver", profile.driver), ("ubuntu", ubuntu.map(str::parse).transpose()?)];
@@ -111,6 +120,7 @@ fn pin(
         Error::new(format!("{name} needs a version"))
             .hint(format!("write `{name}: {}`", component.newest))
     };
+    let source = spec.source.clone();
     if !origin.is_downloaded() {
         if spec.url.is_some() || spec.sha256.is_some() {
             return Err(Error::new(format!(
@@ -122,10 +132,13 @@ fn pin(
         if version.is_none() && component.default_origin() == origin {
             return Err(lacks_version());
         }
-        return Ok(Pin { component, version, origin, download: None });
+        return Ok(Pin { component, version, origin, download: None, source });
     }
 
     let version = version.ok_or_else(lacks_version)?;
+    if source.checkout.is_some() {
+        return Ok(Pin { component, version: Some(version), origin, download: None, source });
+    }
     let cuda =
         stack.pin("cuda").and_then(|pin| pin.version.as_ref()).unwrap_or(&version).leading(1);
     let default = releases.location(name, origin, &version).map(|location| {
@@ -151,7 +164,7 @@ fn pin(
             Authority::Catalogue
         },
     };
-    Ok(Pin { component, version: Some(version), origin, download: Some(download) })
+    Ok(Pin { component, version: Some(version), origin, download: Some(download), source })
 }
 
 fn check_needs(component: &Component, origin: Origin, stack: &Stack) -> Result<()> {

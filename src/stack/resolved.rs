@@ -1,16 +1,15 @@
 //! A `Stack`: every component with its exact version and download.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::additions::Additions;
 use super::catalogue::{Component, Origin};
-use crate::model::{Arch, Instance};
-use crate::util::{Error, Result, Version, files};
-
-/// The longest tag that Docker accepts.
-const MAX_TAG: usize = 128;
+use super::source::Source;
+use crate::model::{Arch, Instance, SourceChanges};
+use crate::util::{Error, Result, Version};
 
 #[derive(Clone, Debug)]
 pub struct Stack {
@@ -22,6 +21,8 @@ pub struct Stack {
     pub base_digest: Option<String>,
     /// The id of a base that is in no registry, from a lock file.
     pub base_id: Option<String>,
+    /// What the last stage starts from, if that is not the base.
+    pub runtime_base: Option<BaseImage>,
     pub arch: Arch,
     pub instance: Option<Instance>,
     /// In the order in which they are built.
@@ -39,12 +40,24 @@ pub struct Stack {
 }
 
 #[derive(Clone, Debug)]
+pub struct BaseImage {
+    pub name: String,
+    /// Its registry's digest, from a lock file.
+    pub digest: Option<String>,
+    /// The id of an image that is in no registry, from a lock file.
+    pub id: Option<String>,
+    /// Whether the profile named it. Otherwise it follows from the pins.
+    pub is_named: bool,
+}
+
+#[derive(Clone, Debug)]
 pub struct Pin {
     pub component: &'static Component,
     /// None only for what the base image or the EFA installer includes, in a version that we don't know.
     pub version: Option<Version>,
     pub origin: Origin,
     pub download: Option<Download>,
+    pub source: Source,
 }
 
 #[derive(Clone, Debug)]
@@ -57,7 +70,7 @@ pub struct Download {
     /// Whether the profile gave the location. Otherwise our catalogue did.
     pub(super) has_own_url: bool,
     /// Who gave the checksum, if there is one.
-    pub(super) checksum_from: Authority,
+    pub checksum_from: Authority,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,6 +78,14 @@ pub enum Authority {
     Catalogue,
     Profile,
     Lock,
+    /// The lock file, which has it from the download's first build and not from `fabricbench lock`.
+    FirstBuild,
+}
+
+impl Authority {
+    pub(super) fn is_user(self) -> bool {
+        matches!(self, Self::Profile | Self::Lock)
+    }
 }
 
 impl Download {
@@ -129,32 +150,13 @@ impl Stack {
         }
     }
 
-    pub fn pin(&self, component: &str) -> Option<&Pin> {
-        self.pins.iter().find(|pin| pin.component.name == component)
+    /// By component, for those that are not built as they were released.
+    pub fn source_changes(&self) -> BTreeMap<String, SourceChanges> {
+        let changed = |pin: &Pin| Some((pin.component.name.clone(), pin.source.changes()?));
+        self.pins.iter().filter_map(changed).collect()
     }
 
-    /// The convention of AWS's samples, then the other pins, and a hash of all that makes the image.
-    pub fn tag(&self) -> String {
-        let mut pins: Vec<_> =
-            self.pins.iter().filter_map(|pin| Some((pin, pin.component.tag.as_ref()?))).collect();
-        pins.sort_by_key(|(pin, _)| pin.component.tag_order);
-        let word = |(pin, label): &(&Pin, &String)| match &pin.version {
-            Some(version) => format!("{label}{version}"),
-            None => format!("{}{}", label.trim_end_matches('v'), pin.origin.name()),
-        };
-        let mut words: Vec<_> = pins.iter().map(word).collect();
-        words.extend(words.is_empty().then(|| "cpu".to_owned()));
-        words.extend(self.instance.iter().map(|instance| format!("sm{}", instance.sm)));
-        words.extend((self.arch == Arch::Aarch64).then(|| "arm64".to_owned()));
-        let sources = self
-            .pins
-            .iter()
-            .map(|pin| (&pin.version, pin.origin, pin.download.as_ref().map(Download::url)));
-        let identity =
-            serde_json::json!([&self.base, sources.collect::<Vec<_>>(), &self.additions, &words]);
-        let hash = &files::sha256(identity.to_string())[..8];
-        let mut tag = words.join("-");
-        tag.truncate(MAX_TAG - hash.len() - 1);
-        format!("{tag}-{hash}")
+    pub fn pin(&self, component: &str) -> Option<&Pin> {
+        self.pins.iter().find(|pin| pin.component.name == component)
     }
 }

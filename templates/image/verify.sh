@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The checks that end every image's build, and the manifest of what they found.
+# The checks of each component and of the whole image, and the manifest of what they found.
 # A build has no GPU driver, so versions are read from headers and files.
 
 manifest=/etc/fabricbench/manifest.json
@@ -30,10 +30,15 @@ defines_under() {
     done < <(find "$1" -name "$2" | sort)
 }
 
+# cuda_version FOLDER: NVIDIA's runtime images have no header, and their library has the version in its name.
 cuda_version() {
-    local code
-    code=$(defines "$1" CUDART_VERSION)
-    [[ -n $code ]] && echo "$((code / 1000)).$((code % 1000 / 10))"
+    local code header=$1/include/cuda_runtime_api.h
+    if [[ -f $header ]]; then
+        code=$(defines "$header" CUDART_VERSION)
+        [[ -n $code ]] && echo "$((code / 1000)).$((code % 1000 / 10))"
+    else
+        link_version "$1"/lib64/libcudart.so.* | cut -d . -f 1,2
+    fi
 }
 
 # version_after TEXT FILE: the dotted number that follows TEXT. A file that is added to has it last.
@@ -51,9 +56,11 @@ link_version() {
     file=$(readlink -e "$1") && echo "${file##*.so.}"
 }
 
-# component NAME ORIGIN PINNED EXPECTED FOUND: EXPECTED is the part of PINNED that can be read back.
+# component NAME ORIGIN PINNED EXPECTED FOUND [CHANGES]: EXPECTED is the part of PINNED that can be read
+# back, and CHANGES is JSON.
 component() {
-    local name=$1 origin=$2 pinned=$3 expected=$4 found=$5
+    local name=$1 origin=$2 pinned=$3 expected=$4 found=$5 changes=${6:-null} sha256=''
+    [[ ! -f /tmp/checked-$name/sha256 ]] || sha256=$(<"/tmp/checked-$name/sha256")
     if [[ $found == unstated ]]; then
         found=
     elif [[ ! $found =~ ^[0-9]+(\.[0-9]+)+$ ]]; then
@@ -62,16 +69,18 @@ component() {
         fail "wrong version of $name: the profile pins $pinned, but the image has $found" || return
     fi
     echo "$name: ${found:-this release does not state its version}"
-    found_components+=("{\"name\": \"$name\", \"from\": \"$origin\", \"pinned\": $(text_or_null "$pinned"), \"found\": $(text_or_null "$found")}")
+    found_components+=("{\"name\": \"$name\", \"from\": \"$origin\", \"pinned\": $(text_or_null "$pinned"), \"found\": $(text_or_null "$found"),
+    \"sha256\": $(text_or_null "$sha256"), \"changes\": $changes}")
 }
 
-# resolves FILE...: each exists, and finds its libraries and their symbol versions. The driver's
-# libraries are the host's, and arrive only when a container starts.
+# resolves FILE...: each exists, and finds its libraries and every symbol. The driver's libraries are
+# the host's, and arrive only when a container starts.
 resolves() {
     local file missing
     for file; do
         [[ -e $file ]] || fail "unresolved: $file is missing" || return
-        missing=$(ldd "$file" 2>&1 | grep -E 'not found|not a dynamic' | grep -v -E 'libcuda\.so|libnvidia-')
+        missing=$(ldd -r "$file" 2>&1 | grep -E 'not found|not a dynamic|undefined symbol|not defined in' |
+            grep -v -E 'libcuda\.so|libnvidia-|undefined symbol: (cu|nvml)[A-Z]' | sed -n 1,8p)
         [[ -z $missing ]] || fail "unresolved in $file: $missing" || return
     done
 }

@@ -3,31 +3,30 @@
 
 use crate::mirror;
 use crate::parts::{APPTAINER, LIGHTER, METRICS, sandbox};
-use crate::rehearsal::{cuda_base, pack_stand_in};
+use crate::stand_ins::{pack, prepared_bases, upstream_path};
 use crate::support::assert_holds;
 
 #[test]
-fn bisect_finds_the_one_slow_pin_and_repeats_nothing() {
+fn bisect_finds_the_one_slow_pin_and_its_release_and_repeats_nothing() {
     let sandbox = sandbox();
-    let (base, address) = (cuda_base("12.8.1"), mirror::serve(sandbox.path("served")));
-    let pins = [("gdrcopy", ["2.4.4", "2.5.1"]), ("nccl", ["2.26.2-1", "2.27.7-1"])];
+    let (bases, address) = (prepared_bases(), mirror::serve(sandbox.path("served")));
+    for version in ["2.4.4", "2.5", "2.5.1"] {
+        pack(
+            &sandbox,
+            "gdrcopy",
+            version,
+            &format!("served/{}", upstream_path("gdrcopy", version, "")),
+        );
+    }
     sandbox.write("lighter", LIGHTER);
-    for (side, name) in ["good", "bad"].into_iter().enumerate() {
-        let pin = |(component, versions): (&str, [&str; 2])| {
-            let (version, file) = (versions[side], format!("{component}-{side}.tar"));
-            let sha256 = pack_stand_in(&sandbox, component, version, &format!("served/{file}"));
-            format!(
-                "  {component}: {{version: {version}, url: '{address}/{file}', sha256: '{sha256}'}}\n"
-            )
-        };
-        let pins = String::from_iter(pins.map(pin));
+    for (name, version) in [("good", "2.4.4"), ("bad", "2.5.1")] {
         sandbox.write(
             &format!("{name}.yaml"),
-            format!("base: {base}\nfragment: lighter\ninstance: p5.48xlarge\nversions:\n  cuda: 12.8.1\n{pins}"),
+            format!("{bases}mirror: {address}\nfragment: lighter\nenv: {{SIDE: {name}}}\nversions: {{gdrcopy: {version}}}"),
         );
     }
     // The noise is so small that no draw of four repeats is inconclusive.
-    let script = r#"grep -q "NCCL_MINOR 27" /opt/nccl/build/include/nccl.h && t=12000 || t=10000; echo = $((t + RANDOM % 20))"#;
+    let script = "test -e /opt/gdrcopy/lib/libgdrapi.so.2.5 && t=12000 || t=10000; echo = $((t + RANDOM % 20))";
     let benchmarks = format!(
         "[{{run: custom, name: it, command: [bash, -c, '{script}'], {METRICS}}}, {{run: custom, command: 'true'}}]"
     );
@@ -42,14 +41,18 @@ fn bisect_finds_the_one_slow_pin_and_repeats_nothing() {
     bisect("--dry-run").exits(0).says(&["allow 2 stacks", "up to 2 builds"]);
     assert!(!sandbox.path("good.sqsh").exists());
     let ended =
-        bisect("").exits(1).prints(&["The cause is nccl (2.26.2-1", "regression: custom/it"]);
-    assert!(sandbox.list("out/with-nccl/steps").iter().all(|step| step.starts_with("custom-it")));
+        bisect("").exits(1).prints(&["The cause is gdrcopy (2.4.4", "regression: custom/it"]);
+    assert!(
+        sandbox.list("out/with-gdrcopy/steps").iter().all(|step| step.starts_with("custom-it"))
+    );
     let logs = sandbox.sh("find out -name '*.log' -path '*/steps/*' | sort");
     let again = bisect("").exits(1);
     assert_eq!(
         (&again.stdout, sandbox.sh("find out -name '*.log' -path '*/steps/*' | sort")),
         (&ended.stdout, logs)
     );
-    assert_holds(&again.stderr, &["with-nccl.sqsh is up to date"]);
+    assert_holds(&again.stderr, &["with-gdrcopy.sqsh is up to date"]);
     assert!(!again.stderr.contains("built and verified"));
+    again.says(&["add --releases", "the 1 release between"]);
+    bisect("--releases").exits(1).prints(&["begins with gdrcopy 2.5, and 2.4.4 before it is fine"]);
 }

@@ -2,7 +2,7 @@
 
 use crate::mirror;
 use crate::parts::{LIGHTER, ON_TEST_BASE, sandbox};
-use crate::rehearsal::{cuda_base, pack_stand_in};
+use crate::stand_ins::{pack, prepared_bases};
 use crate::support::{Ended, assert_holds, in_project, send_ctrl_c, wait_until};
 
 #[test]
@@ -59,8 +59,9 @@ fn wheels_builds_for_real_and_a_wrong_pin_or_checksum_fails_it() {
 fn a_lock_file_holds_downloads_and_the_base_image() {
     let sandbox = sandbox();
     let archive = "served/github.com/NVIDIA/gdrcopy/archive/refs/tags/v2.5.1.tar.gz";
-    pack_stand_in(&sandbox, "gdrcopy", "2.5.1", archive);
-    sandbox.sh(&format!("docker tag {} fabricbench-test-moving", cuda_base("12.8.1")));
+    pack(&sandbox, "gdrcopy", "2.5.1", archive);
+    sandbox.write("bases", prepared_bases());
+    sandbox.sh("docker tag $(sed -n 's/^base: //p' bases) fabricbench-test-moving");
     let address = mirror::serve(sandbox.path("served"));
     sandbox.write(
         "p.yaml",
@@ -76,7 +77,7 @@ fn a_lock_file_holds_downloads_and_the_base_image() {
     );
     sandbox.run("lock p.yaml --set gdrcopy=2.4.4").exits(2).says(&["can't download", "404"]);
 
-    pack_stand_in(&sandbox, "gdrcopy", "2.5.2", archive);
+    pack(&sandbox, "gdrcopy", "2.5.2", archive);
     sandbox.run("build p.yaml --network host").exits(2).says(&["not the file that was pinned"]);
     sandbox.sh("docker tag fabricbench-test-base fabricbench-test-moving");
     sandbox
@@ -90,12 +91,11 @@ fn a_token_in_an_address_opens_the_download_and_is_kept_nowhere() {
     let sandbox = sandbox();
     // The mirror serves a file only by its whole name, so it needs the token.
     let token = format!("sesame{}", std::process::id());
-    pack_stand_in(&sandbox, "gdrcopy", "2.5.1", &format!("served/g.tar.gz?token={token}"));
+    pack(&sandbox, "gdrcopy", "2.5.1", &format!("served/g.tar.gz?token={token}"));
     let url = format!("{}/g.tar.gz?token={token}", mirror::serve(sandbox.path("served")));
-    let (base, pin) = (cuda_base("12.8.1"), format!("{{version: 2.5.1, url: '{url}'}}"));
+    let (bases, pin) = (prepared_bases(), format!("{{version: 2.5.1, url: '{url}'}}"));
     sandbox.write("lighter", LIGHTER).write("url", &url);
-    sandbox
-        .write("p.yaml", format!("base: {base}\nfragment: lighter\nversions: {{gdrcopy: {pin}}}"));
+    sandbox.write("p.yaml", format!("{bases}fragment: lighter\nversions: {{gdrcopy: {pin}}}"));
     let commands = [
         "lock p.yaml",
         "build p.yaml --network host -t fabricbench-test-token",
@@ -147,6 +147,7 @@ fn every_rendered_dockerfile_passes_hadolint() {
     sandbox.sh(&format!("cp {}/* .", in_project("dockerfiles").display()));
     let variants = [
         "efa-2026-05 --set instance=p6e-gb200.36xlarge --set nvshmem=source --set aws-ofi-nccl=1.19.0",
+        "efa-2026-12 --set ucx=1.22.0 --set ucx.git=https://example.org/ucx --set nccl.flags=TRACE=1 --set compilers=true",
         "efa-2025-08 --set efa=none --set aws-ofi-nccl=none --set nccl=wheel --set mirror=http://mirror.example",
     ];
     for (index, variant) in variants.iter().enumerate() {

@@ -12,11 +12,14 @@ mod made_up;
 mod manual;
 mod mirror;
 mod nodes;
+mod older_profiles;
 mod page;
 mod parts;
 mod rehearsal;
 mod slurm;
+mod sources;
 mod squash;
+mod stand_ins;
 #[path = "../support/mod.rs"]
 mod support;
 mod trouble;

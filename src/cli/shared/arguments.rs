@@ -15,7 +15,7 @@ use crate::util::Result;
 
 #[derive(clap::Args, Default)]
 pub struct PinArguments {
-    /// Change a pin or setting: nccl=2.27.7, nvshmem.from=binary, cufftmp=none, instance=p5en.48xlarge
+    /// Change a pin or setting: nccl=2.27.7, nvshmem.from=binary, nccl.patches=fix.patch, cufftmp=none, instance=p5en.48xlarge
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<Override>,
     /// Go on with versions that are known not to work together
@@ -31,7 +31,12 @@ impl PinArguments {
 
     /// The checked and locked stack, with its warnings shown.
     pub fn stack(&self, profile: &str) -> Result<Stack> {
-        let stack = self.unlocked_stack(profile)?.locked()?;
+        self.stack_without_network(profile)?.with_commits()
+    }
+
+    /// The same, except that a ref has its commit only if that is locked.
+    pub fn stack_without_network(&self, profile: &str) -> Result<Stack> {
+        let stack = self.unlocked_stack(profile)?.held_to_lock_file()?;
         stack.warnings.iter().for_each(|warning| ui::warn(format!("{}: {warning}", stack.name)));
         Ok(stack)
     }

@@ -45,14 +45,14 @@ macro_rules! yaml_struct {
         }
 
         impl $name {
-            pub const KEYS: &[&str] = &[$(stringify!($field)),*];
+            pub const KEYS: &[&str] = &[$($crate::util::yaml::key_of(stringify!($field))),*];
         }
 
         impl $crate::util::yaml::FromYaml for $name {
             fn from_yaml(node: &$crate::util::yaml::Node) -> $crate::util::Result<Self> {
                 $crate::util::yaml::check_keys(node, Self::KEYS)?;
                 Ok(Self {
-                    $($field: $crate::util::yaml::read_key(node, stringify!($field), concat!($($example)?))?,)*
+                    $($field: $crate::util::yaml::read_key(node, $crate::util::yaml::key_of(stringify!($field)), concat!($($example)?))?,)*
                 })
             }
 
@@ -60,7 +60,7 @@ macro_rules! yaml_struct {
                 definitions: &mut $crate::util::yaml::Definitions,
             ) -> $crate::util::Result<serde_json::Value> {
                 let keys = vec![$($crate::util::yaml::KeySchema {
-                    name: stringify!($field).to_owned(),
+                    name: $crate::util::yaml::key_of(stringify!($field)).to_owned(),
                     description: concat!($($help),+).trim().to_owned(),
                     is_required: <$kind as $crate::util::yaml::FromYaml>::absent().is_none(),
                     value: <$kind as $crate::util::yaml::FromYaml>::schema(definitions)?,
@@ -108,6 +108,11 @@ pub fn read_key<T: FromYaml>(map: &Node, key: &str, example: &str) -> Result<T> 
                 .hint(format!("add it, as in `{key}: {example}`"))
         }),
     }
+}
+
+/// A field's name without the `r#` that a Rust keyword needs.
+pub const fn key_of(field: &'static str) -> &'static str {
+    if let [b'r', b'#', ..] = field.as_bytes() { field.split_at(2).1 } else { field }
 }
 
 impl<T: FromYaml> FromYaml for Option<T> {

@@ -12,14 +12,7 @@ cd "$work/top"
 
 take() {
     cp -a "$here/$1/." .
-    sed -i "s/@VERSION@/$version/; s/@MAJOR@/$major/; s/@MINOR@/$minor/; s/@PATCH@/$patch/" ./*
-}
-
-# library PATH [CC_FLAG...], with its source on standard input.
-library() {
-    mkdir -p "${1%/*}"
-    cc -shared -x c - -Wl,-soname,"${1##*/}" -o "$@"
-    [[ $1 == *.so ]] || ln -s "${1##*/}" "${1%.so.*}.so"
+    find . -type f -exec sed -i "s/@VERSION@/$version/; s/@MAJOR@/$major/; s/@MINOR@/$minor/; s/@PATCH@/$patch/" {} +
 }
 
 efa_files() {
@@ -33,19 +26,46 @@ efa_files() {
     ldd "$libmpi" | grep -o -E '/\S*/lib(open-|event)\S*' | xargs cp -L -t $mpi/lib
     mv mpicc.sh $mpi/bin/mpicc
 
-    printf 'FABRIC_1.%s {};\n' $(seq 0 $((minor < 39 ? 7 : 8))) >"$work/versions"
-    library amazon/efa/lib/libfabric.so.1 -Wl,--version-script="$work/versions" </dev/null
-    library amazon/pmix/lib/libpmix.so.2 </dev/null
+    mkdir -p amazon/{efa,pmix}/lib rdma-core
+    cp -L "$(pkg-config --variable=libdir pmix)/libpmix.so.2" amazon/pmix/lib
+    ldd amazon/pmix/lib/libpmix.so.2 | grep -o -E '/\S*/libmunge\S*' | xargs -r cp -L -t amazon/pmix/lib
+
+    # AWS's libfabric for each installer, or for the newest the nearest that can be had, and its plugin.
+    local -A libfabrics=([38]=1.22.0 [43]=2.1.0 [48]=2.4.0 [51]=2.6.0)
     local -A bundled=([38]=1.13.2 [43]=1.16.3 [48]=1.19.0 [51]=1.22.0)
+    local libfabric=$tools/libfabric-${libfabrics[$minor]}
+    cp -a "$libfabric"/lib/libfabric.so* amazon/efa/lib
+    cp -r --parents -t "$work" "$libfabric/include/rdma"
+    mv "$work$libfabric/include" amazon/efa
+    cp -L "$libfabric"/lib/lib{efa.so.1,ibverbs.so.1,rdmacm.so.1,nl-3.so.200,nl-route-3.so.200,atomic.so.1} rdma-core
     ((minor >= 44)) || plugin+=/x86_64-linux-gnu
-    library $plugin/libnccl-net.so <<<"char banner[] = \"NET/OFI Initializing aws-ofi-nccl ${bundled[$minor]}\";"
+    mkdir -p $plugin
+    cc -shared -fPIC -DVERSION="\"${bundled[$minor]}\"" -Iamazon/efa/include "$here/aws-ofi-nccl/plugin.c" \
+        -o $plugin/libnccl-net.so -Lamazon/efa/lib -lfabric
+}
+
+# nvshmem_files FOLDER: NVIDIA's headers and libraries of this release, at their own paths. A wheel has no
+# perftests, so those are of 3.5.19, the one release whose whole archive can be had.
+nvshmem_files() {
+    local wheel=$tools/nvshmem-$version/nvidia/nvshmem
+    mkdir -p "$1"/{lib,bin,share/src}
+    cp -r "$wheel/include" "$1"
+    cp "$wheel"/lib/*.so.* "$1/lib"
+    ln -s libnvshmem_host.so.3 "$1/lib/libnvshmem_host.so"
+    if ((minor >= 5)); then
+        cp -r "$tools/nvshmem/bin/perftest" "$1/bin"
+    else
+        # An older library lacks symbols that those need.
+        mkdir -p "$1/bin/perftest/device/pt-to-pt"
+        cc -x c - -Wl,--no-as-needed,--allow-shlib-undefined -L"$1/lib" -lnvshmem_host \
+            -o "$1/bin/perftest/device/pt-to-pt/shmem_put_bw" <<<'int main() {}'
+    fi
 }
 
 case $kind in
-    gdrcopy | nccl | nccl-tests)
+    gdrcopy | nccl-tests)
         take "$kind"
         if [[ $kind == nccl-tests ]]; then
-            mkdir src
             touch src/common.h
             ((minor < 17)) || echo "#define NCCL_TESTS_VERSION \"$version\"" >src/common.h
         fi
@@ -55,23 +75,18 @@ case $kind in
         git archive --prefix="$kind-$version/" --output="$archive" HEAD
         exit
         ;;
-    aws-ofi-nccl) take "$kind" && mv configure.sh configure ;;
+    nccl) take nccl && mkdir released && cp -r "$tools/nccl-${version%-*}"/nvidia/nccl/{include,lib} released ;;
+    aws-ofi-nccl) take "$kind" && cp configure.sh configure && echo "$version" >.release_version ;;
     efa) take efa && efa_files ;;
-    ucx) take ucx && mkdir contrib && mv configure.sh contrib/configure-release-mt ;;
-    nvshmem-source | realm | rust) take "$kind" ;;
-    nvshmem-wheel)
-        # The headers and libraries are NVIDIA's, at their own paths. A wheel has no perftests.
-        wheel=$tools/nvshmem-$version/nvidia/nvshmem
-        mkdir -p lib bin/perftest/device/pt-to-pt
-        cp -r "$wheel/include" .
-        cp "$wheel"/lib/{libnvshmem_host,nvshmem_bootstrap_{mpi,pmix},nvshmem_transport_libfabric}.so.? lib
-        ln -s libnvshmem_host.so.3 lib/libnvshmem_host.so
-        cc -x c - -Wl,--no-as-needed,--allow-shlib-undefined -Llib -lnvshmem_host -o bin/perftest/device/pt-to-pt/shmem_put_bw <<<'int main() {}'
+    ucx)
+        take ucx
+        mkdir contrib released
+        mv configure.sh contrib/configure-release-mt
+        cp -a "$tools"/ucx/{bin,include,lib} released
         ;;
-    nvshmem-real)
-        tar -C "$tools" --exclude='*.cubin' --exclude='*.bc' --exclude=examples -cf "$archive" nvshmem/{bin,lib,include,share}
-        exit
-        ;;
+    realm | rust) take "$kind" ;;
+    nvshmem-source) take "$kind" && nvshmem_files released ;;
+    nvshmem) nvshmem_files . ;;
     cufftmp)
         # From 12.1, NVIDIA's archive has a folder for CUDA's major version; its wheel has the same files.
         folder=lib/$( ((major < 12)) || echo 13)

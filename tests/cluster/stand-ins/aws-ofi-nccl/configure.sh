@@ -13,7 +13,7 @@ done
 [[ -e /usr/include/hwloc.h ]] || fail "Hwloc not found"
 cat >Makefile <<MAKE
 all:
-	echo 'char banner[] = "NET/OFI Initializing aws-ofi-nccl @VERSION@";' | cc -shared -x c - -o libnccl-net.so -Wl,--no-as-needed -L$libfabric/lib -lfabric -lhwloc
+	cc -shared -fPIC -DVERSION='"$(cat .release_version)"' -I$libfabric/include plugin.c -o libnccl-net.so -L$libfabric/lib -lfabric -Wl,--no-as-needed -lhwloc
 install:
 	install -D -t $prefix/lib libnccl-net.so
 MAKE

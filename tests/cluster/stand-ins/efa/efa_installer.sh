@@ -17,6 +17,7 @@ done
 ((minor != 48)) || [[ $* == *--disable-build-ngc* ]] || fail "libfabric1-aws : Depends: ibverbs-providers (>= 59) but it is not installable"
 compgen -G '/var/lib/apt/lists/*Packages*' >/dev/null || fail "E: Unable to locate package environment-modules"
 cp -a amazon /opt
+cp -a rdma-core/. /usr/lib/x86_64-linux-gnu
 echo '# EFA installer version: @VERSION@' >/opt/amazon/efa_installed_packages
 dirname "$(find /opt/amazon/ofi-nccl -name libnccl-net.so)" >/etc/ld.so.conf.d/100_ofinccl.conf
 printf '/opt/amazon/%s/lib\n' efa openmpi >/etc/ld.so.conf.d/000_efa.conf

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.19)
-project(NVSHMEM C)
+project(NVSHMEM CUDA)
 
 set(known PREFIX MPI_SUPPORT LIBFABRIC_SUPPORT PMIX_SUPPORT DEFAULT_PMIX USE_GDRCOPY USE_NCCL IBRC_SUPPORT
     IBGDA_SUPPORT USE_MLX5DV BUILD_TESTS BUILD_EXAMPLES BUILD_PYTHON_LIB BUILD_HYDRA_LAUNCHER BUILD_TXZ_PACKAGE
@@ -15,13 +15,12 @@ foreach(option MPI_SUPPORT LIBFABRIC_SUPPORT PMIX_SUPPORT USE_GDRCOPY BUILD_TEST
     message(FATAL_ERROR "EFA's perftests need NVSHMEM_${option}")
   endif()
 endforeach()
-foreach(file ${GDRCOPY_HOME}/include/gdrapi.h ${NCCL_INCLUDE}/nccl.h ${MPI_HOME}/include/mpi.h)
-  if(NOT EXISTS ${file})
-    message(FATAL_ERROR "${file} is missing")
-  endif()
-endforeach()
-set(sm ${CMAKE_CUDA_ARCHITECTURES})
-execute_process(COMMAND ${CUDA_HOME}/bin/nvcc -gencode=arch=compute_${sm},code=sm_${sm} COMMAND_ERROR_IS_FATAL ANY)
+file(WRITE uses.cu "#define OMPI_SKIP_MPICXX\n#include <gdrapi.h>\n#include <mpi.h>\n#include <nccl.h>\n#include <rdma/fabric.h>\n")
+add_library(uses OBJECT uses.cu)
+target_include_directories(uses PRIVATE ${GDRCOPY_HOME}/include ${MPI_HOME}/include ${NCCL_INCLUDE} ${LIBFABRIC_HOME}/include)
+if(NOT EXISTS ${PMIX_HOME}/lib/libpmix.so.2)
+  message(FATAL_ERROR "PMIx is not in PMIX_HOME")
+endif()
 
-install(CODE "execute_process(COMMAND bash ${CMAKE_SOURCE_DIR}/files.sh ${CMAKE_INSTALL_PREFIX}
-    -L${LIBFABRIC_HOME}/lib -L${PMIX_HOME}/lib -lfabric -lpmix COMMAND_ERROR_IS_FATAL ANY)")
+# These are the files of NVIDIA's own build.
+install(DIRECTORY released/ DESTINATION . USE_SOURCE_PERMISSIONS)

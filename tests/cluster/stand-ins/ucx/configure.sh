@@ -1,5 +1,5 @@
 #!/bin/bash
-# Checks that each folder it is given is there, and writes a Makefile that installs token files.
+# Checks that each folder it is given is there, and writes a Makefile that installs a real build of UCX.
 set -eu
 for flag; do
     case $flag in
@@ -7,6 +7,4 @@ for flag; do
         --with-cuda=* | --with-gdrcopy=*) [[ -d ${flag#*=}/include ]] || { echo "$flag has no headers" >&2; exit 1; } ;;
     esac
 done
-printf '#define UCP_API_%s\n' 'MAJOR @MAJOR@' 'MINOR @MINOR@' >ucp_version.h
-printf 'all:\ninstall:\n\t%s\n\t%s\n' "install -D /bin/true $prefix/bin/ucx_perftest" \
-    "install -D -m 644 -t $prefix/include/ucp/api ucp_version.h" >Makefile
+printf 'all:\ninstall:\n\tcp -a released %s\n' "$prefix" >Makefile

@@ -102,3 +102,33 @@
   arch: x86_64
   sha256: 81a4d1f666543e6d34df6d2ff940c7da1435e34e186aab6f3c2b48861b64ef38
   source: computed from NVIDIA's wheel
+
+- file: nvidia-nccl-cu13==2.30.4
+  arch: x86_64
+  sha256: 534dbf3058cadb625f08ab0d17f1dffad3b961a2bfa360d66633fcf21be53f57
+  source: computed from NVIDIA's wheel
+
+- file: nvidia-nccl-cu13==2.30.4
+  arch: aarch64
+  sha256: e99308a3a89fba78918d50886e81072a6c8b0b4199feb02c3903e63713a6525a
+  source: computed from NVIDIA's wheel
+
+- file: nvidia-nccl-cu13==2.32.7
+  arch: x86_64
+  sha256: aeb74cd018c1825f5bd5a7c3420a288c648001368b85ac3c5569aa4e7658d4ca
+  source: computed from NVIDIA's wheel
+
+- file: nvidia-nccl-cu13==2.32.7
+  arch: aarch64
+  sha256: b0635c3c752847f063926726e872d6282ad7c2058ea725e53a482f1088155a28
+  source: computed from NVIDIA's wheel
+
+- file: nvidia-nvshmem-cu13==3.7.0
+  arch: x86_64
+  sha256: 0d2405b559a8affd7ce4daeb7202e872cce6db14df2ab397894ea24edbf5473e
+  source: computed from NVIDIA's wheel
+
+- file: nvidia-cufftmp-cu13==12.1.3.2
+  arch: x86_64
+  sha256: 9caf70206b4f558d5ee3c3899ada2e416f02341957a19612cc1fe9ac61a6df93
+  source: computed from NVIDIA's wheel

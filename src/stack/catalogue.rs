@@ -28,6 +28,10 @@ pub struct Component {
     pub tag: Option<String>,
     pub tag_order: Option<u32>,
     pub newest: Version,
+    /// Its known releases, oldest first.
+    #[serde(default)]
+    #[expect(dead_code)]
+    pub releases: Vec<Version>,
     #[serde(rename = "source")]
     _source: String,
 }

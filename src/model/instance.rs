@@ -35,6 +35,17 @@ impl Instance {
         self.arch == other.arch && self.sm / 10 == other.sm / 10 && self.sm >= other.sm
     }
 
+    /// In GB/s.
+    pub fn node_line_rate(&self) -> f64 {
+        f64::from(self.network_gbps) / 8.0
+    }
+
+    /// The most that one GPU can send, in GB/s. Where GPUs share an EFA device, one of them alone
+    /// gets all of that device.
+    pub fn gpu_line_rate(&self) -> f64 {
+        self.node_line_rate() / f64::from(self.gpus.min(self.efa_devices).max(1))
+    }
+
     pub fn caveat(&self) -> Option<String> {
         self.unconfirmed
             .as_ref()

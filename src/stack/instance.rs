@@ -24,3 +24,15 @@ impl FromYaml for Instance {
         Ok(yaml::text_suggesting(instances()?.into_iter().map(|instance| instance.name)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gpu_that_shares_its_efa_device_can_use_all_of_it() {
+        let names = ["p4d.24xlarge", "p5.48xlarge", "g5.48xlarge", "g7e.48xlarge"];
+        let rates = names.map(|name| find_instance(name).unwrap().gpu_line_rate());
+        assert_eq!(rates, [12.5, 50.0, 12.5, 50.0]);
+    }
+}

@@ -89,8 +89,7 @@ fn may_use_wide_nvlink(instance: &Instance, case: &Case) -> bool {
 /// rate in a collective, and an all-to-all mixes both links, so neither has one.
 fn line_rate(instance: &Instance, case: &Case) -> Option<(f64, String)> {
     let subject = &case.subject;
-    let (node, nodes) =
-        (f64::from(instance.network_gbps) / 8.0, subject.nodes.filter(|nodes| *nodes > 1)?);
+    let nodes = subject.nodes.filter(|nodes| *nodes > 1)?;
     let has_one_gpu =
         subject.placement == Some(Placement::NetworkOnly) || subject.ranks == Some(nodes);
     let is_bidirectional = case.variant.iter().any(|label| {
@@ -98,8 +97,9 @@ fn line_rate(instance: &Instance, case: &Case) -> Option<(f64, String)> {
     });
     let (rate, whose) = match RING_COLLECTIVES.contains(&subject.benchmark.as_str()) {
         _ if may_use_wide_nvlink(instance, case) || is_bidirectional => return None,
-        _ if has_one_gpu => (node / f64::from(instance.gpus), "one GPU"),
-        true if nodes > 2 => (node, "one node"),
+        _ if instance.unconfirmed.is_some() => return None,
+        _ if has_one_gpu => (instance.gpu_line_rate(), "one GPU"),
+        true if nodes > 2 => (instance.node_line_rate(), "one node"),
         _ => return None,
     };
     Some((rate, format!("line rate of {whose} of a {}: {rate} GB/s", instance.name)))

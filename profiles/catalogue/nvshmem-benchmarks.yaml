@@ -37,6 +37,20 @@
   one_node_only: it stores straight into the peer's memory, which no network maps
   source: *source
 
+- name: nvshmem/device/pt-to-pt/shmem_put_tma_bw
+  ranks: pair
+  options: [sizes, step, iterations, warmup, ctas, threads]
+  titles: [shmem_put_tma_smem_bw]
+  tables: 1
+  one_node_only: it sends from shared memory over NVLink
+  since: '3.7'
+  source: &later NVSHMEM's perftest/ sources of 2026, and the release notes of 3.7.0 (not confirmed by a run)
+
+- name: nvshmem/device/pt-to-pt/shmem_flush_bench
+  unavailable: it prints a table of its own, which fabricbench doesn't read; a `custom` benchmark can run it
+  since: '3.7'
+  source: *later
+
 - name: nvshmem/device/pt-to-pt/shmem_atomic_bw
   ranks: pair
   options: [sizes, step, iterations, warmup, ctas, threads, atomic_op, repetitions]

@@ -131,6 +131,10 @@ pub fn invocation(benchmark: &Benchmark, request: &Request) -> Result<Invocation
     if benchmark.test().contains("/coll/") {
         env.insert(DISABLE_NCCL.to_owned(), "1".to_owned());
     }
+    // The test measures TMA only if the library is told to use it.
+    if benchmark.program() == "shmem_put_tma_bw" {
+        env.insert("NVSHMEM_TMA_POLICY".to_owned(), "ENABLE".to_owned());
+    }
     Ok(Invocation { command, env, ..Invocation::default() })
 }
 

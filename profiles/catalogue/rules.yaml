@@ -1,11 +1,14 @@
 # Which versions go together. A rule applies when all of `when` holds, and then `needs` must hold
 # of whatever the image has. Beside components, both can speak of `sm` (the GPU's architecture),
-# `driver` and `ubuntu`; `from`, `instances` and `arch` narrow a rule further.
+# `driver` and `ubuntu`; `from`, `instances`, `base` and `arch` narrow a rule further. `instances`
+# and `base` take patterns. A rule with neither `needs` nor `wants` only states its `why`.
 #
-# with:  components that the image must have for the rule to apply, in any version
-# wants: a component that must then be there too, in the place of `needs`
-# level: error (known to be broken; --force overrides) or warning (untested or unconfirmed)
-# fix:   a version of the needed component that fits
+# with:      components that the image must have for the rule to apply, in any version
+# wants:     a component that must then be there too, in the place of `needs`
+# level:     error (known to be broken; --force overrides) or warning (untested, unconfirmed, or
+#            below a published minimum, as the baseline of an upgrade check often is)
+# fix:       a version of the needed component that fits
+# wheel_fix: the same for a component that is from a wheel, if `fix` has none
 
 # Components that build alone, but don't use EFA without another.
 
@@ -28,6 +31,7 @@
 - when: { aws-ofi-nccl: "=1.8" }
   needs: { nccl: "<2.20" }
   fix: "2.19.4"
+  wheel_fix: "2.19.3"
   level: warning
   why: newer releases of NCCL were not tested with it
   source: aws/aws-ofi-nccl, RELEASENOTES.md
@@ -63,6 +67,7 @@
 - when: { aws-ofi-nccl: "=1.15" }
   needs: { nccl: "<2.27" }
   fix: "2.26.6"
+  wheel_fix: "2.26.5"
   level: warning
   why: newer releases of NCCL were not tested with it
   source: aws/aws-ofi-nccl, RELEASENOTES.md
@@ -195,7 +200,200 @@
   why: its support for Ubuntu 20.04 is deprecated
   source: AWS's EFA installer release notes
 
+# NVIDIA's base images
+
+- base: "nvcr.io/nvidia/cuda:*-ubuntu24.04"
+  needs: { cuda: ">=12.5.1" }
+  fix: "12.8.1"
+  level: error
+  why: NVIDIA publishes no image of an older CUDA on Ubuntu 24.04
+  source: the README of NVIDIA's CUDA images
+
+- base: "nvcr.io/nvidia/cuda:13.*-ubuntu20.04"
+  needs: { ubuntu: ">=22.04" }
+  fix: "22.04"
+  level: error
+  why: CUDA 13 dropped Ubuntu 20.04
+  source: CUDA's release notes
+
+# CUDA's libraries, whose wheels are each for one major version of CUDA
+
+- when: { cuda: "=12" }
+  needs: { nvrtc: "=12" }
+  fix: "12.9.86"
+  level: error
+  why: that is the series for CUDA 12
+  source: NVIDIA's wheels
+
+- when: { cuda: "=13" }
+  needs: { nvrtc: "=13" }
+  fix: "13.0.88"
+  level: error
+  why: that is the series for CUDA 13
+  source: NVIDIA's wheels
+
+- when: { cuda: "=12" }
+  needs: { cufft: "=11" }
+  fix: "11.4.1.4"
+  level: error
+  why: that is the series for CUDA 12
+  source: NVIDIA's wheels
+
+- when: { cuda: "=13" }
+  needs: { cufft: "=12" }
+  fix: "12.0.0.61"
+  level: error
+  why: that is the series for CUDA 13
+  source: NVIDIA's wheels
+
+- when: { cuda: "=12" }
+  needs: { cublas: "=12" }
+  fix: "12.9.1.4"
+  level: error
+  why: that is the series for CUDA 12
+  source: NVIDIA's wheels
+
+- when: { cuda: "=13" }
+  needs: { cublas: "=13" }
+  fix: "13.1.0.3"
+  level: error
+  why: that is the series for CUDA 13
+  source: NVIDIA's wheels
+
+# NCCL and nccl-tests, against CUDA and the GPU
+
+- when: { cuda: ">=13" }
+  from: { nccl: [source] }
+  needs: { nccl: ">=2.27" }
+  fix: "2.27.7"
+  level: error
+  why: older releases use names of the driver's functions that CUDA 13 removed, and don't compile
+  source: NVIDIA/nccl, src/include/cudawrap.h; 2.22.3 fails with nvcc 13.0
+
+- when: { cuda: ">=13", nccl: ">=2.27" }
+  from: { nccl: [source] }
+  needs: { nccl: ">=2.27.7" }
+  fix: "2.27.7"
+  level: warning
+  why: NVIDIA built no older release for CUDA 13
+  source: NVIDIA's wheels
+
+- when: { cuda: ">=13" }
+  from: { nccl: [wheel] }
+  needs: { nccl: ">=2.27.7" }
+  fix: "2.27.7"
+  level: error
+  why: NVIDIA publishes no older wheel for CUDA 13
+  source: PyPI, nvidia-nccl-cu13
+
+- when: { cuda: "=12" }
+  from: { nccl: [wheel] }
+  needs: { nccl: ">=2.16.2" }
+  fix: "2.27.7"
+  level: error
+  why: NVIDIA publishes no older wheel for CUDA 12
+  source: PyPI, nvidia-nccl-cu12
+
+- when: { cuda: "<12" }
+  from: { nccl: [wheel] }
+  needs: { nccl: "<2.22" }
+  fix: "2.21.5"
+  level: error
+  why: NVIDIA publishes no newer wheel for CUDA 11
+  source: PyPI, nvidia-nccl-cu11
+
+- when: { nccl: "=2.26.6", cuda: "=12" }
+  from: { nccl: [wheel] }
+  needs: { nccl: "<2.26.6" }
+  fix: "2.26.5"
+  level: error
+  why: 2.26.6 has no wheel, and can only be built from source
+  source: PyPI, nvidia-nccl-cu12
+
+- when: { nccl: "=2.20.3" }
+  from: { nccl: [wheel] }
+  arch: x86_64
+  needs: { nccl: ">=2.20.5" }
+  fix: "2.20.5"
+  level: error
+  why: 2.20.3 has a wheel only for Arm
+  source: PyPI, nvidia-nccl-cu12
+
+- when: { nccl: ">=2.21" }
+  from: { nccl: [wheel] }
+  arch: aarch64
+  needs: { nccl: ">=2.23.4" }
+  fix: "2.27.7"
+  level: error
+  why: 2.21 and 2.22 have no wheel for Arm
+  source: PyPI, nvidia-nccl-cu12
+
+- from: { nccl: [wheel] }
+  arch: aarch64
+  needs: { nccl: ">=2.20.3" }
+  fix: "2.27.7"
+  level: error
+  why: NVIDIA publishes no older wheel for Arm
+  source: PyPI, nvidia-nccl-cu12
+
+- when: { sm: "=120" }
+  needs: { nccl: ">=2.26.2" }
+  fix: "2.27.7"
+  level: error
+  why: older releases ask for more shared memory than this GPU has
+  source: NVIDIA/nccl-tests#291 and NVIDIA/nccl#1637
+
+- when: { sm: ">=100, <120" }
+  from: { nccl: [source] }
+  needs: { nccl: ">=2.25.1" }
+  fix: "2.27.7"
+  level: warning
+  why: older releases predate Blackwell
+  source: the dates of NCCL's releases and of CUDA 12.8
+
+- when: { sm: ">=100" }
+  from: { nccl: [wheel] }
+  needs: { nccl: ">=2.26.5" }
+  fix: "2.27.7"
+  level: warning
+  why: older wheels hold no code for Blackwell, so the driver compiles their PTX for Hopper, and 2.26.2 has crashed that way
+  source: the contents of NVIDIA's wheels; NVIDIA/nccl#2418
+
+- when: { cuda: ">=13" }
+  needs: { nccl-tests: ">=2.16.9" }
+  fix: "2.18.3"
+  level: warning
+  why: older releases predate CUDA 13, which needs C++17, and it is unconfirmed that they compile
+  source: NVIDIA/nccl-tests, src/common.mk
+
 # Instances
+
+- instances: [p5.4xlarge]
+  needs: { aws-ofi-nccl: ">=1.16.3" }
+  fix: "1.16.3"
+  level: warning
+  why: the plugin got its settings for this instance, which lacks GPUDirect RDMA, only in July 2025
+  source: aws/aws-ofi-nccl#965
+
+- instances: [g7e.*]
+  needs: { aws-ofi-nccl: ">=1.18" }
+  fix: "1.18.0"
+  level: warning
+  why: the plugin got its settings for this instance only in October and November 2025
+  source: "aws/aws-ofi-nccl#1036 and #1057"
+
+- instances: [p3dn.*, g5.*]
+  needs: { aws-ofi-nccl: ">=1.7" }
+  fix: "1.14.0"
+  level: warning
+  why: older plugins are run with FI_EFA_USE_DEVICE_RDMA=1, and this instance's EFA has no RDMA
+  source: AWS's table of instance types with EFA
+
+- with: [nvshmem, efa]
+  instances: [p3dn.*, p5.4xlarge, g5.*, g6.*, gr6.*, g6e.*, g7e.8xlarge]
+  level: warning
+  why: this instance lacks GPUDirect RDMA, so NVSHMEM's tests and cuFFTMp are likely to fail across nodes
+  source: "aws/aws-ofi-nccl#547, #965 and #1057"
 
 - instances: [p5en.48xlarge]
   needs: { aws-ofi-nccl: ">=1.13" }
@@ -207,85 +405,117 @@
 - instances: [p6-b200.48xlarge]
   needs: { cuda: ">=12.8" }
   fix: "12.8.1"
-  level: error
+  wheel_fix: "12.8.90"
+  level: warning
   why: that is AWS's minimum for this instance
   source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
 
 - instances: [p6-b200.48xlarge]
   needs: { driver: ">=570" }
   fix: "570"
-  level: error
+  level: warning
   why: that is AWS's minimum for this instance
   source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
 
 - instances: [p6-b200.48xlarge]
   needs: { efa: ">=1.41" }
   fix: "1.41.0"
-  level: error
+  level: warning
   why: that is AWS's minimum for this instance
   source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
 
 - instances: [p6-b200.48xlarge]
   needs: { aws-ofi-nccl: ">=1.15.0" }
   fix: "1.15.0"
-  level: error
+  level: warning
   why: that is AWS's minimum for this instance
   source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
 
 - instances: [p6e-gb200.36xlarge]
   needs: { cuda: ">=12.8" }
   fix: "12.8.1"
-  level: error
+  wheel_fix: "12.8.90"
+  level: warning
   why: that is AWS's minimum for this instance
   source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
 
 - instances: [p6e-gb200.36xlarge]
   needs: { driver: ">=570" }
   fix: "570"
-  level: error
+  level: warning
   why: that is AWS's minimum for this instance
   source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
 
 - instances: [p6e-gb200.36xlarge]
   needs: { efa: ">=1.42" }
   fix: "1.42.0"
-  level: error
+  level: warning
   why: that is AWS's minimum for this instance
   source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
 
 - instances: [p6e-gb200.36xlarge]
   needs: { aws-ofi-nccl: ">=1.15.0" }
   fix: "1.15.0"
-  level: error
+  level: warning
   why: that is AWS's minimum for this instance
   source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
 
 - instances: [p6-b300.48xlarge]
   needs: { cuda: ">=13.0" }
   fix: "13.0.2"
-  level: error
+  wheel_fix: "13.0.96"
+  level: warning
   why: that is AWS's minimum for this instance
   source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
 
 - instances: [p6-b300.48xlarge]
   needs: { driver: ">=580" }
   fix: "580"
-  level: error
+  level: warning
   why: that is AWS's minimum for this instance
   source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
 
 - instances: [p6-b300.48xlarge]
   needs: { efa: ">=1.44" }
   fix: "1.44.0"
-  level: error
+  level: warning
   why: that is AWS's minimum for this instance
   source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
 
 - instances: [p6-b300.48xlarge]
   needs: { aws-ofi-nccl: ">=1.17.1" }
   fix: "1.17.1"
-  level: error
+  level: warning
   why: that is AWS's minimum for this instance
+  source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
+
+- instances: [p6e-gb300r.36xlarge]
+  needs: { cuda: ">=13.0" }
+  fix: "13.0.2"
+  wheel_fix: "13.0.96"
+  level: warning
+  why: that is AWS's minimum for p6-b300, which has the same GPU; none is known for this instance
+  source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
+
+- instances: [p6e-gb300r.36xlarge]
+  needs: { driver: ">=580" }
+  fix: "580"
+  level: warning
+  why: that is AWS's minimum for p6-b300, which has the same GPU; none is known for this instance
+  source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
+
+- instances: [p6e-gb300r.36xlarge]
+  needs: { efa: ">=1.44" }
+  fix: "1.44.0"
+  level: warning
+  why: that is AWS's minimum for p6-b300, which has the same GPU; none is known for this instance
+  source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
+
+- instances: [p6e-gb300r.36xlarge]
+  needs: { aws-ofi-nccl: ">=1.17.1" }
+  fix: "1.17.1"
+  level: warning
+  why: that is AWS's minimum for p6-b300, which has the same GPU; none is known for this instance
   source: docs.aws.amazon.com/dlami/latest/devguide/p6-support-dlami.html
 
 # GPU architectures and drivers
@@ -293,13 +523,23 @@
 - when: { sm: "=80" }
   needs: { cuda: ">=11.0" }
   fix: "12.2.2"
+  wheel_fix: "12.2.140"
   level: error
   why: older releases can't compile for this GPU
   source: NVIDIA/nccl, makefiles/common.mk
 
+- when: { sm: "=86" }
+  needs: { cuda: ">=11.1" }
+  fix: "12.2.2"
+  wheel_fix: "12.2.140"
+  level: error
+  why: older releases can't compile for this GPU
+  source: openucx/ucc, config/m4/cuda.m4
+
 - when: { sm: ">=89, <100" }
   needs: { cuda: ">=11.8" }
   fix: "12.2.2"
+  wheel_fix: "12.2.140"
   level: error
   why: older releases can't compile for this GPU
   source: NVIDIA/nccl, makefiles/common.mk
@@ -307,22 +547,32 @@
 - when: { sm: ">=100" }
   needs: { cuda: ">=12.8" }
   fix: "12.8.1"
+  wheel_fix: "12.8.90"
   level: error
   why: older releases can't compile for this GPU
   source: NVIDIA/nccl, makefiles/common.mk
 
-- when: { sm: "=103" }
+- when: { sm: "=103", cuda: ">=12.8" }
   needs: { cuda: ">=12.9" }
-  fix: "13.0.2"
-  level: error
-  why: older releases can't compile for this GPU
+  fix: "12.9.1"
+  wheel_fix: "12.9.79"
+  level: warning
+  why: older releases don't know this GPU, so the image is compiled for sm_100, which runs on it, and NVRTC can't compile the workloads' own kernels
   source: sonots/cumo#156
 
 - when: { sm: "<75" }
   needs: { cuda: "<13" }
   fix: "12.9.1"
+  wheel_fix: "12.9.79"
   level: error
   why: CUDA 13 dropped this GPU
+  source: CUDA's release notes
+
+- when: { sm: ">=100" }
+  needs: { driver: ">=570" }
+  fix: "570.124.06"
+  level: error
+  why: Blackwell came with CUDA 12.8 and its driver
   source: CUDA's release notes
 
 - when: { cuda: "=12" }
@@ -407,6 +657,7 @@
 - when: { nvshmem: ">=3.7.1, <3.8" }
   needs: { cuda: ">=12.8, <13.4" }
   fix: "13.0.2"
+  wheel_fix: "13.0.96"
   level: warning
   why: it was tested only with those
   source: NVSHMEM's release notes
@@ -450,11 +701,62 @@
   why: this release's perftests reportedly fail to find MPI's headers
   source: NVIDIA/nvshmem#12
 
+- with: [efa]
+  when: { nvshmem: "=3.6.5" }
+  needs: { nvshmem: ">=3.7" }
+  fix: "3.7.0"
+  level: warning
+  why: 3.6.5 can't send from memory outside its symmetric heap over efa-direct
+  source: NVIDIA/nvshmem#35
+
+- when: { nvshmem: ">=3.8", cuda: "=12.8.0" }
+  from: { nvshmem: [source] }
+  needs: { cuda: ">=12.8.1" }
+  fix: "12.9.1"
+  level: error
+  why: it uses NVML's chassisSerialNumber, which CUDA 12.8.0 lacks
+  source: NVIDIA/nvshmem#95; nvml.h in NVIDIA's wheels
+
+- when: { nvshmem: ">=3.8" }
+  from: { nvshmem: [source] }
+  needs: { cuda: ">=12.9" }
+  fix: "12.9.1"
+  level: warning
+  why: it reportedly fails to compile with CUDA 12.8, for want of NVML's chassisSerialNumber; 12.8.1 is the first to have that, but no build with it is confirmed
+  source: NVIDIA/nvshmem#95; nvml.h in NVIDIA's wheels
+
+- when: { sm: ">=100" }
+  from: { nvshmem: [binary, wheel] }
+  needs: { cuda: ">=13" }
+  fix: "13.0.2"
+  wheel_fix: "13.0.96"
+  level: warning
+  why: in NVIDIA's build for CUDA 12, the device library holds no code for Blackwell, only PTX for Hopper
+  source: the contents of NVIDIA's wheels, 3.2.5 to 3.9.1
+
+- when: { cuda: "<12" }
+  from: { nvshmem: [wheel] }
+  needs: { nvshmem: "<3.3" }
+  fix: "3.2.5"
+  level: error
+  why: NVIDIA publishes no newer wheel for CUDA 11
+  source: PyPI, nvidia-nvshmem-cu11
+
+- when: { nvshmem: ">=3.2" }
+  from: { nvshmem: [wheel] }
+  arch: aarch64
+  needs: { nvshmem: ">=3.3.20" }
+  fix: "3.4.5"
+  level: error
+  why: 3.2.5 and 3.3.9 have no wheel for Arm
+  source: PyPI, nvidia-nvshmem-cu12
+
 # cuFFTMp
 
 - when: { cufftmp: "=11.0" }
   needs: { cuda: ">=11, <13" }
   fix: "12.2.2"
+  wheel_fix: "12.2.140"
   level: error
   why: it is built only for those
   source: docs.nvidia.com/cuda/cufftmp
@@ -476,6 +778,7 @@
 - when: { cufftmp: ">=11.2, <12" }
   needs: { cuda: "=12" }
   fix: "12.8.1"
+  wheel_fix: "12.8.90"
   level: error
   why: it is built only for CUDA 12; cuFFTMp 12.1.3.2 is for CUDA 13
   source: docs.nvidia.com/cuda/cufftmp
@@ -490,6 +793,7 @@
 - when: { cufftmp: ">=12" }
   needs: { cuda: "=13" }
   fix: "13.0.2"
+  wheel_fix: "13.0.96"
   level: error
   why: it is built only for CUDA 13; cuFFTMp 11.4.0.6 is for CUDA 12
   source: docs.nvidia.com/cuda/cufftmp
@@ -525,9 +829,40 @@
 - when: { sm: "=103" }
   needs: { cufftmp: ">=12.1" }
   fix: "12.1.3.2"
+  level: warning
+  why: NVIDIA supports B300 only from 12.1, though 11.4 holds code for sm_100, which runs on it
+  source: docs.nvidia.com/cuda/cufftmp; the contents of its wheel
+
+- when: { sm: "=120" }
+  needs: { cufftmp: ">=12.6" }
+  fix: "12.6.0.3"
+  level: warning
+  why: NVIDIA supports this GPU only from 12.6, and 11.4 holds no code for it
+  source: cuFFTMp 12.6.0's release notes; the contents of its wheels
+
+- when: { sm: "<75" }
+  needs: { cufftmp: "<12" }
+  fix: "11.4.0.6"
   level: error
-  why: older releases don't support B300
-  source: docs.nvidia.com/cuda/cufftmp
+  why: newer releases are built only for CUDA 13, which dropped this GPU
+  source: docs.nvidia.com/cuda/cufftmp; the contents of its wheels
+
+- from: { cufftmp: [wheel] }
+  needs: { cufftmp: ">=11.4" }
+  fix: "11.4.0.6"
+  level: error
+  why: NVIDIA publishes no older wheel
+  source: PyPI, nvidia-cufftmp-cu12
+
+# Realm
+
+- when: { realm: "<26" }
+  from: { cuda: [base] }
+  needs: { cuda: "<13" }
+  fix: "12.9.1"
+  level: warning
+  why: it builds UCC 1.3.0 with CUDA, and that UCC predates CUDA 13 and is likely not to compile
+  source: StanfordLegion/realm, CMakeLists.txt; openucx/ucc, config/m4/cuda.m4
 
 # Our workload
 

@@ -24,6 +24,7 @@ mod plan;
 mod profiles;
 mod released;
 mod report;
+mod rules;
 mod run_faults;
 mod saved_files;
 mod scaling;

@@ -1,5 +1,6 @@
 //! From what the probe's steps printed to checks, against what the sweep's tests need.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::probe::{Probe, ProbeStep};
@@ -210,12 +211,15 @@ fn suits_cuda(hosts: &Hosts, sweep: &Plan, image: usize) -> Result<String> {
     let drivers = expect(hosts, "driver", is_version, "install and load the NVIDIA driver")?;
     let declared = sweep.images[image].software.versions.get("cuda").cloned();
     let cuda = declared.or_else(|| hosts.values("cuda").next()?.1.parse().ok());
+    let mut warnings = BTreeSet::new();
     for (host, driver) in hosts.values("driver") {
-        check_driver(&driver.parse()?, cuda.as_ref(), sweep.cluster.instance.as_ref())
-            .map_err(|error| error.context(format!("{host} has {driver}")))?;
+        let checked =
+            check_driver(&driver.parse()?, cuda.as_ref(), sweep.cluster.instance.as_ref());
+        warnings.extend(checked.map_err(|error| error.context(format!("{host} has {driver}")))?);
     }
-    Ok(match cuda {
+    let found = match cuda {
         Some(cuda) => format!("{drivers}, which runs CUDA {cuda}"),
         None => format!("{drivers}; give `cuda` under `versions` to have it compared with that"),
-    })
+    };
+    Ok(warnings.iter().fold(found, |found, warning| format!("{found}; {warning}")))
 }

@@ -91,7 +91,7 @@ mod tests {
 
     #[test]
     fn a_pattern_takes_every_perftest_that_is_built() {
-        assert_eq!(names("nvshmem/*").len(), 39);
+        assert_eq!(names("nvshmem/*").len(), 40);
         assert_eq!(names("nvshmem/host/pt-to-pt/*").len(), 3);
     }
 

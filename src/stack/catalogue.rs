@@ -28,6 +28,7 @@ pub struct Component {
     pub tag: Option<String>,
     pub tag_order: Option<u32>,
     pub newest: Version,
+    /// Its known releases, oldest first.
     #[serde(default)]
     pub releases: Vec<Version>,
     #[serde(rename = "source")]

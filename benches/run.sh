@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# benches/run.sh [render|squash|parse|long|compare|limits|year|plan|slurm]...: measures the release build
+# benches/run.sh [render|squash|rebuild|parse|long|compare|limits|year|plan|slurm]...: measures the release build
 # against its targets, and exits with 1 if one is missed. docs/performance.md has the method.
 # The bench_ functions are called by name.
 # shellcheck disable=SC2317,SC2329
@@ -69,6 +69,27 @@ bench_squash() {
     report "  speed-up over unpack-then-pack, enroot's defaults" "$(ratio "$default" "$ours")" times '>= 2.5'
     report "  speed-up over unpack-then-pack, same compressor" "$(ratio "$same" "$ours")" times
     report "  our own memory" "$(megabytes "$fabricbench" squash "$image" -o out/image.sqsh)" MB '< 100'
+}
+
+# A variable that no earlier run has set makes every layer on the base new, and so the first build cold.
+# The workload is compiled as users get it, and with none of its crates in the cache.
+bench_rebuild() {
+    local base=fabricbench-test-cold cold bump
+    "$project/tests/cluster/scripts/base-image.sh"
+    printf 'FROM fabricbench-test-base\nENV CARGO_PROFILE_RELEASE_OPT_LEVEL=3 CARGO_BUILD_BUILD_DIR=/tmp/%s\n' "$EPOCHSECONDS" |
+        DOCKER_BUILDKIT=0 docker build --quiet --tag $base - >/dev/null 2>&1
+    printf 'extends: wheels\nbase: %s\nversions: {rust: base}\n' $base >wheels.yaml
+    local build=("$fabricbench" build wheels.yaml --network host --tag fabricbench-test-rebuilt -o wheels.sqsh)
+    cold=$(milliseconds 1 "${build[@]}")
+    report "build wheels, cold" "$cold" ms
+    bump=$(milliseconds 1 "${build[@]}" --set nccl=2.32.7)
+    report "  after an NCCL bump" "$bump" ms
+    report "  the cold build takes" "$(ratio "$cold" "$bump")" times '>= 3'
+    report "  its .sqsh" $(($(wc -c <wheels.sqsh) / 1000000)) MB
+    report "  our own memory in converting it" "$(megabytes "$fabricbench" squash fabricbench-test-rebuilt -o out/image.sqsh)" MB '< 100'
+    docker save fabricbench-test-rebuilt >saved.tar
+    report "  the same from an archive, with no engine" "$(DOCKER_HOST=unix://$work/none megabytes "$fabricbench" squash saved.tar -o out/image.sqsh)" MB '< 100'
+    rm saved.tar wheels.sqsh
 }
 
 bench_parse() {
@@ -208,6 +229,6 @@ bench_slurm() {
     report "  against a hand-written srun loop" "$(ratio "$ours" "$theirs")" times '<= 1.2'
 }
 
-(($# > 0)) || set -- render parse long compare limits year plan slurm squash
+(($# > 0)) || set -- render parse long compare limits year plan slurm squash rebuild
 for name; do "bench_$name"; done
 exit $missed

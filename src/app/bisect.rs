@@ -249,7 +249,11 @@ impl<'a> Bisection<'a> {
             })
         };
         let file = self.root.join("images").join(format!("{}.sqsh", stack.name));
-        match driver.build(stack, &file) {
+        // What only this search downloads stays out of the profiles' own lock files.
+        let mut stack = stack.clone();
+        stack.lock_path = file.with_extension("lock");
+        let stack = stack.held_to_lock_file()?;
+        match driver.build(&stack, &file) {
             Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
             Err(error) => return untestable(error),
             Ok(()) => {}

@@ -40,6 +40,8 @@ struct Part<'a> {
     stages: String,
     folders: Vec<Folder>,
     install: String,
+    /// What it needs at run time, and a base without compilers lacks.
+    packages: Vec<String>,
     path: Vec<String>,
     libraries: Vec<String>,
     /// The components whose libraries it loads, if the image has them.
@@ -76,6 +78,8 @@ pub fn render_dockerfile(stack: &Stack) -> Result<String> {
     values["installs"] = Json::from_iter(installs.filter(|lines| !lines.is_empty()));
     values["path"] = Json::from_iter(parts.iter().flat_map(|part| part.path.clone()));
     values["libraries"] = Json::from_iter(parts.iter().flat_map(|part| part.libraries.clone()));
+    let packages = parts.iter().flat_map(|part| &part.packages).chain(&stack.additions.packages);
+    values["packages"] = Json::from_iter(packages.cloned());
     values["parts"] = json!(parts);
     templates.render(MAIN, &values)
 }
@@ -123,6 +127,7 @@ fn render_part<'a>(
         fabric: part("fabric")?,
         stages: part("stages")?,
         install: part("install")?,
+        packages: words(part("packages")?),
         path: words(part("path")?),
         uses: words(part("uses")?),
         checked_on: words(part("checked_on")?).pop().unwrap_or_else(|| "system".to_owned()),
@@ -152,7 +157,7 @@ fn with_digest(image: &str, digest: &Option<String>) -> String {
 fn shared_values(stack: &Stack) -> Json {
     let pins: Map<_, _> =
         stack.pins.iter().map(|pin| (pin.component.name.clone(), pin_values(pin, stack))).collect();
-    let sm = stack.instance.as_ref().map_or(0, |instance| instance.sm);
+    let sm = stack.compiled_sm().unwrap_or(0);
     let has = |origin| stack.pins.iter().any(|pin| pin.origin == origin);
     let distribution_mpi = format!("/usr/lib/{}-linux-gnu/openmpi", stack.arch.name());
     json!({

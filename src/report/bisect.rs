@@ -46,12 +46,12 @@ fn answer(changes: &[PinChange], outcome: &BisectResult) -> String {
 fn release_answer(result: &BisectResult) -> Option<String> {
     let FirstBadRelease { last_good, first_bad, undecided } = result.releases.as_ref()?;
     let name = result.cause[0];
+    let span =
+        format!("The regression came between {name} {last_good}, which is fine, and {first_bad}");
     Some(match &undecided[..] {
-        [] => format!(
-            "The regression begins with {name} {first_bad}, and {last_good} before it is fine"
-        ),
+        [] => span,
         _ => format!(
-            "The regression begins after {name} {last_good}, and no later than {first_bad}. The rules, a failed build or noise left these undecided: {}",
+            "{span}. The rules, a failed build or noise left these undecided: {}",
             undecided.join(", ")
         ),
     })

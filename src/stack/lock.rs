@@ -190,8 +190,8 @@ impl Pin {
     fn hold_to(&mut self, lock: &Lock, arch: Arch) -> Result<bool> {
         let (commit, locked) = (lock.commit(self), lock.download(self, arch));
         if let Some(git) = self.source.git_mut() {
-            git.commit = commit.map(git::parse_commit).transpose()?;
-            return Ok(git.commit.is_some());
+            git.commit = commit.map(git::parse_commit).transpose()?.or(git.commit.take());
+            return Ok(commit.is_some());
         }
         let Some(download) = &mut self.download else { return Ok(true) };
         let Some(locked) = locked else { return Ok(false) };

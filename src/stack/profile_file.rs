@@ -62,7 +62,7 @@ yaml_struct! {
         sha256: Option<Located<String>>,
         /// A git repository to build, in the place of the release: its address or its path.
         git: Option<Located<String>>,
-        /// That repository's branch, tag or commit. By default it is the main branch.
+        /// That repository's branch, tag or commit. By default it is HEAD.
         r#ref: Option<Located<String>>,
         /// A folder of source code to build, in the place of the release.
         path: Option<Located<String>>,

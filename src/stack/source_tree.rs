@@ -56,7 +56,7 @@ fn list(root: &Path, inside: &Path, paths: &mut BTreeSet<PathBuf>) -> Result<()>
         true => (git::files_in(&folder, true)?, git::files_in(&folder, false)?),
         false => (Vec::new(), all_files_in(&folder)?),
     };
-    for path in tracked.iter().chain(others.iter().filter(|path| !is_compiled(path))) {
+    for path in tracked.iter().chain(others.iter().filter(|path| !is_output(path))) {
         // git also lists a tracked file that has been deleted.
         let Ok(metadata) = folder.join(path).symlink_metadata() else { continue };
         if metadata.is_dir() {
@@ -74,11 +74,23 @@ fn all_files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     };
     let walk = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
     let mut files = Vec::new();
-    for entry in walk.filter_entry(|it| it.file_name() != ".git" && !is_compiled(&inside(it))) {
+    for entry in walk.filter_entry(|it| it.file_name() != ".git" && !is_output(&inside(it))) {
         let entry = entry.map_err(Error::new)?;
         files.extend((!entry.file_type().is_dir()).then(|| inside(&entry)));
     }
     Ok(files)
+}
+
+fn is_output(path: &Path) -> bool {
+    is_compiled(path) || is_ours(path)
+}
+
+/// With the profile in the source's own folder, each build and run would otherwise change the source.
+fn is_ours(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    path.starts_with("runs")
+        || path.iter().any(|part| part.as_encoded_bytes().starts_with(b".fabricbench"))
+        || [".sqsh", ".build.log", ".lock"].iter().any(|ending| name.ends_with(ending))
 }
 
 /// make would take the output of an earlier build for current, and install it in the place of this source.

@@ -30,6 +30,8 @@ mod saved_files;
 mod scaling;
 mod secrets;
 mod slow_launches;
+mod sources;
+mod stages;
 #[path = "../support/mod.rs"]
 mod support;
 mod transcripts;

@@ -10,7 +10,7 @@ use crate::support::in_project;
 #[test]
 fn efa_2026_12_builds_with_ucx_and_realm_and_an_nccl_bump_compiles_only_its_tests() {
     let rehearsal = Rehearsal::new(
-        "efa-2026-12 --set ucx=1.22.0 --set realm=25.6.1-rc.3 --force",
+        "efa-2026-12 --set ucx=1.22.0 --set realm=25.6.1-rc.3",
         "13.0",
         "gdrcopy=2.5.2 efa=1.51.0 nccl-tests=2.20.0 nvshmem=3.9.1 cufftmp=12.6.0.3 ucx=1.22.0 realm=25.6.1-rc.3 rust=1.95.0",
     );

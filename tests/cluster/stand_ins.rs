@@ -104,7 +104,7 @@ impl Rehearsal {
     /// The versions that the image's manifest found, once it is seen to hold nothing that it shouldn't.
     pub fn found(&self) -> String {
         let listing = self.sandbox.sh("unsquashfs -l image.sqsh");
-        let left_overs = "root/src tmp/archive opt/rust opt/hpcx nvshmem/share/src libnccl_static.a cuda/compat bin/nvcc bin/gcc bin/cmake";
+        let left_overs = "root/src tmp/archive opt/rust opt/hpcx nvshmem/share/src libnccl_static.a compat/libcuda.so.1 bin/nvcc bin/gcc bin/cmake";
         for left_over in left_overs.split(' ') {
             assert!(!listing.contains(&format!("{left_over}\n")), "{left_over}");
         }

@@ -55,21 +55,26 @@ impl Driver for FakeDriver {
 }
 
 impl FakeDriver {
-    /// The benchmark is 20% slower in an image that has all of `slow_versions`.
+    /// The benchmark is 20% slower in an image that has all of `slow_versions`, or for `A|B` either.
     fn new(slow_versions: &'static [&str]) -> Self {
         let log_of = move |folder: &RunFolder, step: Step| {
             let image = folder.plan.image(step);
             let ImageLocation::File(file) = &image.location else { panic!("the image is no file") };
             let contents = fs_err::read_to_string(file).unwrap();
-            let is_slow = slow_versions.iter().all(|version| contents.contains(version));
+            let is_slow =
+                slow_versions.iter().all(|any| any.split('|').any(|it| contents.contains(it)));
             format!("= {}\n", if is_slow { 12_000 } else { 10_000 } + 7 * step.repeat)
         };
         Self { backend: FakeBackend::new(log_of), unbuildable: |_| false, built: Vec::new() }
     }
 
     fn bisect(&mut self) -> BisectResult {
+        self.bisect_between(GOOD, BAD, false)
+    }
+
+    fn bisect_between(&mut self, good: &str, bad: &str, searches_releases: bool) -> BisectResult {
         let scratch = TempDir::new().unwrap();
-        let [good, bad] = [("good", GOOD), ("bad", BAD)].map(|(name, pins)| {
+        let [good, bad] = [("good", good), ("bad", bad)].map(|(name, pins)| {
             let file = scratch.path().join(format!("{name}.yaml"));
             let profile =
                 format!("base: debian\ninstance: p5.48xlarge\nversions: {{cuda: 12.8.1, {pins}}}");
@@ -78,7 +83,9 @@ impl FakeDriver {
         });
         let (space, request) =
             (BisectSpace::new(&good, &bad).unwrap(), request_for(SWEEP, scratch.path()));
-        Bisection::new(&space, &request, scratch.path(), None).unwrap().run(self).unwrap()
+        let mut bisection = Bisection::new(&space, &request, scratch.path(), None).unwrap();
+        bisection.searches_releases = searches_releases;
+        bisection.run(self).unwrap()
     }
 }
 
@@ -123,4 +130,26 @@ fn stacks_that_fail_to_build_leave_the_cause_uncertain() {
     assert_eq!((result.cause.len(), result.is_certain), (4, false));
     assert!(result.tries[1..].iter().all(|tried| tried.outcome == TrialOutcome::Untestable));
     assert_eq!(result.tries[1].note, "it doesn't compile");
+}
+
+#[test]
+fn the_search_goes_on_into_the_releases_of_the_one_pin_that_is_the_cause() {
+    let span = |slow: &'static [&str], good: &str, bad: &str| {
+        let found = FakeDriver::new(slow).bisect_between(good, bad, true).releases.unwrap();
+        [found.last_good, found.undecided.join(" "), found.first_bad].join(" < ")
+    };
+    assert_eq!(span(&["2.27.5|2.27.6|2.27.7"], GOOD, BAD), "2.27.3 <  < 2.27.5");
+    assert_eq!(span(&["2.27.7"], GOOD, BAD), "2.27.6 <  < 2.27.7-1");
+    assert_eq!(span(&["2.26.2|2.26.5"], "nccl: 2.27.7", "nccl: 2.26.2"), "2.26.6 <  < 2.26.5");
+    // No release is to blame where the way of building is.
+    let wheel = "nccl: {version: 2.27.7, from: wheel}";
+    assert_eq!(span(&["wheel"], "nccl: 2.26.2", wheel), "2.26.2-1 <  < 2.26.2 wheel");
+    // 2.26.6 has no wheel.
+    assert_eq!(
+        span(&["2.27."], "nccl: 2.26.2", wheel),
+        "2.26.5 wheel < 2.26.6 wheel < 2.27.3 wheel"
+    );
+
+    let unasked = FakeDriver::new(&["2.27.7"]).bisect();
+    assert_eq!((unasked.releases, unasked.releases_between), (None, 5));
 }

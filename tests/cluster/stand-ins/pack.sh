@@ -34,9 +34,11 @@ efa_files() {
     local -A libfabrics=([38]=1.22.0 [43]=2.1.0 [48]=2.4.0 [51]=2.6.0)
     local -A bundled=([38]=1.13.2 [43]=1.16.3 [48]=1.19.0 [51]=1.22.0)
     local libfabric=$tools/libfabric-${libfabrics[$minor]}
-    cp -a "$libfabric"/lib/libfabric.so* amazon/efa/lib
-    cp -r --parents -t "$work" "$libfabric/include/rdma"
-    mv "$work$libfabric/include" amazon/efa
+    cp -a "$libfabric"/lib/libfabric.so.* amazon/efa/lib
+    ln -s libfabric.so.1 amazon/efa/lib/libfabric.so
+    # Of these packages, only the oldest has the headers.
+    mkdir -p amazon/efa/include/rdma
+    cp "$tools"/libfabric-1.22.0/include/rdma/f* amazon/efa/include/rdma
     cp -L "$libfabric"/lib/lib{efa.so.1,ibverbs.so.1,rdmacm.so.1,nl-3.so.200,nl-route-3.so.200,atomic.so.1} rdma-core
     ((minor >= 44)) || plugin+=/x86_64-linux-gnu
     mkdir -p $plugin
@@ -45,15 +47,19 @@ efa_files() {
 }
 
 # nvshmem_files FOLDER: NVIDIA's headers and libraries of this release, at their own paths. A wheel has no
-# perftests, so those are of 3.5.19, the one release whose whole archive can be had.
+# perftests, so those are of 3.5.19, the one release whose whole archive can be had, with its CUDA 12.
 nvshmem_files() {
     local wheel=$tools/nvshmem-$version/nvidia/nvshmem
     mkdir -p "$1"/{lib,bin,share/src}
     cp -r "$wheel/include" "$1"
-    cp "$wheel"/lib/*.so.* "$1/lib"
+    cp "$wheel"/lib/*.so.? "$1/lib"
     ln -s libnvshmem_host.so.3 "$1/lib/libnvshmem_host.so"
-    if ((minor >= 5)); then
+    ((minor < 7)) || cp "$tools/cudart-12/nvidia/cuda_runtime/lib/libcudart.so.12" "$1/lib"
+    if ((minor == 7)); then
         cp -r "$tools/nvshmem/bin/perftest" "$1/bin"
+    elif ((minor > 7)); then
+        # All of them come to 500 MB.
+        tar -C "$tools/nvshmem" -c bin/perftest/{device/pt-to-pt/shmem_put_bw,host/coll/alltoall_on_stream} | tar -C "$1" -x
     else
         # An older library lacks symbols that those need.
         mkdir -p "$1/bin/perftest/device/pt-to-pt"
@@ -83,9 +89,17 @@ case $kind in
         mkdir contrib released
         mv configure.sh contrib/configure-release-mt
         cp -a "$tools"/ucx/{bin,include,lib} released
+        # It needs a newer C++ library than Debian 12 has.
+        rm released/bin/io_demo
         ;;
     realm | rust) take "$kind" ;;
-    nvshmem-source) take "$kind" && nvshmem_files released ;;
+    nvshmem-source)
+        take "$kind"
+        nvshmem_files released
+        # NVIDIA's is for another PMIx, and a build from source links the image's own.
+        cc -shared -fPIC -x c - -o released/lib/nvshmem_bootstrap_pmix.so.3 -L"$(pkg-config --variable=libdir pmix)" -lpmix \
+            <<<'int PMIx_Initialized(void); int start(void) { return PMIx_Initialized(); }'
+        ;;
     nvshmem) nvshmem_files . ;;
     cufftmp)
         # From 12.1, NVIDIA's archive has a folder for CUDA's major version; its wheel has the same files.

@@ -26,6 +26,6 @@ package() {
 }
 version=$2
 package libnccl2 /usr/lib/x86_64-linux-gnu/libnccl.so.2
-package "cuda-compat-${version/./-}" /usr/local/cuda/compat/libcuda.so.1
+package "cuda-compat-${version/./-}" "$home/compat/libcuda.so.1"
 apt-mark hold libnccl2
 ldconfig

@@ -662,13 +662,21 @@
   why: it was tested only with those
   source: NVSHMEM's release notes
 
-- when: { nvshmem: ">=3.6.5" }
+- when: { nvshmem: ">=3.6.5", cuda: ">=13" }
   from: { nvshmem: [binary, wheel] }
   needs: { efa: ">=1.39" }
   fix: "1.43.2"
   level: error
   why: NVIDIA's build needs the symbol version FABRIC_1.8, which libfabric 1.22 lacks
-  source: the symbols of NVIDIA's 3.6.5 and 3.9.1 binaries
+  source: the symbols of NVIDIA's wheels for CUDA 13
+
+- when: { nvshmem: ">=3.9", cuda: "<13" }
+  from: { nvshmem: [binary, wheel] }
+  needs: { efa: ">=1.39" }
+  fix: "1.43.2"
+  level: error
+  why: NVIDIA's build needs the symbol version FABRIC_1.8, which libfabric 1.22 lacks
+  source: the symbols of NVIDIA's wheels for CUDA 12
 
 - when: { nvshmem: "=3.3.9" }
   from: { nvshmem: [binary, wheel] }

@@ -108,8 +108,8 @@ fn a_broken_pairing_names_both_pins_and_a_version_that_fits() {
         ),
         ("efa-2026-05 driver=570.124.06", ["cuda 13.0.2", "driver 580 or newer", "set driver to"]),
         (
-            "efa-2025-03 nvshmem=3.6.5 nvshmem.from=binary",
-            ["nvshmem 3.6.5 from binary", "FABRIC_1.8", "set efa to"],
+            "efa-2025-03 nvshmem=3.9.1 nvshmem.from=binary",
+            ["nvshmem 3.9.1 from binary", "FABRIC_1.8", "set efa to"],
         ),
     ];
     for (settings, expected) in cases {
@@ -128,6 +128,8 @@ fn an_untested_pairing_or_a_newer_version_only_warns() {
         .exits(0)
         .says(&["warning:", "not tested"])
         .prints(&["v2.28.9-1"]);
+    // NVIDIA's builds for CUDA 12 load on libfabric 1.22 up to this one.
+    with("efa-2025-03 nvshmem=3.8.0 nvshmem.from=binary").exits(0);
     with("efa-2026-05 efa=1.60.0")
         .exits(0)
         .says(&["newer than the catalogue"])

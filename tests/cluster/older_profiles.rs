@@ -21,7 +21,7 @@ fn efa_2025_03() {
     assert_holds(&rehearsal.found(), &["nccl 2.17.1", "nvshmem 3.1.7, cufftmp 11.4.0"]);
 
     // The rules refuse this pairing for the reason that the real libraries show.
-    let ended = rehearsal.build("--set nvshmem=3.6.5 --set nvshmem=wheel --force").exits(2);
+    let ended = rehearsal.build("--set nvshmem=3.9.1 --set nvshmem=wheel --force").exits(2);
     let ended = ended.says(&["failed verification", "FABRIC_1.8"]);
     assert!(!stages_run(&ended).contains("image"));
 }

@@ -47,7 +47,7 @@ test-slurm:
 test-images:
 	$(INSTALL) images
 	$(BASE_IMAGE)
-	$(CLUSTER_TESTS) images:: squash:: rehearsal::
+	$(CLUSTER_TESTS) images:: squash:: rehearsal:: engines:: registry::
 
 # The three above, and the tests that need several of their parts.
 test-cluster:

@@ -1,7 +1,7 @@
 # Remedies for failed builds, by a string in the failing step's output. The first match wins.
 
 - text: no space left on device
-  remedy: the disk that holds Docker's data is full; free it with `docker system prune`, or move Docker's data-root
+  remedy: the disk that holds the engine's data is full; free it with `docker system prune` or `podman system prune`, or move the engine's data
   source: Docker Engine
 
 - text: computed checksum did NOT match
@@ -64,12 +64,28 @@
   remedy: the image is for another CPU than this host's; build it on a host of that kind
   source: Docker Engine
 
+- text: server gave HTTP response to HTTPS client
+  remedy: the registry has no TLS; list it among the engine's insecure registries
+  source: Docker Engine and podman
+
+- text: did not resolve to an alias
+  remedy: podman doesn't assume a registry; write the whole name under `base`, as in docker.io/library/ubuntu:22.04
+  source: podman
+
+- text: "creating build container: "
+  remedy: the base image could not be pulled; check its name and the network
+  source: Buildah
+
+- text: error setting rlimit
+  remedy: podman asks for higher limits than this host allows; set `default_ulimits` in containers.conf
+  source: runc
+
 - text: failed to resolve source metadata
-  remedy: the base image could not be pulled; check its name and the network, or `docker pull` it first if it needs a login
+  remedy: the base image could not be pulled; check its name and the network
   source: BuildKit
 
 - text: failed to create LLB definition
-  remedy: the base image could not be pulled; check its name and the network, or `docker pull` it first if it needs a login
+  remedy: the base image could not be pulled; check its name and the network
   source: BuildKit
 
 - text: Could not resolve

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::driver::Driver;
-use super::images::{check_built, checked_digest};
+use super::images::{check_built, check_unchanged, identify};
 use super::request::SweepRequest;
 use crate::backend::{Backend, backend_of, script_path};
 use crate::model::{Extension, Job, Plan};
@@ -72,9 +72,11 @@ pub fn prepare(mut folder: RunFolder) -> Result<RunFolder> {
     let _lock = RunFolder::lock(&root)?;
     for image in &mut folder.plan.images {
         check_built(image)?;
-        let digest = checked_digest(image)?;
-        has_changed |= digest != image.digest;
-        image.digest = digest;
+        check_unchanged(image)?;
+        if image.digest.is_none() {
+            identify(image)?;
+            has_changed |= image.digest.is_some();
+        }
     }
     if has_changed && !RunFolder::has_started(&root) {
         sweep::check_images_differ(&folder.plan.images)?;

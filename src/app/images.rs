@@ -72,18 +72,28 @@ pub fn check_built(image: &Image) -> Result<()> {
     Ok(())
 }
 
-/// The digest of an image that is a file, if it is still the one in the plan.
-pub fn checked_digest(image: &Image) -> Result<Option<String>> {
-    let ImageLocation::File(path) = &image.location else { return Ok(None) };
+/// An image that is a file must be there, and still be the one in the plan.
+pub fn check_unchanged(image: &Image) -> Result<()> {
+    let ImageLocation::File(path) = &image.location else { return Ok(()) };
     let digest = Sqsh::digest(path)?;
-    if image.digest.as_ref().is_some_and(|planned| *planned != digest) {
+    if image.digest.as_ref().is_some_and(|planned| *planned != digest)
+        || !image.contents.as_ref().map_or(Ok(true), |planned| Sqsh::still_has(path, planned))?
+    {
         return Err(Error::new(format!(
             "{} has changed since this run was planned",
             path.display()
         ))
         .hint("put the old file back, or run the sweep afresh in another folder"));
     }
-    Ok(Some(digest))
+    Ok(())
+}
+
+/// Takes an image's file as it now is.
+pub fn identify(image: &mut Image) -> Result<()> {
+    if let ImageLocation::File(path) = &image.location {
+        (image.digest, image.contents) = (Some(Sqsh::digest(path)?), Sqsh::contents(path)?);
+    }
+    Ok(())
 }
 
 /// Where `build` writes: a file that the user named, or a folder for files named after their profiles.

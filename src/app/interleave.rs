@@ -4,10 +4,9 @@ use std::iter::repeat_n;
 use std::path::{Path, PathBuf};
 
 use super::compare::ImageChoice;
-use super::images::checked_digest;
+use super::images::{check_unchanged, identify};
 use super::inputs::check_started;
 use super::request::SweepRequest;
-use crate::image::Sqsh;
 use crate::model::{Image, ImageLocation, ImagePair, ImageRun, Obstacle, Plan};
 use crate::store::RunFolder;
 use crate::sweep::default_schedule;
@@ -99,11 +98,12 @@ fn refusal(obstacle: Obstacle) -> Error {
 
 /// Each `--image` takes the place of an image whose file is gone or has changed, the baseline's first.
 fn replace_lost_files(plan: &mut Plan, request: &SweepRequest) -> Result<()> {
-    let has_two_images = plan.images[0].digest != plan.images[1].digest;
+    let has_two_images = plan.images[0].digest != plan.images[1].digest
+        || plan.images[0].has_other_contents(&plan.images[1]);
     let given = request.images.iter().map(|(_, file)| files::absolute(Path::new(file)));
     // Where only settings differ, one file serves both.
     let mut given = given.flat_map(|file| repeat_n(file, if has_two_images { 1 } else { 2 }));
-    for image in plan.images.iter_mut().filter(|image| checked_digest(image).is_err()) {
+    for image in plan.images.iter_mut().filter(|image| check_unchanged(image).is_err()) {
         let ImageLocation::File(lost) = &image.location else { continue };
         let role = image.name.clone().unwrap_or_default();
         let Some(file) = given.next() else {
@@ -119,7 +119,7 @@ fn replace_lost_files(plan: &mut Plan, request: &SweepRequest) -> Result<()> {
         return Err(Error::new("--image has no image to replace: the runs' own are still there")
             .hint("leave it out"));
     }
-    if has_two_images && plan.images[0].digest == plan.images[1].digest {
+    if has_two_images && plan.images[0].is_copy_of(&plan.images[1]) {
         return Err(Error::new("with --image, one image would be compared with itself")
             .hint("name the file of the image that was replaced"));
     }
@@ -128,11 +128,11 @@ fn replace_lost_files(plan: &mut Plan, request: &SweepRequest) -> Result<()> {
 
 /// Returns a warning if the file is not the one that ran, as after a rebuild.
 fn move_image(image: &mut Image, file: PathBuf, role: &str) -> Result<Option<String>> {
-    let digest = Some(Sqsh::digest(&file)?);
-    let warning = (digest != image.digest).then(|| {
+    let lost = image.clone();
+    (image.location, image.profile) = (ImageLocation::File(file.clone()), None);
+    identify(image)?;
+    Ok((!image.is_copy_of(&lost)).then(|| {
         let file = files::shown(&file).display();
         format!("{file} is not the very file that the {role} ran, and is taken to hold the same software")
-    });
-    (image.location, image.digest, image.profile) = (ImageLocation::File(file), digest, None);
-    Ok(warning)
+    }))
 }

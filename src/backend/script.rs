@@ -79,6 +79,7 @@ impl ScriptTemplate {
         values["tuning_prefixes"] =
             json!(variables::TUNING_PREFIXES.map(|prefix| prefix.trim_end_matches('_')));
         values["passed_secrets"] = json!(Vec::from_iter(plan.passed_secrets()));
+        values["contents"] = json!(Vec::from_iter(plan.images.iter().filter_map(contents_words)));
         values["steps"] = String::from_iter(steps).into();
         templates.render(BACKEND_TEMPLATE, &values)
     }
@@ -92,6 +93,17 @@ pub fn script_path(root: &Path) -> Result<&str> {
                 .hint("choose a folder with no backslash, line break or stray byte in its path")
         },
     )
+}
+
+fn contents_words(image: &Image) -> Option<String> {
+    let (ImageLocation::File(path), Some(contents)) = (&image.location, &image.contents) else {
+        return None;
+    };
+    Some(shell_words(&[
+        path.display().to_string(),
+        contents.sha256.clone(),
+        contents.stamp.clone(),
+    ]))
 }
 
 fn step_lines(plan: &Plan, step: Step, [launcher, container]: [String; 2]) -> String {
@@ -132,7 +144,10 @@ pub fn apptainer_words(plan: &Plan, configuration: &Configuration, image: &Image
     command.extend(cluster.container_flags.iter().cloned());
     match &image.location {
         ImageLocation::Host => return String::new(),
-        ImageLocation::Registry(name) => command.push(format!("docker://{name}")),
+        ImageLocation::Registry(name) => command.push(match image.pinned_name() {
+            Some((name, digest)) => format!("docker://{name}@sha256:{digest}"),
+            None => format!("docker://{name}"),
+        }),
         ImageLocation::File(path) => {
             let load = load_environment(&Vec::from_iter(plan.passed_secrets()));
             command.extend([&path.display().to_string(), "sh", "-c", &load, "-"].map(String::from));

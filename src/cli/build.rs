@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use super::shared::{PinArguments, build_image, ui};
 use crate::app::answer::Exit;
 use crate::app::images::BuildTarget;
-use crate::image::{BuildOptions, Converter};
+use crate::image::{BuildOptions, Converter, Secret};
 use crate::stack;
 use crate::util::{Error, ErrorKind, Result, files, interrupt};
 
@@ -20,6 +20,12 @@ pub struct Arguments {
     /// The image's name in Docker, for one profile [default: fabricbench:PINS]
     #[arg(short, long)]
     tag: Option<String>,
+    /// Also push the image to the registry that --tag names, with your Docker login
+    #[arg(long, requires = "tag")]
+    push: bool,
+    /// A secret for a fragment's `RUN --mount=type=secret`: id=NAME,env=VARIABLE or id=NAME,src=FILE
+    #[arg(long)]
+    secret: Vec<String>,
     /// Docker's network for the build, such as host
     #[arg(long)]
     network: Option<String>,
@@ -37,7 +43,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
-    let Arguments { profiles, output, tag, network, jobs, no_cache, via, pins } = arguments;
+    let Arguments { profiles, output, tag, push, secret, network, jobs, no_cache, via, pins } =
+        arguments;
     let target = BuildTarget::new(output);
     if profiles.len() > 1 && (target.is_file || tag.is_some()) {
         return Err(Error::new("several profiles can't share one file or tag")
@@ -47,7 +54,14 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let stacks = profiles.iter().map(|profile| pins.stack(profile)).collect::<Result<Vec<_>>>()?;
     BuildTarget::check_distinct(&stacks)?;
     let tag = tag.as_deref().map(stack::parse_image_name).transpose()?;
-    let options = BuildOptions { tag, network, no_cache, jobs, converter: via };
+    let secrets = secret.iter().map(|text| Secret::read(text)).collect::<Result<Vec<_>>>()?;
+    let fragments = stacks.iter().flat_map(|stack| &stack.additions.fragments);
+    for Secret { id, .. } in &secrets {
+        if !fragments.clone().any(|fragment| fragment.contains(id)) {
+            ui::warn(format!("no fragment mounts the secret {id}"));
+        }
+    }
+    let options = BuildOptions { tag, push, secrets, network, no_cache, jobs, converter: via };
     interrupt::catch()?;
     let mut outcome = Exit::Success;
     for stack in &stacks {

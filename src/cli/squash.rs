@@ -5,17 +5,24 @@ use indicatif::HumanBytes;
 
 use super::shared::ui;
 use crate::app::answer::Exit;
-use crate::image::{self, Converter, Engine};
+use crate::image::{self, Converter, ImageSource};
+use crate::model::Arch;
 use crate::util::{Result, files, interrupt};
 
-/// Convert any local Docker image to a .sqsh file for enroot
+/// Convert any container image to a .sqsh file for enroot
+///
+/// An image in a registry or in an archive needs no Docker. Where no engine runs, a plain name is
+/// taken from its registry.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The image's name or id in Docker
+    /// A name or id in Docker, docker://REGISTRY/NAME:TAG, or an archive from `docker save`
     image: String,
     /// The file to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// The nodes' CPU, x86_64 or aarch64, for an image that is made for several [default: this host's]
+    #[arg(long)]
+    arch: Option<Arch>,
     /// What converts the image
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     via: Converter,
@@ -23,10 +30,12 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     interrupt::catch()?;
-    let (engine, line) = (Engine::connect()?, ui::live_line());
-    let name = crate::stack::parse_image_name(arguments.image.trim_start_matches("dockerd://"))?;
+    let source = ImageSource::find(&arguments.image, |absence| {
+        ui::say(format!("{absence}; taking {} from its registry", arguments.image));
+    })?;
+    let line = ui::live_line();
     let mut show = |bytes| line.set_message(format!("converting: {}", HumanBytes(bytes)));
-    image::squash(&engine, &name, &arguments.output, arguments.via, &mut show)?;
+    image::squash(&source, arguments.arch, &arguments.output, arguments.via, &mut show)?;
     writeln!(out, "{}", files::absolute(&arguments.output).display())?;
     Ok(Exit::Success)
 }

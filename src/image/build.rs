@@ -1,53 +1,33 @@
-//! Building a stack's image with BuildKit, and converting it.
+//! Building a stack's image, and then pushing and converting it.
 
-use std::collections::{HashMap, VecDeque};
-use std::io::Write;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use bollard::models::{BuildInfo, BuildInfoAux};
-use bollard::query_parameters::{BuildImageOptions, BuilderVersion};
-use serde::Deserialize;
+use bollard::query_parameters::BuildImageOptions;
 
 use super::context::BuildContext;
-use super::engine::Engine;
+use super::engine::{BuildRequest, Engine};
 use super::freshness::Freshness;
+use super::monitor::{self, BuildMonitor, BuildProgress};
+use super::secrets::{Secret, Secrets};
+use super::sqsh::{Seal, Sqsh};
 use super::squash::{self, Converter};
+use super::{base, logins, registry};
 use crate::stack::Stack;
-use crate::util::{Error, Result, builtin, files, text};
-
-/// How much of a failed step's output is searched for a known cause, and how much is shown.
-const KEPT_LINES: usize = 200;
-const SHOWN_LINES: usize = 15;
-/// Starts each of the engine's own lines in a build's log, and so the log itself.
-const STEP_MARK: &str = "=> ";
+use crate::util::{Error, Result, WithContext, files};
 
 #[derive(Default)]
 pub struct BuildOptions {
     /// The image's name in Docker, instead of `fabricbench:TAG`.
     pub tag: Option<String>,
+    /// To the registry that `tag` names.
+    pub push: bool,
     pub network: Option<String>,
     pub no_cache: bool,
     /// Compiler processes for each component.
     pub jobs: Option<u32>,
+    pub secrets: Vec<Secret>,
     pub converter: Converter,
-}
-
-pub enum BuildProgress<'a> {
-    /// A step began, or was found in the cache.
-    Step {
-        stage: &'a str,
-        instruction: &'a str,
-        is_cached: bool,
-    },
-    Output {
-        stage: &'a str,
-        line: &'a str,
-    },
-    StepDone {
-        stage: &'a str,
-    },
-    /// Bytes of the image that have been converted.
-    Converted(u64),
 }
 
 pub struct Built {
@@ -62,201 +42,148 @@ pub fn build(
     options: &BuildOptions,
     on_progress: &mut dyn FnMut(BuildProgress),
 ) -> Result<Built> {
-    let engine = Engine::connect()?;
-    let base_id = base_id(&engine, stack)?;
     let image = options.tag.clone().unwrap_or_else(|| format!("fabricbench:{}", stack.tag()));
+    let target = options.push.then(|| registry_to_push_to(&image)).transpose()?;
+    let secrets = Secrets::new(stack, options.jobs, &options.secrets)?;
+    let engine = Engine::connect()?;
+    let base_id = base::local_id(&engine, stack)?;
     let mut built = Built { image, log: output.with_extension("build.log"), was_up_to_date: true };
 
     squash::check_output(output)?;
-    if let Freshness::Fresh(sqsh) = Freshness::of(stack, output)? {
-        let built_on = sqsh.manifest.and_then(|manifest| manifest.base_id);
-        let has_base = built_on.zip(base_id.as_ref()).is_none_or(|(then, now)| then == *now);
-        let has_tag = options.tag.is_none() || engine.inspect(&built.image)?.is_some();
-        if has_base && has_tag && !options.no_cache {
+    if let (Freshness::Fresh(sqsh), false) = (Freshness::of(stack, output)?, options.no_cache) {
+        let built_on = sqsh.manifest.as_ref().and_then(|manifest| manifest.base_id.as_ref());
+        let has_base = built_on.zip(base_id.as_ref()).is_none_or(|(then, now)| then == now);
+        if has_base && reuse(&engine, &sqsh, options, on_progress)? {
             return Ok(built);
         }
     }
-    check_log(&built.log)?;
+    monitor::check_log(&built.log)?;
     built.was_up_to_date = false;
-    // Both of these would otherwise fail only after the build.
+    // All of these would otherwise fail only after the build.
     options.converter.check()?;
     drop(files::temp_file(output, 0o600)?);
-
-    let arguments = [
-        ("FABRICBENCH_FINGERPRINT", Some(stack.fingerprint()?)),
-        ("FABRICBENCH_PROFILE_ID", Some(stack.profile_id.clone())),
-        ("FABRICBENCH_BASE_ID", base_id),
-        ("JOBS", options.jobs.map(|jobs| jobs.to_string())),
-    ];
-    let arguments =
-        arguments.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
-    let context = BuildContext::for_engine(stack)?;
-    let request = BuildImageOptions {
-        dockerfile: "Dockerfile".to_owned(),
-        t: Some(built.image.clone()),
-        version: BuilderVersion::BuilderBuildKit,
-        session: Some(format!(
-            "fabricbench-{}-{}",
-            std::process::id(),
-            jiff::Timestamp::now().as_nanosecond()
-        )),
-        buildargs: Some(arguments.collect()),
-        platform: format!("linux/{}", stack.arch.docker_name()),
-        networkmode: options.network.clone(),
-        nocache: options.no_cache,
-        ..Default::default()
-    };
-    let mut monitor = BuildMonitor {
-        log: fs_err::File::create(&built.log)?,
-        steps: HashMap::new(),
-        failed: None,
-    };
-    if let Some(message) =
-        engine.build(request, context, |info| monitor.follow(info, on_progress))?
-    {
-        writeln!(monitor.log, "{STEP_MARK}{message}")?;
-        return Err(monitor.diagnose(&message, &built.log)?.context(&stack.name));
+    target.map(|registry| engine.login(&registry)).transpose()?;
+    if let Some(id) = &base_id {
+        base::check_build_takes(&engine, &stack.base, id)?;
     }
-    squash::squash(&engine, &built.image, output, options.converter, &mut |bytes| {
+
+    let id = run_build(&engine, stack, &built, base_id, secrets, options, on_progress)?;
+    // First, so that a refused login leaves the earlier file as it is.
+    if options.push {
+        push(&engine, &id, &built.image, on_progress)?;
+    }
+    let seal = Seal { image_id: id, is_built: true };
+    squash::from_engine(&engine, &built.image, seal, output, options.converter, &mut |bytes| {
         on_progress(BuildProgress::Converted(bytes))
     })?;
     Ok(built)
 }
 
-/// Refuses to write a build's log over a file that is not one.
-fn check_log(log: &Path) -> Result<()> {
-    let start = if log.exists() { files::read_start(log, STEP_MARK.len())? } else { Vec::new() };
-    if start.is_empty() || start == STEP_MARK.as_bytes() {
-        return Ok(());
+/// A name without a host is Docker Hub's, where nobody should publish by mistake.
+fn registry_to_push_to(image: &str) -> Result<String> {
+    if !registry::names_host(image) || image.contains('@') {
+        return Err(Error::new(format!("{image} names no registry and tag to push to"))
+            .hint("give `--tag REGISTRY/NAME:TAG`; Docker Hub's registry is docker.io"));
     }
-    Err(Error::new(format!("{} is there already, and is not the log of a build", log.display()))
-        .hint("move that file away"))
+    Ok(logins::parse_reference(image)?.registry().to_owned())
 }
 
-/// The id of the base image, if the engine has it under that name.
-fn base_id(engine: &Engine, stack: &Stack) -> Result<Option<String>> {
-    if stack.base_digest.is_some() {
-        return Ok(None);
+/// Whether a fresh file leaves nothing to build. A tag may have moved since, so it is given to the
+/// very image that the file was made of, and only that image is pushed.
+fn reuse(
+    engine: &Engine,
+    sqsh: &Sqsh,
+    options: &BuildOptions,
+    on_progress: &mut dyn FnMut(BuildProgress),
+) -> Result<bool> {
+    let Some(tag) = &options.tag else { return Ok(true) };
+    let Some(Seal { image_id: id, .. }) = sqsh.seal.as_ref().filter(|seal| seal.is_built) else {
+        return Ok(!options.push && engine.inspect(tag)?.is_some());
+    };
+    if engine.inspect(id)?.is_none() {
+        return Ok(false);
     }
-    let id = engine.inspect(&stack.base)?.and_then(|image| image.id);
-    match &stack.base_id {
-        Some(locked) if id.as_ref() != Some(locked) => {
-            let lock = stack.lock_path.display();
-            Err(Error::new(format!(
-                "the base image {} is not the one that {lock} records",
-                stack.base
-            ))
-            .hint("restore that image, or accept this one with `fabricbench lock --update`"))
-        }
-        _ => Ok(id),
+    if options.push {
+        push(engine, id, tag, on_progress)?
+    } else {
+        engine.tag(id, tag)?
     }
+    Ok(true)
 }
 
-/// Turns BuildKit's reports into a log and progress.
-struct BuildMonitor {
-    log: fs_err::File,
-    steps: HashMap<String, BuildStep>,
-    /// The digest of the first step that failed by itself.
-    failed: Option<String>,
+/// Returns the image's id.
+fn run_build(
+    engine: &Engine,
+    stack: &Stack,
+    built: &Built,
+    base_id: Option<String>,
+    mut secrets: Secrets,
+    options: &BuildOptions,
+    on_progress: &mut dyn FnMut(BuildProgress),
+) -> Result<String> {
+    let registry = logins::parse_reference(&stack.base)?.registry().to_owned();
+    // Docker asks for logins as it needs them, but it would hide the remedy for a broken helper.
+    let login = if engine.is_podman || base_id.is_none() { engine.login(&registry)? } else { None };
+    let arguments = [
+        ("FABRICBENCH_FINGERPRINT", Some(stack.fingerprint()?)),
+        ("FABRICBENCH_PROFILE_ID", Some(stack.profile_id.clone())),
+        ("FABRICBENCH_BASE_ID", base_id),
+    ];
+    let arguments =
+        arguments.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+    for proxy in engine.proxies.iter().filter_map(|(_, proxy)| url::Url::parse(proxy).ok()) {
+        secrets.hide(proxy.password().unwrap_or_default());
+    }
+    let redactor = secrets.redactor()?;
+    let request = BuildRequest {
+        options: BuildImageOptions {
+            dockerfile: "Dockerfile".to_owned(),
+            t: Some(built.image.clone()),
+            buildargs: Some(arguments.chain(engine.proxies.clone()).collect()),
+            platform: format!("linux/{}", stack.arch.docker_name()),
+            networkmode: options.network.clone(),
+            nocache: options.no_cache,
+            // podman would keep the container of a step that failed.
+            rm: true,
+            forcerm: true,
+            ..Default::default()
+        },
+        context: BuildContext::for_engine(stack)?,
+        secrets: secrets.values,
+        logins: HashMap::from_iter(login.map(|login| (registry.clone(), login))),
+    };
+    let mut monitor = BuildMonitor::new(&built.log, &engine.version, redactor, on_progress)?;
+    let failure = engine.build(request, |info| monitor.follow(info))?;
+    monitor.finish()?;
+    if let Some(message) = failure {
+        return Err(monitor.diagnose(&message, &registry)?.context(&stack.name));
+    }
+    // Only the id shows that the build came to its end, as the tag may be an earlier build's.
+    let Some(id) = &monitor.image_id else {
+        return Err(Error::new("the engine ended the build without an image")
+            .hint(format!("check that it is still running; the log is {}", built.log.display())));
+    };
+    // Some releases of the containerd store report an id that they don't know the image by.
+    let known = engine.id_of(id)?.map_or_else(|| engine.id_of(&built.image), |id| Ok(Some(id)))?;
+    known.ok_or_else(|| {
+        Error::new(format!("{} was removed after its build", built.image)).hint("build it again")
+    })
 }
 
-#[derive(Default)]
-struct BuildStep {
-    stage: String,
-    is_started: bool,
-    is_done: bool,
-    last_lines: VecDeque<String>,
-    unfinished_line: Vec<u8>,
-}
-
-impl BuildMonitor {
-    fn follow(
-        &mut self,
-        info: BuildInfo,
-        on_progress: &mut dyn FnMut(BuildProgress),
-    ) -> Result<()> {
-        let Some(BuildInfoAux::BuildKit(status)) = info.aux else { return Ok(()) };
-        for vertex in &status.vertexes {
-            let step = self.steps.entry(vertex.digest.clone()).or_default();
-            // A name reads `[nccl 2/3] RUN make ...`.
-            let labelled = vertex.name.strip_prefix('[').and_then(|name| name.split_once("] "));
-            let (label, instruction) = labelled.unwrap_or(("docker", &vertex.name));
-            step.stage = label.split(' ').next().unwrap_or(label).to_owned();
-            if vertex.started.is_some() && !std::mem::replace(&mut step.is_started, true) {
-                writeln!(
-                    self.log,
-                    "{STEP_MARK}{}{}",
-                    vertex.name,
-                    if vertex.cached { " (cached)" } else { "" }
-                )?;
-                on_progress(BuildProgress::Step {
-                    stage: &step.stage,
-                    instruction,
-                    is_cached: vertex.cached,
-                });
-            }
-            if vertex.completed.is_some() && !std::mem::replace(&mut step.is_done, true) {
-                on_progress(BuildProgress::StepDone { stage: &step.stage });
-            }
-            if !vertex.error.is_empty() && !vertex.error.contains("context canceled") {
-                self.failed.get_or_insert_with(|| vertex.digest.clone());
-            }
-        }
-        for output in status.logs {
-            let step = self.steps.entry(output.vertex).or_default();
-            step.unfinished_line.extend(output.msg);
-            while let Some(end) =
-                step.unfinished_line.iter().position(|byte| matches!(byte, b'\n' | b'\r'))
-            {
-                let bytes: Vec<_> = step.unfinished_line.drain(..=end).collect();
-                let line = String::from_utf8_lossy(&bytes).trim_end().to_owned();
-                if !line.is_empty() {
-                    self.log.write_all(format!("[{}] {line}\n", step.stage).as_bytes())?;
-                    on_progress(BuildProgress::Output { stage: &step.stage, line: &line });
-                    step.last_lines.drain(..step.last_lines.len().saturating_sub(KEPT_LINES));
-                    step.last_lines.push_back(line);
-                }
-            }
-        }
-        Ok(())
+fn push(
+    engine: &Engine,
+    id: &str,
+    name: &str,
+    on_progress: &mut dyn FnMut(BuildProgress),
+) -> Result<()> {
+    engine.tag(id, name)?;
+    let pushed = engine.push(name, |info| {
+        on_progress(BuildProgress::Pushing(info.status.as_deref().unwrap_or_default()))
+    });
+    pushed.context(format!("can't push {name}"))?;
+    if engine.id_of(name)?.as_deref() != Some(id) {
+        return Err(Error::new(format!("another image was given the name {name} during the push"))
+            .hint("push again, once no other build uses that tag"));
     }
-
-    fn diagnose(mut self, message: &str, log: &Path) -> Result<Error> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Remedy {
-            text: String,
-            remedy: String,
-            #[serde(rename = "source")]
-            _source: String,
-        }
-
-        let step = self.failed.and_then(|digest| self.steps.remove(&digest)).unwrap_or_default();
-        let mut lines = Vec::from(step.last_lines);
-        lines.extend(
-            (!step.unfinished_line.is_empty())
-                .then(|| String::from_utf8_lossy(&step.unfinished_line).into_owned()),
-        );
-        // For a command that failed, the engine's message only repeats the command.
-        if lines.is_empty() || !message.contains("exit code") {
-            lines.push(message.to_owned());
-        }
-        let output = lines.join("\n").to_lowercase();
-        let remedies = builtin::catalogue::<Remedy>("build-failures.yaml")?;
-        let remedy = remedies.iter().find(|known| output.contains(&known.text.to_lowercase()));
-        let place = match step.stage.as_str() {
-            "image" if output.contains("fabricbench: ") => {
-                "the image failed verification".to_owned()
-            }
-            "" | "docker" | "internal" => "the build failed".to_owned(),
-            stage => format!("the build failed in stage {stage}"),
-        };
-        let shown = lines[lines.len().saturating_sub(SHOWN_LINES)..]
-            .iter()
-            .map(|line| text::shorten(line, 400));
-        let remedy = remedy.map(|known| format!("{}; ", known.remedy)).unwrap_or_default();
-        Ok(Error::new(place)
-            .excerpt(shown)
-            .hint(format!("{remedy}the whole log is {}", log.display())))
-    }
+    Ok(())
 }

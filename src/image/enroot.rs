@@ -1,96 +1,97 @@
-//! Rewriting a container's export, in flight, into the tree that `enroot import` would make.
+//! Rewriting an image's files, in flight, into the tree that `enroot import dockerd://` would make.
 
 use std::collections::BTreeSet;
-use std::io::{Read, Write};
-use std::path::{Component, Path, PathBuf};
+use std::io::{self, Read, Write};
+use std::path::Path;
 
 use bollard::models::ImageConfig;
-use tar::{Archive, Builder, EntryType, Header};
+use tar::{Builder, EntryType, Header};
 
+use super::tree::{Node, Visitor, relative};
 use crate::util::Result;
 use crate::util::text::shell_word;
 
+/// Docker adds these to each container. We do too, so that the tree is the same from every source.
+const MOUNT_POINTS: [&str; 3] = ["dev", "proc", "sys"];
+const EMPTY_FILES: [&str; 3] = ["etc/hostname", "etc/hosts", "etc/resolv.conf"];
+const MOUNT_TABLE: &str = "etc/mtab";
+
+/// `walk` gives the image's nodes to its visitor, and `output` gets a tar stream.
 pub fn rewrite(
-    export: impl Read,
     output: impl Write,
-    name: &str,
+    origin: &str,
     config: &ImageConfig,
+    walk: impl FnOnce(&mut Visitor) -> Result<()>,
 ) -> Result<()> {
-    let own_files = [
+    let mut own_files = vec![
         ("etc/environment", config.env.iter().flatten().map(|pair| format!("{pair}\n")).collect()),
         ("etc/fstab", fstab(config)),
-        ("etc/rc", start_script(name, config)),
+        ("etc/rc", start_script(origin, config)),
         (
             "etc/rc.local",
             "# Commands in this file run before the entry point, whenever the container starts.\n"
                 .to_owned(),
         ),
     ];
+    own_files.extend(EMPTY_FILES.map(|path| (path, String::new())));
     // mksquashfs keeps the first of two entries with one name, so the image's copies must go.
     let is_dropped = |path: &Path| {
         path == Path::new(".dockerenv")
+            || path == Path::new(MOUNT_TABLE)
             || path.parent().is_some_and(|parent| parent.starts_with("dev"))
             || own_files.iter().any(|(ours, _)| path == Path::new(ours))
     };
     let working_dir = relative(Path::new(config.working_dir.as_deref().unwrap_or_default()));
     let needed = working_dir
         .ancestors()
-        .chain([Path::new("etc")])
+        .chain(MOUNT_POINTS.iter().chain(&["etc"]).map(Path::new))
         .filter(|path| !path.as_os_str().is_empty());
     let mut missing_folders: BTreeSet<_> = needed.map(Path::to_owned).collect();
 
     let mut builder = Builder::new(output);
-    for entry in Archive::new(export).entries()? {
-        let mut entry = entry?;
-        let (path, kind) = (relative(&entry.path()?), entry.header().entry_type());
-        let target = entry.link_name()?.map(|target| target.into_owned());
+    walk(&mut |mut node, data| {
+        let (path, kind) = (&node.path, node.kind);
         // A device node anywhere makes `enroot create` fail for users other than root.
         let is_device = matches!(kind, EntryType::Char | EntryType::Block);
-        let links_to_dropped = kind == EntryType::Link
-            && target.as_ref().is_some_and(|target| is_dropped(&relative(target)));
-        if is_device || links_to_dropped || is_dropped(&path) || path.as_os_str().is_empty() {
-            continue;
+        let links_to_dropped =
+            kind.is_hard_link() && node.target.as_deref().is_some_and(is_dropped);
+        if is_device || links_to_dropped || is_dropped(path) || path.as_os_str().is_empty() {
+            return Ok(());
         }
         missing_folders.retain(|folder| {
-            if kind.is_dir() { *folder != path } else { !folder.starts_with(&path) }
+            if kind.is_dir() { folder != path } else { !folder.starts_with(path) }
         });
-        let owner_needs = if kind.is_dir() { 0o700 } else { 0o400 };
-        let mut header = header(kind, entry.header().mode()? & 0o7777 | owner_needs, entry.size());
-        header.set_mtime(entry.header().mtime().unwrap_or(0));
-        match target {
-            Some(target)
-                if header.set_link_name_literal(target.as_os_str().as_encoded_bytes()).is_err() =>
-            {
-                builder.append_link(&mut header, &path, target)?;
-            }
-            _ => builder.append_data(&mut header, &path, &mut entry)?,
-        }
-    }
+        node.mode |= if kind.is_dir() { 0o700 } else { 0o400 };
+        append(&mut builder, node, data)
+    })?;
     for folder in missing_folders {
-        builder.append_data(&mut header(EntryType::Directory, 0o755, 0), folder, &[][..])?;
+        append(&mut builder, Node::new(folder, EntryType::Directory, 0o755), io::empty())?;
     }
     for (path, text) in &own_files {
-        builder.append_data(
-            &mut header(EntryType::Regular, 0o644, text.len() as u64),
-            path,
-            text.as_bytes(),
-        )?;
+        let file = Node { size: text.len() as u64, ..Node::new(path, EntryType::Regular, 0o644) };
+        append(&mut builder, file, text.as_bytes())?;
     }
+    let link = Node::new(MOUNT_TABLE, EntryType::Symlink, 0o777);
+    append(&mut builder, Node { target: Some("/proc/mounts".into()), ..link }, io::empty())?;
     Ok(builder.into_inner()?.flush()?)
 }
 
-fn header(kind: EntryType, mode: u32, size: u64) -> Header {
+fn append(builder: &mut Builder<impl Write>, node: Node, data: impl Read) -> Result<()> {
     let mut header = Header::new_gnu();
-    header.set_entry_type(kind);
-    header.set_mode(mode);
-    header.set_size(size);
+    header.set_entry_type(node.kind);
+    header.set_mode(node.mode);
+    header.set_size(node.size);
+    header.set_mtime(node.mtime);
     header.set_uid(0);
     header.set_gid(0);
-    header
-}
-
-fn relative(path: &Path) -> PathBuf {
-    path.components().filter(|part| matches!(part, Component::Normal(_))).collect()
+    match node.target {
+        Some(target)
+            if header.set_link_name_literal(target.as_os_str().as_encoded_bytes()).is_err() =>
+        {
+            Ok(builder.append_link(&mut header, node.path, target)?)
+        }
+        _ => Ok(builder.append_data(&mut header, node.path, data)?),
+    }
 }
 
 /// Makes each of the image's volumes writable.
@@ -105,7 +106,7 @@ fn fstab(config: &ImageConfig) -> String {
         .collect()
 }
 
-fn start_script(name: &str, config: &ImageConfig) -> String {
+fn start_script(origin: &str, config: &ImageConfig) -> String {
     let words = |list: &Option<Vec<String>>| {
         list.iter().flatten().map(|word| format!(" {}", shell_word(word))).collect::<String>()
     };
@@ -115,7 +116,7 @@ fn start_script(name: &str, config: &ImageConfig) -> String {
     }
     let labels: BTreeSet<_> =
         config.labels.iter().flatten().map(|(key, value)| format!("{key} {value}")).collect();
-    let notes = [format!("enroot-provenance: dockerd://{name}")].into_iter().chain(labels);
+    let notes = [format!("enroot-provenance: {origin}")].into_iter().chain(labels);
     let comments: String =
         notes.map(|note| format!("# {}\n", note.replace(['\n', '\r'], " "))).collect();
     let folder = shell_word(

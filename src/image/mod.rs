@@ -1,23 +1,44 @@
 //! From a stack to a Dockerfile, to an image, to a `.sqsh`, with proof of what is inside.
 
+mod archive;
+mod base;
+mod blocking;
 mod build;
+mod client_config;
 mod context;
 mod dockerfile;
+mod endpoint;
 mod engine;
 mod enroot;
+mod flatten;
 mod freshness;
+mod layers;
 mod leftovers;
 mod locking;
+mod logins;
 mod manifest;
+mod mksquashfs;
+mod monitor;
+mod published;
+mod registry;
+mod secrets;
+mod session;
 mod sqsh;
 mod squash;
+mod transport;
+mod tree;
 
-pub use self::build::{BuildOptions, BuildProgress, build};
+pub use self::build::{BuildOptions, build};
 pub use self::context::BuildContext;
 pub use self::dockerfile::describe_pins;
 pub use self::engine::Engine;
 pub use self::freshness::Freshness;
 pub use self::locking::lock;
 pub use self::manifest::Manifest;
+pub use self::mksquashfs::check_mksquashfs;
+pub use self::monitor::BuildProgress;
+pub use self::published::Published;
+pub use self::registry::{names_registry, parse_registry_name};
+pub use self::secrets::Secret;
 pub use self::sqsh::Sqsh;
-pub use self::squash::{Converter, check_mksquashfs, squash};
+pub use self::squash::{Converter, ImageSource, squash};

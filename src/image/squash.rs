@@ -1,15 +1,20 @@
-//! Converting a local image to a squashfs file for enroot.
+//! Converting an image to a squashfs file for enroot: from the engine, a registry or an archive.
 
-use std::io::{self, BufWriter, Read};
-use std::path::Path;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
+use bollard::models::ImageConfig;
+
+use super::archive::Archive;
 use super::engine::Engine;
-use super::{enroot, leftovers, sqsh};
-use crate::util::{Error, ErrorKind, Result, Version, files, interrupt, trace};
-
-/// zstd at level 1 halves enroot's default size, in less time than its lzo takes.
-const MKSQUASHFS_FLAGS: &str = "-tar -all-root -root-mode 755 -noappend -no-xattrs -exit-on-error -quiet -no-progress -comp zstd -Xcompression-level 1";
-const PIPE_BUFFER: usize = 1 << 20;
+use super::layers::LayeredImage;
+use super::registry::{self, Registry};
+use super::sqsh::{self, Seal};
+use super::tree::{self, Visitor};
+use super::{enroot, flatten, leftovers, mksquashfs};
+use crate::model::Arch;
+use crate::stack::parse_image_name;
+use crate::util::{Error, Result, WithContext, files, interrupt, trace};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Converter {
@@ -23,7 +28,7 @@ pub enum Converter {
 impl Converter {
     pub(super) fn check(self) -> Result<()> {
         match self {
-            Self::Stream => check_mksquashfs().map(drop),
+            Self::Stream => mksquashfs::check_mksquashfs().map(drop),
             Self::Enroot => which::which("enroot").map(drop).map_err(|_| {
                 Error::new("enroot is not installed")
                     .hint("install it, or leave out `--via enroot`")
@@ -32,16 +37,34 @@ impl Converter {
     }
 }
 
-/// Its version, if it is new enough to read a tar stream.
-pub fn check_mksquashfs() -> Result<String> {
-    let hint = "install squashfs-tools 4.5 or newer, or pass `--via enroot`";
-    let banner = duct::cmd!("mksquashfs", "-version").stderr_null().unchecked().read();
-    let banner = banner.map_err(|_| Error::new("mksquashfs is not installed").hint(hint))?;
-    let version = banner.split_whitespace().nth(2).unwrap_or_default();
-    if version.parse::<Version>().is_ok_and(|version| version.numbers() < &[4, 5][..]) {
-        return Err(Error::new(format!("mksquashfs {version} can't read a tar stream")).hint(hint));
+pub enum ImageSource {
+    Engine(Box<Engine>, String),
+    Registry(String),
+    Archive(PathBuf),
+}
+
+impl ImageSource {
+    /// `on_no_engine` is told why a plain name is taken for a registry's.
+    pub fn find(typed: &str, on_no_engine: impl FnOnce(&Error)) -> Result<Self> {
+        let is_path = typed.starts_with(['/', '.'])
+            || [".tar", ".tgz", ".tar.gz", ".tar.zst"].iter().any(|end| typed.ends_with(end));
+        if let Some(name) = typed.strip_prefix("dockerd://") {
+            Ok(Self::Engine(Box::new(Engine::connect()?), parse_image_name(name)?))
+        } else if is_path && !typed.contains("://") || Path::new(typed).is_file() {
+            Ok(Self::Archive(typed.into()))
+        } else if registry::names_registry(typed) {
+            Ok(Self::Registry(registry::parse_registry_name(typed)?))
+        } else {
+            let name = parse_image_name(typed)?;
+            Ok(match Engine::connect_if_local_one_runs()? {
+                Ok(engine) => Self::Engine(Box::new(engine), name),
+                Err(absence) => {
+                    on_no_engine(&absence);
+                    Self::Registry(name)
+                }
+            })
+        }
     }
-    Ok(version.to_owned())
 }
 
 /// An image may replace an image, but not some other file that was named by mistake.
@@ -57,96 +80,129 @@ pub(super) fn check_output(output: &Path) -> Result<()> {
 
 /// `output` is replaced only by a whole image. `on_progress` gets the bytes read so far.
 pub fn squash(
-    engine: &Engine,
-    image: &str,
+    source: &ImageSource,
+    arch: Option<Arch>,
     output: &Path,
     converter: Converter,
     on_progress: &mut dyn FnMut(u64),
 ) -> Result<()> {
     check_output(output)?;
-    converter.check()?;
-    let missing = || {
-        Error::new(format!("Docker has no image {image}"))
-            .hint("see `docker images`, or `docker pull` it first")
-    };
-    let found = engine.inspect(image)?.ok_or_else(missing)?;
-    let temp_file = leftovers::temp_image(output)?;
-    match converter {
-        Converter::Enroot => import(image, temp_file.path())?,
-        Converter::Stream => engine.export(found.id.as_deref().unwrap_or(image), |export| {
-            let export = Watched { inner: export, total: 0, on_progress };
-            pack(temp_file.path(), |pipe| {
-                enroot::rewrite(export, pipe, image, &found.config.unwrap_or_default())
-            })
-        })?,
+    if converter == Converter::Enroot && !matches!(source, ImageSource::Engine(..)) {
+        return Err(Error::new("`--via enroot` is only for an image that the engine has")
+            .hint("leave it out, or run `enroot import` yourself"));
     }
+    converter.check()?;
+    match source {
+        ImageSource::Engine(engine, name) => {
+            let missing = || {
+                Error::new(format!("Docker has no image {name}")).hint(format!(
+                    "see `docker images`, or take it from its registry as docker://{name}"
+                ))
+            };
+            let found = engine.inspect(name)?.ok_or_else(missing)?;
+            super::layers::check_arch(found.architecture.as_deref().unwrap_or_default(), arch)
+                .context(name)?;
+            let seal = Seal { image_id: found.id.ok_or_else(missing)?, is_built: false };
+            from_engine(engine, name, seal, output, converter, on_progress)
+        }
+        ImageSource::Registry(name) => {
+            let registry = Registry::open(name).context(name)?;
+            let image = registry.image(arch).context(name)?;
+            from_layers(&image, &format!("docker://{name}"), output, on_progress)
+        }
+        ImageSource::Archive(path) => {
+            let archive = Archive::open(path, output)?;
+            let image = archive.image(arch).context(path.display())?;
+            from_layers(
+                &image,
+                &path.file_name().unwrap_or_default().to_string_lossy(),
+                output,
+                on_progress,
+            )
+        }
+    }
+}
+
+pub(super) fn from_engine(
+    engine: &Engine,
+    name: &str,
+    seal: Seal,
+    output: &Path,
+    converter: Converter,
+    on_progress: &mut dyn FnMut(u64),
+) -> Result<()> {
+    let (id, origin) = (&seal.image_id, format!("dockerd://{name}"));
+    replace(output, &seal, |file| match converter {
+        Converter::Enroot => import(&origin, file),
+        Converter::Stream => {
+            let config = engine.inspect(id)?.and_then(|image| image.config).unwrap_or_default();
+            engine.export(id, |export| {
+                pack(file, &origin, &config, on_progress, |visit| tree::read_tar(export, visit))
+            })
+        }
+    })
+}
+
+fn from_layers(
+    image: &LayeredImage,
+    origin: &str,
+    output: &Path,
+    on_progress: &mut dyn FnMut(u64),
+) -> Result<()> {
+    replace(output, &Seal { image_id: image.id.clone(), is_built: false }, |file| {
+        pack(file, origin, &image.config, on_progress, |visit| flatten::flatten(image, visit))
+    })
+}
+
+fn replace(output: &Path, seal: &Seal, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let temp_file = leftovers::temp_image(output)?;
+    write(temp_file.path())?;
     interrupt::check()?;
+    seal.append_to(temp_file.path())?;
     fs_err::File::open(temp_file.path())?.sync_all()?;
     files::publish(temp_file, output)
 }
 
-fn pack(output: &Path, write_tar: impl FnOnce(&mut dyn io::Write) -> Result<()>) -> Result<()> {
-    let (reader, writer) = io::pipe()?;
-    // A larger pipe only saves time, so a refusal doesn't matter.
-    #[cfg(target_os = "linux")]
-    let _ = rustix::pipe::fcntl_setpipe_size(&writer, PIPE_BUFFER);
-    let arguments = ["-".as_ref(), output.as_os_str()]
-        .into_iter()
-        .chain(MKSQUASHFS_FLAGS.split(' ').map(AsRef::as_ref));
-    trace::call("mksquashfs", arguments.clone());
-    let process = duct::cmd("mksquashfs", arguments)
-        .stdin_file(reader)
-        .stderr_to_stdout()
-        .stdout_capture()
-        .unchecked()
-        .start()?;
-    let written = write_tar(&mut BufWriter::with_capacity(PIPE_BUFFER, writer));
-    let own_failure = written.as_ref().err().filter(|error| error.kind != ErrorKind::BrokenPipe);
-    if own_failure.is_some() {
-        process.kill()?;
-    }
-    let ended = process.wait()?;
-    interrupt::check()?;
-    match own_failure {
-        Some(error) => Err(error.clone().context("the export failed")),
-        None if ended.status.success() && written.is_ok() => Ok(()),
-        None => Err(tool_failure("mksquashfs", &ended.stdout)),
-    }
+fn pack(
+    file: &Path,
+    origin: &str,
+    config: &ImageConfig,
+    on_progress: &mut dyn FnMut(u64),
+    walk: impl FnOnce(&mut Visitor) -> Result<()>,
+) -> Result<()> {
+    let mut total = 0;
+    let mut on_read = |length: usize| {
+        total += length as u64;
+        on_progress(total);
+    };
+    mksquashfs::pack(file, |pipe| {
+        enroot::rewrite(pipe, origin, config, |visit| {
+            walk(&mut |node, data| visit(node, &mut Watched { data, on_read: &mut on_read }))
+        })
+    })
 }
 
-fn import(image: &str, output: &Path) -> Result<()> {
+fn import(origin: &str, output: &Path) -> Result<()> {
     // enroot refuses a file that exists.
     fs_err::remove_file(output)?;
-    trace::call("enroot", ["import", &format!("dockerd://{image}")]);
-    let import = duct::cmd!("enroot", "import", "--output", output, format!("dockerd://{image}"));
+    trace::call("enroot", ["import", origin]);
+    let import = duct::cmd!("enroot", "import", "--output", output, origin);
     let ended = import.stdin_null().stderr_to_stdout().stdout_capture().unchecked().run()?;
     interrupt::check()?;
-    if ended.status.success() { Ok(()) } else { Err(tool_failure("enroot", &ended.stdout)) }
-}
-
-fn tool_failure(tool: &str, output: &[u8]) -> Error {
-    let output = String::from_utf8_lossy(output);
-    let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
-    let error =
-        Error::new(format!("{tool} failed")).excerpt(&lines[lines.len().saturating_sub(10)..]);
-    if output.contains("No space left") || output.contains("quota exceeded") {
-        return error
-            .hint("the disk is full: free some space, or write the image elsewhere with -o");
+    if ended.status.success() {
+        Ok(())
+    } else {
+        Err(mksquashfs::tool_failure("enroot", &ended.stdout))
     }
-    error
 }
 
-struct Watched<'a, R> {
-    inner: R,
-    total: u64,
-    on_progress: &'a mut dyn FnMut(u64),
+struct Watched<'a> {
+    data: &'a mut dyn Read,
+    on_read: &'a mut dyn FnMut(usize),
 }
 
-impl<R: Read> Read for Watched<'_, R> {
+impl Read for Watched<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.inner.read(buffer)?;
-        self.total += length as u64;
-        (self.on_progress)(self.total);
-        Ok(length)
+        self.data.read(buffer).inspect(|length| (self.on_read)(*length))
     }
 }

@@ -12,8 +12,11 @@ pub struct Image {
     /// None for the host, in a sweep without images.
     pub name: Option<String>,
     pub location: ImageLocation,
-    /// None unless it is a file, and that file was there.
+    /// That of a file that was there, or the one that a registry gave for the name.
     pub digest: Option<String>,
+    /// Only for a file whose digest doesn't cover its data.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contents: Option<Contents>,
     /// The path or built-in name of the profile that the file is built from.
     pub profile: Option<String>,
     pub software: Software,
@@ -24,6 +27,14 @@ pub struct Image {
     /// That of its profile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Contents {
+    /// Of the whole file.
+    pub sha256: String,
+    /// Its inode, size and times then. While they stay, the file need not be read again.
+    pub stamp: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,15 +53,35 @@ impl Image {
         self.location == other.location && self.profile == other.profile
     }
 
+    /// Whether both have a digest, and neither that nor their contents tell them apart.
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        self.digest.is_some() && self.digest == other.digest && !self.has_other_contents(other)
+    }
+
+    /// A plan from an earlier release has none, and then this can't be told.
+    pub fn has_other_contents(&self, other: &Self) -> bool {
+        let both = self.contents.as_ref().zip(other.contents.as_ref());
+        both.is_some_and(|(first, second)| first.sha256 != second.sha256)
+    }
+
+    /// For a registry's image: its name without tag or digest, and the digest that the nodes must pull.
+    pub fn pinned_name(&self) -> Option<(&str, &str)> {
+        let ImageLocation::Registry(name) = &self.location else { return None };
+        let (name, given) = name
+            .split_once("@sha256:")
+            .map_or((&**name, None), |(name, digest)| (name, Some(digest)));
+        let tagged = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+        Some((tagged.map_or(name, |(name, _)| name), given.or(self.digest.as_deref())?))
+    }
+
     pub fn runs_like(&self, other: &Self) -> bool {
         self.env == other.env && self.software.paths == other.software.paths
     }
 
     /// Whether both run the very same software, though the sweep names different things.
     pub fn is_twin_by_accident(&self, other: &Self) -> bool {
-        let agree =
-            |first: &Option<String>, others: &Option<String>| first.is_some() && first == others;
-        (agree(&self.digest, &other.digest) || agree(&self.fingerprint, &other.fingerprint))
+        (self.is_copy_of(other)
+            || self.fingerprint.is_some() && self.fingerprint == other.fingerprint)
             && self.runs_like(other)
             && !self.is_named_like(other)
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::cluster::{Cluster, Container};
-use super::image::{Image, ImageLocation};
+use super::image::ImageLocation;
 use super::plan::Configuration;
 use super::provenance::ImageRun;
 
@@ -58,19 +58,24 @@ impl<'a> ImagePair<'a> {
         (runs_alike && self.has_same_software()).then_some(obstacle)
     }
 
-    /// The host and a registry's image have no digest, so only their names can tell.
+    /// The host has no digest, nor has an image whose registry gave none. Then only names can tell.
     pub fn has_same_software(&self) -> bool {
         let (a, b) = (self.baseline.image, self.candidate.image);
-        let agree = |of: fn(&Image) -> &Option<String>| of(a).is_some() && of(a) == of(b);
         match a.location {
-            ImageLocation::File(_) => agree(|it| &it.digest) || agree(|it| &it.fingerprint),
+            ImageLocation::File(_) => {
+                a.is_copy_of(b) || a.fingerprint.is_some() && a.fingerprint == b.fingerprint
+            }
+            _ if a.digest.is_some() && b.digest.is_some() => a.is_copy_of(b),
             _ => a.location == b.location,
         }
     }
 
     /// Whether the later of two different images was written over the earlier one's file.
     pub fn is_overwritten(&self) -> bool {
-        self.baseline.image.location == self.candidate.image.location && !self.has_same_software()
+        let location = &self.baseline.image.location;
+        matches!(location, ImageLocation::File(_))
+            && *location == self.candidate.image.location
+            && !self.has_same_software()
     }
 }
 

@@ -27,7 +27,7 @@ mod variants;
 pub use self::benchmark_name::{ascii_benchmark, is_same_benchmark};
 pub use self::cluster::{Bootstrap, Capabilities, Cluster, Container};
 pub use self::finding::{Finding, FindingKind, Observation, Status};
-pub use self::image::{Image, ImageLocation, PinChange, Software};
+pub use self::image::{Contents, Image, ImageLocation, PinChange, Software};
 pub use self::image_pair::{ImagePair, Obstacle};
 pub use self::instance::{Arch, Instance};
 pub use self::labels::{Label, LabelRole, Labels};

@@ -197,7 +197,7 @@ impl Plan {
                 plan.jobs.truncate(new.jobs.len());
             }
             for image in &mut plan.images {
-                (image.profile_env, image.fingerprint) = Default::default();
+                (image.profile_env, image.fingerprint, image.contents) = Default::default();
                 // It moves with fabricbench, and the steps that use it have it in their commands.
                 image.software.paths.remove("workload");
             }
@@ -213,7 +213,8 @@ impl Plan {
             }
             serde_json::to_vec(&plan).ok()
         };
-        essence(self) == essence(new)
+        let mut images = self.images.iter().zip(&new.images);
+        essence(self) == essence(new) && !images.any(|(old, new)| old.has_other_contents(new))
     }
 
     /// Whether a stored plan's indices and names can be used without further checks.

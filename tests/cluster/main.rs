@@ -5,6 +5,7 @@ mod applications;
 mod bisect;
 mod browser;
 mod chain;
+mod engines;
 mod faults;
 mod images;
 #[path = "../support/made_up.rs"]
@@ -14,7 +15,9 @@ mod mirror;
 mod nodes;
 mod page;
 mod parts;
+mod registry;
 mod rehearsal;
+mod servers;
 mod slurm;
 mod squash;
 #[path = "../support/mod.rs"]

@@ -2,7 +2,7 @@
 
 use std::os::unix::process::CommandExt;
 
-use crate::parts::{import_small_image, sandbox};
+use crate::parts::{APPTAINER, import_small_image, sandbox, tools};
 use crate::support::{Ended, FABRICBENCH, assert_holds, send_ctrl_c, wait_until};
 
 #[test]
@@ -114,4 +114,79 @@ fn a_user_without_permission_is_told_how_to_get_it() {
     let child =
         sandbox.command(sandbox.path("fabricbench"), "build cpu").uid(65_534).gid(65_534).spawn();
     Ended::of(child.unwrap()).exits(2).says(&["no permission", "`docker` group"]);
+}
+
+#[test]
+fn images_that_differ_only_in_their_data_are_told_apart() {
+    let sandbox = sandbox();
+    let digest = |file: &str| {
+        sandbox.write(
+            "one.yaml",
+            format!("images: {file}\nbenchmarks: [{{run: custom, command: 'true'}}]"),
+        );
+        sandbox.run(&format!("plan one.yaml -o {file}.run")).exits(0);
+        let stored: serde_json::Value =
+            serde_json::from_str(&sandbox.read(&format!("{file}.run/plan.json"))).unwrap();
+        let image = &stored["plan"]["images"][0];
+        (image["digest"].to_string(), image["contents"].is_null())
+    };
+    for name in ["1", "2"] {
+        import_small_image(sandbox.write("root/name", name), "fabricbench-test-twin", "");
+        sandbox.sh(&format!(
+            "mksquashfs root {name}.sqsh -quiet -no-progress -noD -noF -mkfs-time 0 -all-time 0"
+        ));
+        sandbox
+            .paste(&format!(
+                "SOURCE_DATE_EPOCH=0 fabricbench squash fabricbench-test-twin -o sealed-{name}.sqsh"
+            ))
+            .exits(0);
+    }
+    assert_eq!(digest("1.sqsh"), digest("2.sqsh"));
+    let [(first, is_unread), (second, _)] = ["sealed-1.sqsh", "sealed-2.sqsh"].map(digest);
+    assert!(first != second && is_unread);
+
+    let sweep = |cluster: &str, images: &str| {
+        sandbox.write("s.yaml", format!("cluster: {{{cluster}}}\nimages: {images}\nbenchmarks: [{{run: custom, command: cat /name}}]"))
+    };
+    sandbox.sh("cp 1.sqsh x.sqsh");
+    sweep("", "[1.sqsh, x.sqsh]")
+        .run("plan s.yaml -o twins")
+        .exits(2)
+        .says(&["compared with itself"]);
+    sweep("", "[1.sqsh, 2.sqsh]").run("plan s.yaml -o both").exits(0);
+    let containers = sandbox.sh("grep -ho -- '--container-name \"[^ ]*' both/scripts/* | sort -u");
+    assert_eq!(containers.lines().count(), 2, "{containers}");
+
+    sweep(&format!("launcher: local, {APPTAINER}"), "[x.sqsh]");
+    for run in ["replaced", "untouched"] {
+        sandbox.run(&format!("plan s.yaml -o {run}")).exits(0);
+    }
+    let traced = sandbox.paste("bash -x untouched/scripts/*").exits(0).stderr;
+    assert_eq!(
+        traced.matches("+ sha256sum").count(),
+        traced.matches("+ digest_of").count(),
+        "the file was read"
+    );
+    sandbox.sh("cp 2.sqsh x.sqsh");
+    sandbox.paste("bash replaced/scripts/*").exits(2).prints(&["x.sqsh has changed"]);
+    sandbox.run("run replaced").exits(2).says(&["x.sqsh has changed"]);
+    sandbox.sh("cp 1.sqsh back; mv back x.sqsh");
+    sandbox.run("run replaced").exits(0);
+    assert_eq!(sandbox.sh("tail -qn1 replaced/steps/*/*.log"), "1");
+}
+
+#[test]
+fn a_mksquashfs_with_known_races_is_kept_out_of_them() {
+    let mut sandbox = sandbox();
+    sandbox.sh("mkdir root; head -c 1M /dev/zero >root/zeros; seq 100000 | tee root/a >root/b");
+    import_small_image(&sandbox, "fabricbench-test-zeros", "");
+    sandbox.set_env(
+        "PATH",
+        format!("{}/squashfs-4.7.4/bin:{}", tools().display(), std::env::var("PATH").unwrap()),
+    );
+    sandbox
+        .run("-v squash fabricbench-test-zeros -o x.sqsh")
+        .exits(0)
+        .says(&["-no-sparse -no-duplicates"]);
+    sandbox.sh("/usr/bin/unsquashfs -q -n -d tree x.sqsh; diff -r --exclude etc root tree");
 }

@@ -65,6 +65,8 @@ impl Sandbox {
     pub fn command(&self, program: impl AsRef<OsStr>, arguments: &str) -> Command {
         let mut command = Command::new(program);
         command.args(shlex::split(arguments).unwrap()).current_dir(self.root());
+        // No test asks a registry that is not its own.
+        command.env("FABRICBENCH_OFFLINE", "1");
         command.env_remove("FABRICBENCH_CATALOGUE").envs(self.env.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

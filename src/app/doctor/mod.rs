@@ -134,7 +134,7 @@ impl DoctorTarget {
 /// What building images needs.
 fn check_builder() -> Vec<Check> {
     vec![
-        Check::new("Docker", Engine::connect().and_then(|engine| engine.version())),
+        Check::new("Docker", Engine::connect().map(|engine| engine.version)),
         Check::new("mksquashfs", image::check_mksquashfs()),
     ]
 }

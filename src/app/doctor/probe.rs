@@ -105,7 +105,10 @@ pub fn plan_probe(sweep: &Plan, started: &[usize], nodes: u32) -> Plan {
             .collect(),
     };
     // Without its digest, an image that the nodes can't read doesn't stop the job.
-    let images = sweep.images.iter().map(|image| Image { digest: None, ..image.clone() });
+    let images = sweep.images.iter().map(|image| match image.location {
+        ImageLocation::File(_) => Image { digest: None, contents: None, ..image.clone() },
+        _ => image.clone(),
+    });
     Plan {
         name: NAME.to_owned(),
         images: images.chain([Image::default()]).collect(),

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::follower::{Event, Follower, LAST_JOB_PAUSE};
 use super::progress::StepOutcome;
-use crate::app::images::checked_digest;
+use crate::app::images::check_unchanged;
 use crate::model::{JobState, QueuedJob, Trouble, TroubleCause};
 use crate::util::{Error, ErrorKind, Result, files, text};
 
@@ -196,7 +196,7 @@ impl Follower<'_, '_> {
             .images
             .iter()
             .filter(|image| image.digest.is_some() && !due.is_empty());
-        if let Some(error) = images.find_map(|image| checked_digest(image).err()) {
+        if let Some(error) = images.find_map(|image| check_unchanged(image).err()) {
             due.into_iter().for_each(|at| self.launches[at].is_given_up = true);
             self.warn(format!("{error}, so no more jobs are submitted"));
         }

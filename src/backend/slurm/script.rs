@@ -31,7 +31,7 @@ pub fn render(folder: &RunFolder, job: &Job) -> Result<String> {
     let has_pyxis = cluster.container == Container::Pyxis;
     let images = BTreeSet::from_iter(job.steps.iter().map(|step| plan.configuration(*step).image));
     let unpack = |image: &Image| {
-        let reference = text::shell_word(&pyxis_reference(&image.location).filter(|_| has_pyxis)?);
+        let reference = text::shell_word(&pyxis_reference(image).filter(|_| has_pyxis)?);
         Some(
             format!(
                 "{reference} {} {}",
@@ -147,7 +147,7 @@ fn srun_words(cluster: &Cluster, layout: Layout) -> String {
 }
 
 fn pyxis_words(plan: &Plan, image: &Image) -> String {
-    let Some(reference) = pyxis_reference(&image.location) else { return String::new() };
+    let Some(reference) = pyxis_reference(image) else { return String::new() };
     let (mounts, passed) = (&plan.cluster.mounts, Vec::from_iter(plan.passed_secrets()));
     let mut flags = Vec::from_iter(
         (!mounts.is_empty()).then(|| format!("--container-mounts={}", mounts.join(","))),
@@ -159,24 +159,28 @@ fn pyxis_words(plan: &Plan, image: &Image) -> String {
     format!("--container-image {reference} --container-name {name} {}", shell_words(&flags))
 }
 
-/// pyxis takes only an absolute path for a file, and wants `#` after a registry's host.
-fn pyxis_reference(location: &ImageLocation) -> Option<String> {
-    match location {
+/// pyxis takes only an absolute path for a file, and wants `#` after a registry's host. A digest
+/// goes in the place of the tag, as enroot before 4.0 knows no `@`.
+fn pyxis_reference(image: &Image) -> Option<String> {
+    let pinned = image.pinned_name().map(|(name, digest)| format!("{name}:sha256:{digest}"));
+    match &image.location {
         ImageLocation::Host => None,
         ImageLocation::File(path) => Some(path.display().to_string()),
-        ImageLocation::Registry(name) => Some(match name.split_once('/') {
-            Some((host, rest)) if host.contains(['.', ':']) => format!("{host}#{rest}"),
-            _ => name.clone(),
-        }),
+        ImageLocation::Registry(name) => {
+            let name = pinned.unwrap_or_else(|| name.clone());
+            Some(match name.split_once('/') {
+                Some((host, rest)) if host.contains(['.', ':']) => format!("{host}#{rest}"),
+                _ => name,
+            })
+        }
     }
 }
 
 /// As a shell word, with the job's id in it.
 fn container_name(image: &Image) -> String {
-    let digest = image
-        .digest
-        .clone()
-        .unwrap_or_else(|| files::sha256(pyxis_reference(&image.location).unwrap_or_default()));
+    let digest = (image.contents.as_ref().map(|contents| contents.sha256.clone()))
+        .or(image.digest.clone())
+        .unwrap_or_else(|| files::sha256(pyxis_reference(image).unwrap_or_default()));
     format!(
         "\"fabricbench-{}-$job_id\"",
         digest.chars().filter(char::is_ascii_hexdigit).take(16).collect::<String>()

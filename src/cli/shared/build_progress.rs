@@ -30,6 +30,9 @@ pub fn build_image(stack: &Stack, file: &Path, options: &BuildOptions) -> Result
             built.log.display()
         ));
     }
+    if options.push {
+        ui::say(format!("pushed {}", built.image));
+    }
     Ok(())
 }
 
@@ -45,10 +48,7 @@ impl BuildDisplay {
         match progress {
             BuildProgress::Step { stage: "internal" | "docker", .. } => {}
             BuildProgress::Step { stage, instruction, is_cached } => {
-                let words = text::shorten(
-                    &instruction.split_whitespace().collect::<Vec<_>>().join(" "),
-                    70,
-                );
+                let words = text::shorten(instruction, 70);
                 self.lines.suspend(|| {
                     ui::say(format!(
                         "{profile} [{stage}] {words}{}",
@@ -60,8 +60,11 @@ impl BuildDisplay {
                 self.line(stage).set_message(format!("{stage}: {}", text::printable(line)))
             }
             BuildProgress::StepDone { stage } => drop(self.stages.remove(stage)),
+            BuildProgress::Pushing(status) => {
+                self.line("transfer").set_message(format!("pushing: {}", text::printable(status)))
+            }
             BuildProgress::Converted(bytes) => {
-                self.line("squash").set_message(format!("converting: {}", HumanBytes(bytes)))
+                self.line("transfer").set_message(format!("converting: {}", HumanBytes(bytes)))
             }
         }
     }

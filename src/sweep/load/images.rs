@@ -4,26 +4,27 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use super::image_clashes::check_images_differ;
-use crate::image::{Freshness, Manifest, Sqsh};
-use crate::model::{Image, ImageLocation, Software};
-use crate::stack::{self, Origin, load_stack};
+use crate::image::{Freshness, Manifest, Published, Sqsh, parse_registry_name};
+use crate::model::{Arch, Image, ImageLocation, Software};
+use crate::stack::{Origin, load_stack};
 use crate::suites::{self, Family, InOurImages, WORKLOAD};
 use crate::sweep::file::{ImageFile, PathsFile, SweepFile, VersionsFile};
 use crate::util::builtin::FileKind;
 use crate::util::yaml::{Located, ShortOrLong};
-use crate::util::{Error, Result, WithContext, files, names, variables};
+use crate::util::{Error, ErrorKind, Result, WithContext, files, names, variables};
 
 const WORKLOAD_PROGRAM: &str = "fabricbench-workload";
 
-/// Those of the command line, if it has any, or else the sweep's own.
+/// Those of the command line, if it has any, or else the sweep's own. `arch` is the nodes', if known.
 pub fn load_images(
     file: &SweepFile,
     overrides: &[(Option<String>, String)],
+    arch: Option<Arch>,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Image>> {
     let mut images = Vec::new();
     for (name, typed) in overrides {
-        let image = load(typed, Path::new("."), warnings).context("--image")?;
+        let image = load(typed, Path::new("."), arch, warnings).context("--image")?;
         images.push(complete(image, name, None, file)?);
     }
     for (name, Located { value: entry, node }) in
@@ -36,7 +37,7 @@ pub fn load_images(
             }
         };
         let image = named
-            .map(|node| node.read_with(|typed| load(typed, node.folder(), warnings)))
+            .map(|node| node.read_with(|typed| load(typed, node.folder(), arch, warnings)))
             .transpose()?;
         images.push(complete(image.unwrap_or_default(), name, details, file)?);
     }
@@ -100,7 +101,12 @@ fn add_details(image: &mut Image, versions: &VersionsFile, paths: &PathsFile) ->
     Ok(())
 }
 
-fn load(typed: &str, folder: &Path, warnings: &mut Vec<String>) -> Result<Image> {
+fn load(
+    typed: &str,
+    folder: &Path,
+    arch: Option<Arch>,
+    warnings: &mut Vec<String>,
+) -> Result<Image> {
     let path = files::resolve(typed, folder);
     let stem = path.file_stem().map(|stem| stem.to_string_lossy().into_owned());
     let extension = path
@@ -111,14 +117,7 @@ fn load(typed: &str, folder: &Path, warnings: &mut Vec<String>) -> Result<Image>
         || typed.starts_with(['/', '.', '~'])
         || path.is_file();
     if !is_file && typed.contains([':', '#']) {
-        let reference =
-            stack::parse_image_name(&typed.trim_start_matches("docker://").replace('#', "/"))?;
-        let name = reference.rsplit('/').next().map(names::slug);
-        return Ok(Image {
-            name,
-            location: ImageLocation::Registry(reference),
-            ..Image::default()
-        });
+        return load_published(parse_registry_name(typed)?, arch, warnings);
     }
     let is_yaml = matches!(extension.as_str(), "yaml" | "yml");
     if !is_file && !is_yaml && typed.contains('/') {
@@ -133,13 +132,41 @@ fn load(typed: &str, folder: &Path, warnings: &mut Vec<String>) -> Result<Image>
         Image { name: stem, location: ImageLocation::File(path.clone()), ..Image::default() };
     match Sqsh::open(&path) {
         Ok(sqsh) => {
-            image.digest = Some(sqsh.digest);
+            (image.digest, image.contents) = (Some(sqsh.digest), Sqsh::contents(&path)?);
             image.software = sqsh.manifest.map(Manifest::into_software).unwrap_or_default();
         }
         Err(error) => warnings
             .push(format!("{error}; the plan assumes recent versions in their default places")),
     }
     Ok(image)
+}
+
+/// The nodes may reach a registry that this host can't, so a failure to ask it is only a warning.
+fn load_published(
+    reference: String,
+    arch: Option<Arch>,
+    warnings: &mut Vec<String>,
+) -> Result<Image> {
+    let mut image =
+        Image { name: reference.rsplit('/').next().map(names::slug), ..Image::default() };
+    match Published::look_up(&reference, arch) {
+        Ok(published) => {
+            image.digest = Some(published.digest);
+            image.software = published.manifest.map(Manifest::into_software).unwrap_or_default();
+        }
+        Err(error) if error.kind == ErrorKind::Interrupted => return Err(error),
+        Err(error) => {
+            let risk = if reference.contains('@') {
+                ""
+            } else {
+                ", and can't tell if the tag moves during the run"
+            };
+            warnings.push(format!(
+                "{error}; the plan assumes recent versions in their default places{risk}"
+            ));
+        }
+    }
+    Ok(Image { location: ImageLocation::Registry(reference), ..image })
 }
 
 /// Its file is the one that `fabricbench build` writes in that folder.
@@ -181,6 +208,7 @@ fn load_profile(typed: &str, folder: &Path) -> Result<Image> {
     Ok(Image {
         fingerprint: Some(stack.fingerprint()?),
         profile_env,
+        contents: if digest.is_some() { Sqsh::contents(&path)? } else { None },
         name: Some(stack.name),
         location: ImageLocation::File(path),
         digest,

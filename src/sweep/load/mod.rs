@@ -50,7 +50,8 @@ pub fn load_sweep(
         (None, None) => root.emptied(),
     };
     let mut loaded = load_cluster(&cluster_node, launchers)?;
-    let images = load_images(&file, &overrides.images, &mut loaded.warnings)?;
+    let arch = loaded.cluster.instance.as_ref().map(|instance| instance.arch);
+    let images = load_images(&file, &overrides.images, arch, &mut loaded.warnings)?;
     loaded.fit_to(&images).map_err(|error| {
         file.cluster.iter().fold(error, |error, cluster| cluster.node.locate(error))
     })?;

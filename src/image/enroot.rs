@@ -11,10 +11,23 @@ use super::tree::{Node, Visitor, relative};
 use crate::util::Result;
 use crate::util::text::shell_word;
 
-/// Docker adds these to each container. We do too, so that the tree is the same from every source.
+/// Docker adds these to each container, and the last four of `OWN_FILES`. We do too, so that the
+/// tree is the same from every source.
 const MOUNT_POINTS: [&str; 3] = ["dev", "proc", "sys"];
-const EMPTY_FILES: [&str; 3] = ["etc/hostname", "etc/hosts", "etc/resolv.conf"];
 const MOUNT_TABLE: &str = "etc/mtab";
+/// mksquashfs keeps the first of two entries with one name, so the image's copies of these must go.
+pub const OWN_FILES: [&str; 8] = [
+    "etc/environment",
+    "etc/fstab",
+    "etc/rc",
+    "etc/rc.local",
+    "etc/hostname",
+    "etc/hosts",
+    "etc/resolv.conf",
+    MOUNT_TABLE,
+];
+const RC_LOCAL: &str =
+    "# Commands in this file run before the entry point, whenever the container starts.\n";
 
 /// `walk` gives the image's nodes to its visitor, and `output` gets a tar stream.
 pub fn rewrite(
@@ -23,23 +36,10 @@ pub fn rewrite(
     config: &ImageConfig,
     walk: impl FnOnce(&mut Visitor) -> Result<()>,
 ) -> Result<()> {
-    let mut own_files = vec![
-        ("etc/environment", config.env.iter().flatten().map(|pair| format!("{pair}\n")).collect()),
-        ("etc/fstab", fstab(config)),
-        ("etc/rc", start_script(origin, config)),
-        (
-            "etc/rc.local",
-            "# Commands in this file run before the entry point, whenever the container starts.\n"
-                .to_owned(),
-        ),
-    ];
-    own_files.extend(EMPTY_FILES.map(|path| (path, String::new())));
-    // mksquashfs keeps the first of two entries with one name, so the image's copies must go.
     let is_dropped = |path: &Path| {
         path == Path::new(".dockerenv")
-            || path == Path::new(MOUNT_TABLE)
             || path.parent().is_some_and(|parent| parent.starts_with("dev"))
-            || own_files.iter().any(|(ours, _)| path == Path::new(ours))
+            || OWN_FILES.iter().any(|ours| path == Path::new(ours))
     };
     let working_dir = relative(Path::new(config.working_dir.as_deref().unwrap_or_default()));
     let needed = working_dir
@@ -67,12 +67,25 @@ pub fn rewrite(
     for folder in missing_folders {
         append(&mut builder, Node::new(folder, EntryType::Directory, 0o755), io::empty())?;
     }
-    for (path, text) in &own_files {
-        let file = Node { size: text.len() as u64, ..Node::new(path, EntryType::Regular, 0o644) };
-        append(&mut builder, file, text.as_bytes())?;
+    for path in OWN_FILES {
+        let text = match path {
+            "etc/environment" => {
+                config.env.iter().flatten().map(|pair| format!("{pair}\n")).collect()
+            }
+            "etc/fstab" => fstab(config),
+            "etc/rc" => start_script(origin, config),
+            "etc/rc.local" => RC_LOCAL.to_owned(),
+            _ => String::new(),
+        };
+        let node = match path {
+            MOUNT_TABLE => Node {
+                target: Some("/proc/mounts".into()),
+                ..Node::new(path, EntryType::Symlink, 0o777)
+            },
+            _ => Node { size: text.len() as u64, ..Node::new(path, EntryType::Regular, 0o644) },
+        };
+        append(&mut builder, node, text.as_bytes())?;
     }
-    let link = Node::new(MOUNT_TABLE, EntryType::Symlink, 0o777);
-    append(&mut builder, Node { target: Some("/proc/mounts".into()), ..link }, io::empty())?;
     Ok(builder.into_inner()?.flush()?)
 }
 

@@ -23,8 +23,10 @@ const MAX_REREADS: usize = 8;
 /// Counts the layers from the last one.
 type Depth = u16;
 
-pub fn flatten(image: &LayeredImage, visit: &mut Visitor) -> Result<()> {
-    let mut merger = Merger::default();
+/// `left_out` are deleted as by one more layer, so that their hard links keep their data.
+pub fn flatten(image: &LayeredImage, left_out: &[&str], visit: &mut Visitor) -> Result<()> {
+    let mut merger = Merger { depth: 1, ..Merger::default() };
+    left_out.iter().for_each(|path| merger.mark(Path::new(path)).removed = Some(0));
     (0..image.layers.len()).try_for_each(|depth| merger.add_layer_of(image, depth, visit))?;
     merger.finish(visit)
 }
@@ -200,7 +202,7 @@ impl Merger {
                 visit(Node { path: holder.clone(), ..node.clone() }, data)?;
                 holder
             }
-            Some(target) => match self.holder_of(&target) {
+            Some(target) => match self.holder_of(&target, &names) {
                 Some(holder) => holder,
                 None => {
                     self.waiting.entry(target).or_default().extend(names);
@@ -215,11 +217,11 @@ impl Merger {
     }
 
     /// The name under which this layer's `target` has been written, if it has.
-    fn holder_of(&self, target: &Path) -> Option<PathBuf> {
+    fn holder_of(&self, target: &Path, unwritten: &[PathBuf]) -> Option<PathBuf> {
         let marks = self.at(target);
         let is_written = marks.is_leaf
             && marks.taken == Some(self.depth)
-            && !self.waiting.values().flatten().any(|name| name == target);
+            && !self.waiting.values().flatten().chain(unwritten).any(|name| name == target);
         if is_written { Some(target.to_owned()) } else { self.renamed.get(target).cloned() }
     }
 }

@@ -150,7 +150,9 @@ fn from_layers(
     on_progress: &mut dyn FnMut(u64),
 ) -> Result<()> {
     replace(output, &Seal { image_id: image.id.clone(), is_built: false }, |file| {
-        pack(file, origin, &image.config, on_progress, |visit| flatten::flatten(image, visit))
+        pack(file, origin, &image.config, on_progress, |visit| {
+            flatten::flatten(image, &enroot::OWN_FILES, visit)
+        })
     })
 }
 

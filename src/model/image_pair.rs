@@ -72,10 +72,7 @@ impl<'a> ImagePair<'a> {
 
     /// Whether the later of two different images was written over the earlier one's file.
     pub fn is_overwritten(&self) -> bool {
-        let location = &self.baseline.image.location;
-        matches!(location, ImageLocation::File(_))
-            && *location == self.candidate.image.location
-            && !self.has_same_software()
+        self.baseline.image.location == self.candidate.image.location && !self.has_same_software()
     }
 }
 

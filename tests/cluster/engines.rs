@@ -80,19 +80,7 @@ fn an_engine_behind_tls_is_found_by_variables_and_by_a_context() {
     let (base, tag) = ("fabricbench-test-tls-base", "fabricbench-test-tls");
     let mut sandbox = with_secrets(base);
     import_small_base(&sandbox, base);
-    sandbox.sh(
-        "make() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=$1 -out $2 -keyout $3 \"${@:4}\"; }
-         mkdir tls stranger; signed='-CA tls/ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE'
-         make authority tls/ca.pem ca.key; make other stranger/ca.pem other.key
-         make engine engine.pem engine.key $signed -addext subjectAltName=IP:127.0.0.1
-         make user tls/cert.pem tls/key.pem $signed; cp tls/cert.pem tls/key.pem stranger",
-    );
-    let listen = "OPENSSL-LISTEN:0,bind=127.0.0.1,fork,cert=engine.pem,key=engine.key,cafile=tls/ca.pem,verify=1";
-    let (_server, address) = Server::listening(
-        &sandbox,
-        "tls",
-        &format!("socat -d -d {listen} UNIX-CONNECT:/var/run/docker.sock"),
-    );
+    let (_server, address) = Server::tls(&sandbox, "verify=1", "UNIX-CONNECT:/var/run/docker.sock");
     let squash = |variables: &str| {
         sandbox.paste(&format!("{variables} fabricbench squash {base} -o x.sqsh"))
     };

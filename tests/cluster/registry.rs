@@ -187,17 +187,27 @@ fn a_registry_that_hands_out_tokens_serves_with_a_login_and_without() {
         .run(&format!("squash docker://{private} -o q.sqsh"))
         .exits(2)
         .says(&["asks for a login"]);
+
+    let (_proxy, address) = Server::tls(&sandbox, "verify=0", &format!("TCP:{}", registry.address));
+    let squash = format!("fabricbench squash docker://{address}/public:1 -o q.sqsh");
+    sandbox.paste(&squash).exits(2).says(&["certificate", "SSL_CERT_FILE"]);
+    sandbox.paste(&format!("SSL_CERT_FILE=tls/ca.pem {squash}")).exits(0);
 }
 
-/// Deletions, replacements of each kind, and hard links that outlive their targets.
-const LAYERS: &str = r#"
-RUN mkdir -p /t/gone/deep /t/emptied /t/was-folder /t/kept && cd /t && for f in gone/deep/a emptied/a was-folder/a kept/a was-file one two; do echo $f >$f; done \
- && ln one one-link && ln two two-link && ln two two-more && ln -s kept was-link && echo long >$(printf %0150d 0) && ln 0* z-long
-RUN cd /t && rm -r gone emptied was-folder was-file was-link one && mkdir emptied was-file was-link && echo b >emptied/b && echo b >was-link/b && ln -s kept was-folder
-RUN cd /t && rm two && echo new >two && echo b >kept/b && echo own >/etc/environment
-ENV A="b c"
-WORKDIR /t/kept
-VOLUME /data
+/// Loads an image as `$name`, with deletions, replacements of each kind, and hard links that outlive
+/// their targets. Its layers are written out, as the engine's own can miss a change on fuse-overlayfs.
+const LOAD_LAYERS: &str = r#"
+mkdir -p 1/{etc,t/{gone/deep,emptied,was-folder,kept}} 2/t/{emptied,was-file,was-link} 3/{etc,t/kept}
+(cd 1/t; for f in gone/deep/a emptied/a was-folder/a kept/a was-file one two; do echo $f >$f; done
+ ln one one-link; ln two two-link; ln -s kept was-link; head -c 2M /dev/urandom >$(printf %0150d 0); ln 0* z-long)
+(cd 2/t; touch .wh.gone .wh.one emptied/.wh..wh..opq; echo b | tee emptied/b >was-link/b; ln -s kept was-folder)
+(cd 3; echo new >t/two; echo b >t/kept/b; chmod 750 t/kept; echo own | tee etc/environment >etc/hosts; ln etc/hosts t/own)
+for layer in 1 2 3; do tar -C $layer --sort=name -cf $layer.tar .; done
+ids=$(sha256sum [123].tar | sed -E 's/(\S+).*/"sha256:\1"/' | paste -sd,)
+config='{"Env": ["A=b c"], "WorkingDir": "/t/kept", "Volumes": {"/data": {}}, "Labels": {"in": "'$PWD'"}}'
+echo '{"os": "linux", "architecture": "amd64", "config": '$config', "rootfs": {"type": "layers", "diff_ids": ['$ids']}}' >config.json
+echo '[{"Config": "config.json", "RepoTags": ["'$name'"], "Layers": ["1.tar", "2.tar", "3.tar"]}]' >manifest.json
+tar -c manifest.json config.json [123].tar | docker load
 "#;
 
 #[test]
@@ -206,9 +216,9 @@ fn a_registry_or_an_archive_gives_the_same_tree_as_the_engine() {
     let registry = Registry::start(&mut sandbox);
     let (host, name) = (&registry.address, format!("{}/layers:1", registry.address));
     let _podman = Podman::start(&sandbox, host);
-    import_small_base(&sandbox, &format!("{host}/base"));
-    sandbox.write("context/Dockerfile", format!("FROM {host}/base{LAYERS}")).sh(&format!(
-        "DOCKER_BUILDKIT=1 /usr/bin/docker build -q --network none -t {name} context; docker push -q {name}
+    sandbox.sh(&format!(
+        "name={name}{LOAD_LAYERS}
+         docker push -q {name}
          docker save -o saved.tar {name}; gzip -1 <saved.tar >saved.tgz
          ./podman load -q -i saved.tar; ./podman save -q --format oci-archive -o oci.tar {name}
          echo arm >name; tar -c name | ./podman import -q --arch arm64 - arm
@@ -224,9 +234,10 @@ fn a_registry_or_an_archive_gives_the_same_tree_as_the_engine() {
     };
     sandbox.run(&format!("squash {name} -o x.sqsh")).exits(0);
     let exported = tree();
+    sandbox.write("exported", &exported);
     assert_holds(
         &exported,
-        &["./t/one-link f 644 1", "./t/two-link f 644 2", "./t/was-folder l", "./t/emptied/b"],
+        &["./t/one-link f 644 1", "./t/z-long f 644 2", "./t/was-folder l", "./t/emptied/b"],
     );
     assert!(!exported.contains("gone") && !exported.contains("emptied/a"), "{exported}");
     for source in [
@@ -237,7 +248,8 @@ fn a_registry_or_an_archive_gives_the_same_tree_as_the_engine() {
         "oci.tar",
     ] {
         without_docker(&sandbox, &format!("squash '{source}' -o x.sqsh")).exits(0);
-        assert_eq!(tree(), exported, "{source}");
+        let differences = sandbox.write("converted", tree()).sh("diff exported converted || true");
+        assert_eq!(differences, "", "{source}");
     }
     without_docker(&sandbox, &format!("squash docker://{host}/both:1 --arch aarch64 -o x.sqsh"))
         .exits(0);
@@ -251,16 +263,16 @@ fn a_registry_or_an_archive_gives_the_same_tree_as_the_engine() {
             .says(&["hint: "]);
     };
     sandbox.sh(&format!(
-        "LC_ALL=C sed 's/^kept.a$/kept.z/; s/\\x00kept.a$/\\x00kept.z/' saved.tar >changed.tar; head -c 1M saved.tar >short.tar
-         tar -C root -cf export.tar etc; docker save -o two.tar {name} {host}/base
+        "LC_ALL=C sed 's/\\x00kept.a$/\\x00kept.z/' saved.tar >changed.tar; head -c 1M saved.tar >short.tar
+         tar -C 3 -cf export.tar etc; docker import export.tar {host}/other; docker save -o two.tar {name} {host}/other
          find registry/data -name data -size +1M -exec sh -c 'printf wrong | dd of=$0 bs=1 seek=4 conv=notrunc status=none' {{}} ';'"
     ));
-    fails("changed.tar", &["layer 2 of 4", "doesn't have the checksum"]);
+    fails("changed.tar", &["layer 1 of 3", "doesn't have the checksum"]);
     fails("short.tar", &["not a whole tar archive"]);
     fails("export.tar", &["docker save"]);
     fails("two.tar", &["several images"]);
     fails("saved.tar --arch aarch64", &["is for amd64, and not for aarch64"]);
-    fails(&format!("docker://{name}"), &["layer 1 of 4", "digest"]);
+    fails(&format!("docker://{name}"), &["layer 1 of 3", "digest"]);
     fails(&format!("docker://{host}/layers:2"), &["has no such image"]);
     registry.spoil_login(&sandbox);
     fails(&format!("docker://{name}"), &["refused your login", "docker login"]);

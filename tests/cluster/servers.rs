@@ -31,6 +31,21 @@ impl Server {
         });
         (server, address.unwrap())
     }
+
+    /// socat, with TLS in front of `target`. `tls/` gets a client's files, and `stranger/` the same
+    /// with another authority.
+    pub fn tls(sandbox: &Sandbox, options: &str, target: &str) -> (Self, String) {
+        sandbox.sh(
+            "make() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=$1 -out $2 -keyout $3 \"${@:4}\"; }
+             mkdir tls stranger; signed='-CA tls/ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE'
+             make authority tls/ca.pem ca.key; make other stranger/ca.pem other.key
+             make server server.pem server.key $signed -addext subjectAltName=IP:127.0.0.1
+             make user tls/cert.pem tls/key.pem $signed; cp tls/cert.pem tls/key.pem stranger",
+        );
+        let listen =
+            "OPENSSL-LISTEN:0,bind=127.0.0.1,fork,cert=server.pem,key=server.key,cafile=tls/ca.pem";
+        Self::listening(sandbox, "tls", &format!("socat -d -d {listen},{options} {target}"))
+    }
 }
 
 impl Drop for Server {
@@ -55,7 +70,6 @@ impl Podman {
             r#"[containers]
                default_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]
                netns = "host"
-               cgroups = "disabled"
                [engine]
                cgroup_manager = "cgroupfs"
                events_logger = "none"

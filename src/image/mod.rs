@@ -30,10 +30,10 @@ mod tree;
 
 pub use self::build::{BuildOptions, build};
 pub use self::context::BuildContext;
-pub use self::dockerfile::describe_pins;
+pub use self::dockerfile::{describe_pins, render_dockerfile};
 pub use self::engine::Engine;
 pub use self::freshness::Freshness;
-pub use self::locking::lock;
+pub use self::locking::{lock, lock_first_downloads};
 pub use self::manifest::Manifest;
 pub use self::mksquashfs::check_mksquashfs;
 pub use self::monitor::BuildProgress;

@@ -24,11 +24,14 @@ mod plan;
 mod profiles;
 mod released;
 mod report;
+mod rules;
 mod run_faults;
 mod saved_files;
 mod scaling;
 mod secrets;
 mod slow_launches;
+mod sources;
+mod stages;
 #[path = "../support/mod.rs"]
 mod support;
 mod transcripts;

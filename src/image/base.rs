@@ -39,33 +39,50 @@ fn served_digest(engine: &Engine, image: &str) -> Result<String> {
     if engine.is_podman { Ok(Registry::open(image)?.digest) } else { engine.registry_digest(image) }
 }
 
-/// The id of the base image, if the engine has it under that name and no digest says which it is.
-pub(super) fn local_id(engine: &Engine, stack: &Stack) -> Result<Option<String>> {
-    if stack.base_digest.is_some() {
-        return Ok(None);
-    }
-    let id = engine.id_of(&stack.base)?;
-    match &stack.base_id {
-        Some(locked) if id.as_ref() != Some(locked) => {
+/// One of the images that a stack starts from.
+pub(super) struct Base {
+    pub name: String,
+    /// If the engine has it under that name, and no digest says which image it is.
+    pub local_id: Option<String>,
+    /// False for a runtime base that only follows from the pins.
+    is_given: bool,
+}
+
+/// The base, and then any runtime base. One that the lock file knows by its id must still have it.
+pub(super) fn find(engine: &Engine, stack: &Stack) -> Result<Vec<Base>> {
+    let first = (&stack.base, &stack.base_digest, &stack.base_id, true);
+    let runtime =
+        stack.runtime_base.iter().map(|base| (&base.name, &base.digest, &base.id, base.is_named));
+    let mut bases = Vec::new();
+    for (name, digest, locked_id, is_given) in [first].into_iter().chain(runtime) {
+        let local_id = if digest.is_some() { None } else { engine.id_of(name)? };
+        if digest.is_none() && locked_id.is_some() && *locked_id != local_id {
             let lock = stack.lock_path.display();
-            Err(Error::new(format!(
-                "the base image {} is not the one that {lock} records",
-                stack.base
+            return Err(Error::new(format!(
+                "the base image {name} is not the one that {lock} records"
             ))
-            .hint("restore that image, or accept this one with `fabricbench lock --update`"))
+            .hint("restore that image, or accept this one with `fabricbench lock --update`"));
         }
-        _ => Ok(id),
+        bases.push(Base { name: name.clone(), local_id, is_given });
     }
+    Ok(bases)
+}
+
+/// For the manifest, so that another image under the same name leads to a new build.
+pub(super) fn joined_ids(bases: &[Base]) -> Option<String> {
+    let ids = bases.iter().filter(|base| base.is_given).filter_map(|base| base.local_id.as_deref());
+    Some(Vec::from_iter(ids).join("+")).filter(|ids| !ids.is_empty())
 }
 
 /// With the containerd store, a build through the API prefers the registry's image to the local
 /// one of that name. In that store an image's id is its digest.
-pub(super) fn check_build_takes(engine: &Engine, image: &str, id: &str) -> Result<()> {
+pub(super) fn check_build_takes(engine: &Engine, base: &Base) -> Result<()> {
+    let Base { name: image, local_id: Some(id), .. } = base else { return Ok(()) };
     if image.contains('@') || !engine.has_containerd_store()? {
         return Ok(());
     }
     match engine.registry_digest(image) {
-        Ok(digest) if digest != id => Err(Error::new(format!(
+        Ok(digest) if digest != *id => Err(Error::new(format!(
             "the engine and the registry have different images as {image}, and the build would take the registry's"
         ))
         .hint(format!("run `docker pull {image}`, or tag yours with a name that no registry has and make that the `base`"))),

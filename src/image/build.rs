@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bollard::query_parameters::BuildImageOptions;
 
+use super::base::{self, Base};
 use super::context::BuildContext;
 use super::engine::{BuildRequest, Engine};
 use super::freshness::Freshness;
@@ -12,7 +13,7 @@ use super::monitor::{self, BuildMonitor, BuildProgress};
 use super::secrets::{Secret, Secrets};
 use super::sqsh::{Seal, Sqsh};
 use super::squash::{self, Converter};
-use super::{base, logins, registry};
+use super::{logins, registry};
 use crate::stack::Stack;
 use crate::util::{Error, Result, WithContext, files};
 
@@ -46,7 +47,8 @@ pub fn build(
     let target = options.push.then(|| registry_to_push_to(&image)).transpose()?;
     let secrets = Secrets::new(stack, options.jobs, &options.secrets)?;
     let engine = Engine::connect()?;
-    let base_id = base::local_id(&engine, stack)?;
+    let bases = base::find(&engine, stack)?;
+    let base_id = base::joined_ids(&bases);
     let mut built = Built { image, log: output.with_extension("build.log"), was_up_to_date: true };
 
     squash::check_output(output)?;
@@ -63,11 +65,9 @@ pub fn build(
     options.converter.check()?;
     drop(files::temp_file(output, 0o600)?);
     target.map(|registry| engine.login(&registry)).transpose()?;
-    if let Some(id) = &base_id {
-        base::check_build_takes(&engine, &stack.base, id)?;
-    }
+    bases.iter().try_for_each(|base| base::check_build_takes(&engine, base))?;
 
-    let id = run_build(&engine, stack, &built, base_id, secrets, options, on_progress)?;
+    let id = run_build(&engine, stack, &built, &bases, secrets, options, on_progress)?;
     // First, so that a refused login leaves the earlier file as it is.
     if options.push {
         push(&engine, &id, &built.image, on_progress)?;
@@ -116,18 +116,24 @@ fn run_build(
     engine: &Engine,
     stack: &Stack,
     built: &Built,
-    base_id: Option<String>,
+    bases: &[Base],
     mut secrets: Secrets,
     options: &BuildOptions,
     on_progress: &mut dyn FnMut(BuildProgress),
 ) -> Result<String> {
-    let registry = logins::parse_reference(&stack.base)?.registry().to_owned();
-    // Docker asks for logins as it needs them, but it would hide the remedy for a broken helper.
-    let login = if engine.is_podman || base_id.is_none() { engine.login(&registry)? } else { None };
+    let (mut registries, mut known_logins) = (Vec::new(), HashMap::new());
+    for base in bases {
+        let registry = logins::parse_reference(&base.name)?.registry().to_owned();
+        // Docker asks for logins as it needs them, but it would hide the remedy for a broken helper.
+        if engine.is_podman || base.local_id.is_none() {
+            known_logins.extend(engine.login(&registry)?.map(|login| (registry.clone(), login)));
+        }
+        registries.push(registry);
+    }
     let arguments = [
         ("FABRICBENCH_FINGERPRINT", Some(stack.fingerprint()?)),
         ("FABRICBENCH_PROFILE_ID", Some(stack.profile_id.clone())),
-        ("FABRICBENCH_BASE_ID", base_id),
+        ("FABRICBENCH_BASE_ID", base::joined_ids(bases)),
     ];
     let arguments =
         arguments.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
@@ -150,13 +156,16 @@ fn run_build(
         },
         context: BuildContext::for_engine(stack)?,
         secrets: secrets.values,
-        logins: HashMap::from_iter(login.map(|login| (registry.clone(), login))),
+        logins: known_logins,
     };
     let mut monitor = BuildMonitor::new(&built.log, &engine.version, redactor, on_progress)?;
     let failure = engine.build(request, |info| monitor.follow(info))?;
     monitor.finish()?;
     if let Some(message) = failure {
-        return Err(monitor.diagnose(&message, &registry)?.context(&stack.name));
+        let named = registries.iter().find(|registry| message.contains(*registry));
+        return Err(monitor
+            .diagnose(&message, named.unwrap_or(&registries[0]))?
+            .context(&stack.name));
     }
     // Only the id shows that the build came to its end, as the tag may be an earlier build's.
     let Some(id) = &monitor.image_id else {

@@ -176,3 +176,20 @@ fn podman_builds_with_a_log_secrets_and_logins() {
     let local = locked_base(&unpushed);
     assert!(local["digest"].is_null() && local["id"].is_string(), "{local}");
 }
+
+#[test]
+fn another_image_under_a_runtime_base_s_name_is_noticed() {
+    let (sandbox, [base, runtime]) =
+        (sandbox(), ["fabricbench-test-first", "fabricbench-test-last"]);
+    import_small_base(&sandbox, base);
+    let replace = |word: &str| import_small_base(sandbox.write("root/name", word), runtime);
+    sandbox.write("p.yaml", format!("base: {base}\nruntime_base: {runtime}"));
+    for word in ["one", "two"] {
+        replace(word);
+        sandbox.run("build p.yaml --network host").exits(0);
+        assert_eq!(sandbox.sh("unsquashfs -cat p.sqsh name"), word);
+    }
+    sandbox.run("lock p.yaml").exits(0);
+    replace("three");
+    sandbox.run("build p.yaml").exits(2).says(&[&format!("{runtime} is not the one that")]);
+}

@@ -70,7 +70,7 @@ impl Registry {
 
 impl Drop for Registry {
     fn drop(&mut self) {
-        let script = "docker images --format '{{.Repository}}:{{.Tag}}' | grep -F \"$0/\" | xargs -r docker rmi";
+        let script = "docker images --format '{{.Repository}} {{.ID}}' | grep -F \"$0/\" | cut -d' ' -f2 | sort -u | xargs -r docker rmi --force";
         let _ = Sandbox::new().command("bash", "-c").args([script, &self.address]).output();
     }
 }

@@ -47,7 +47,7 @@ test-slurm:
 test-images:
 	$(INSTALL) images
 	$(BASE_IMAGE)
-	$(CLUSTER_TESTS) images:: squash:: sources:: rehearsal:: older_profiles::
+	$(CLUSTER_TESTS) images:: squash:: sources:: rehearsal:: older_profiles:: engines:: registry::
 
 # The three above, and the tests that need several of their parts. Of the EFA profiles, it rehearses the newest.
 test-cluster:

@@ -5,6 +5,7 @@ mod applications;
 mod bisect;
 mod browser;
 mod chain;
+mod engines;
 mod faults;
 mod images;
 #[path = "../support/made_up.rs"]
@@ -15,7 +16,9 @@ mod nodes;
 mod older_profiles;
 mod page;
 mod parts;
+mod registry;
 mod rehearsal;
+mod servers;
 mod slurm;
 mod sources;
 mod squash;

@@ -2,11 +2,11 @@
 #
 #   For            p5.48xlarge (sm_90, x86_64)
 #   CUDA           12.2.2     base
-#   GDRCopy        2.4.4      source; no checksum until `fabricbench lock`
+#   GDRCopy        2.4.4      source; its first build locks its checksum
 #   EFA installer  1.38.1     binary
-#   NCCL           2.26.2-1   source; no checksum until `fabricbench lock`
-#   aws-ofi-nccl   1.14.0     source; no checksum until `fabricbench lock`
-#   nccl-tests     2.14.1     source; no checksum until `fabricbench lock`
+#   NCCL           2.26.2-1   source; its first build locks its checksum
+#   aws-ofi-nccl   1.14.0     source; its first build locks its checksum
+#   nccl-tests     2.14.1     source; its first build locks its checksum
 #   NVSHMEM        3.2.5-1    source
 #   cuFFTMp        11.4.0.6   binary
 #   Rust           1.95.0     binary
@@ -14,12 +14,113 @@
 # Build it in the folder that `fabricbench render -o DIR` writes, or in fabricbench's source tree:
 #   DOCKER_BUILDKIT=1 docker build -t fabricbench:efa1.38.1-ofiv1.14.0-ncclv2.26.2-1-testsv2.14.1-nvshmem3.2.5-1-cufftmp11.4.0.6-cuda12.2.2-gdr2.4.4-sm90-53349c79 .
 #
+# The optional secret `jobs` holds the number of compiler processes. Unlike an argument, it spoils no cache.
 # apt's packages follow the distribution, and the paths in ENV are meant literally.
-# hadolint global ignore=DL3008,SC2016
+# hadolint global ignore=DL3008,SC1091,SC2016
 
-FROM nvcr.io/nvidia/cuda:12.2.2-devel-ubuntu22.04 AS system
+FROM nvcr.io/nvidia/cuda:12.2.2-devel-ubuntu22.04 AS base
 SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+
+# The image itself needs no compiler, and so starts from this smaller base.
+FROM nvcr.io/nvidia/cuda:12.2.2-runtime-ubuntu22.04 AS runtime-base
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+
+FROM base AS fetch-tools
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      ca-certificates curl xz-utils \
+ && rm -rf /var/lib/apt/lists/*
+
+FROM fetch-tools AS gdrcopy-download
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+WORKDIR /src
+RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
+      https://github.com/NVIDIA/gdrcopy/archive/refs/tags/v2.4.4.tar.gz \
+ && mkdir /download && sha256sum </tmp/archive | cut -c 1-64 >/download/sha256 \
+ && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
+ && rm /tmp/archive*
+
+FROM fetch-tools AS efa-download
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+WORKDIR /src
+RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
+      https://efa-installer.amazonaws.com/aws-efa-installer-1.38.1.tar.gz \
+ && echo '83923374afd388b1cfcf4b3a21a2b1ba7cf46a01a587f7b519b8386cb95e4f81  /tmp/archive' >/tmp/archive.sha256 \
+ && sha256sum --check /tmp/archive.sha256 \
+ && mkdir /download && sha256sum </tmp/archive | cut -c 1-64 >/download/sha256 \
+ && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
+ && rm /tmp/archive*
+
+FROM fetch-tools AS nccl-download
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+WORKDIR /src
+RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
+      https://github.com/NVIDIA/nccl/archive/refs/tags/v2.26.2-1.tar.gz \
+ && mkdir /download && sha256sum </tmp/archive | cut -c 1-64 >/download/sha256 \
+ && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
+ && rm /tmp/archive*
+
+FROM fetch-tools AS aws-ofi-nccl-download
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+WORKDIR /src
+RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
+      https://github.com/aws/aws-ofi-nccl/releases/download/v1.14.0/aws-ofi-nccl-1.14.0.tar.gz \
+ && mkdir /download && sha256sum </tmp/archive | cut -c 1-64 >/download/sha256 \
+ && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
+ && rm /tmp/archive*
+
+FROM fetch-tools AS nccl-tests-download
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+WORKDIR /src
+RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
+      https://github.com/NVIDIA/nccl-tests/archive/refs/tags/v2.14.1.tar.gz \
+ && mkdir /download && sha256sum </tmp/archive | cut -c 1-64 >/download/sha256 \
+ && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
+ && rm /tmp/archive*
+
+FROM fetch-tools AS nvshmem-download
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+WORKDIR /src
+RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
+      https://developer.download.nvidia.com/compute/redist/nvshmem/3.2.5/source/nvshmem_src_3.2.5-1.txz \
+ && echo 'eb2c8fb3b7084c2db86bd9fd905387909f1dfd483e7b45f7b3c3d5fcf5374b5a  /tmp/archive' >/tmp/archive.sha256 \
+ && sha256sum --check /tmp/archive.sha256 \
+ && mkdir /download && sha256sum </tmp/archive | cut -c 1-64 >/download/sha256 \
+ && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
+ && rm /tmp/archive*
+
+FROM fetch-tools AS cufftmp-download
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+WORKDIR /src
+RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
+      https://developer.download.nvidia.com/compute/cufftmp/redist/libcufftmp/linux-x86_64/libcufftmp-linux-x86_64-11.4.0.6_cuda12-archive.tar.xz \
+ && echo '6a0597e10e698ab46ea9a607efe06f681ba6e2bf0d8eddd8a72a09c18a8f7253  /tmp/archive' >/tmp/archive.sha256 \
+ && sha256sum --check /tmp/archive.sha256 \
+ && mkdir /download && sha256sum </tmp/archive | cut -c 1-64 >/download/sha256 \
+ && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
+ && rm /tmp/archive*
+
+FROM fetch-tools AS rust-download
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+WORKDIR /src
+RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
+      https://static.rust-lang.org/dist/rust-1.95.0-x86_64-unknown-linux-gnu.tar.xz \
+ && echo '2e0338f18ecbaa4a0f631b9e80e8b8e26bb6fe77dd5454fba8a70cf96c1e84a1  /tmp/archive' >/tmp/archive.sha256 \
+ && sha256sum --check /tmp/archive.sha256 \
+ && mkdir /download && sha256sum </tmp/archive | cut -c 1-64 >/download/sha256 \
+ && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
+ && rm /tmp/archive*
+
+FROM base AS tools
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      build-essential python3 \
+ && rm -rf /var/lib/apt/lists/*
+
+# MPI and the network libraries.
+FROM runtime-base AS fabric
 # A base image's own NCCL, RDMA and MPI would shadow ours, and cuda-compat the host's driver.
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN { dpkg-query -W -f '${db:Status-Abbrev} ${Package}\n' libnccl2 libnccl-dev 'cuda-compat-*' \
       ibverbs-utils libibverbs-dev libibverbs1 libmlx5-1 \
       2>/dev/null || true; } \
@@ -27,79 +128,6 @@ RUN { dpkg-query -W -f '${db:Status-Abbrev} ${Package}\n' libnccl2 libnccl-dev '
   | xargs -r apt-get purge -y --allow-change-held-packages \
  && rm -rf /opt/hpcx /usr/local/mpi /etc/ld.so.conf.d/hpcx.conf \
  && ldconfig
-
-FROM system AS tools
-RUN apt-get update \
- && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      ca-certificates curl xz-utils build-essential python3 \
- && rm -rf /var/lib/apt/lists/*
-
-FROM tools AS gdrcopy-download
-WORKDIR /src
-RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
-      https://github.com/NVIDIA/gdrcopy/archive/refs/tags/v2.4.4.tar.gz \
- && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
- && rm /tmp/archive*
-
-FROM tools AS efa-download
-WORKDIR /src
-RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
-      https://efa-installer.amazonaws.com/aws-efa-installer-1.38.1.tar.gz \
- && echo '83923374afd388b1cfcf4b3a21a2b1ba7cf46a01a587f7b519b8386cb95e4f81  /tmp/archive' >/tmp/archive.sha256 \
- && sha256sum --check /tmp/archive.sha256 \
- && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
- && rm /tmp/archive*
-
-FROM tools AS nccl-download
-WORKDIR /src
-RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
-      https://github.com/NVIDIA/nccl/archive/refs/tags/v2.26.2-1.tar.gz \
- && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
- && rm /tmp/archive*
-
-FROM tools AS aws-ofi-nccl-download
-WORKDIR /src
-RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
-      https://github.com/aws/aws-ofi-nccl/releases/download/v1.14.0/aws-ofi-nccl-1.14.0.tar.gz \
- && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
- && rm /tmp/archive*
-
-FROM tools AS nccl-tests-download
-WORKDIR /src
-RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
-      https://github.com/NVIDIA/nccl-tests/archive/refs/tags/v2.14.1.tar.gz \
- && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
- && rm /tmp/archive*
-
-FROM tools AS nvshmem-download
-WORKDIR /src
-RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
-      https://developer.download.nvidia.com/compute/redist/nvshmem/3.2.5/source/nvshmem_src_3.2.5-1.txz \
- && echo 'eb2c8fb3b7084c2db86bd9fd905387909f1dfd483e7b45f7b3c3d5fcf5374b5a  /tmp/archive' >/tmp/archive.sha256 \
- && sha256sum --check /tmp/archive.sha256 \
- && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
- && rm /tmp/archive*
-
-FROM tools AS cufftmp-download
-WORKDIR /src
-RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
-      https://developer.download.nvidia.com/compute/cufftmp/redist/libcufftmp/linux-x86_64/libcufftmp-linux-x86_64-11.4.0.6_cuda12-archive.tar.xz \
- && echo '6a0597e10e698ab46ea9a607efe06f681ba6e2bf0d8eddd8a72a09c18a8f7253  /tmp/archive' >/tmp/archive.sha256 \
- && sha256sum --check /tmp/archive.sha256 \
- && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
- && rm /tmp/archive*
-
-FROM tools AS rust-download
-WORKDIR /src
-RUN curl --fail --silent --show-error --location --retry 3 --output /tmp/archive \
-      https://static.rust-lang.org/dist/rust-1.95.0-x86_64-unknown-linux-gnu.tar.xz \
- && echo '2e0338f18ecbaa4a0f631b9e80e8b8e26bb6fe77dd5454fba8a70cf96c1e84a1  /tmp/archive' >/tmp/archive.sha256 \
- && sha256sum --check /tmp/archive.sha256 \
- && tar --extract --file /tmp/archive --strip-components 1 --no-same-owner \
- && rm /tmp/archive*
-
-# MPI and the network libraries. The image is built on this stage.
-FROM system AS fabric
 WORKDIR /tmp/efa
 RUN --mount=type=bind,from=efa-download,source=/src,target=/tmp/efa,rw \
     apt-get update \
@@ -110,52 +138,151 @@ RUN --mount=type=bind,from=efa-download,source=/src,target=/tmp/efa,rw \
 WORKDIR /
 ENV PATH=/opt/amazon/openmpi/bin:/opt/amazon/efa/bin:$PATH OPAL_PREFIX=/opt/amazon/openmpi
 
-FROM fabric AS fabric-tools
+FROM base AS fabric-tools
+# A base image's own NCCL, RDMA and MPI would shadow ours, and cuda-compat the host's driver.
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN { dpkg-query -W -f '${db:Status-Abbrev} ${Package}\n' libnccl2 libnccl-dev 'cuda-compat-*' \
+      ibverbs-utils libibverbs-dev libibverbs1 libmlx5-1 \
+      2>/dev/null || true; } \
+  | sed -n 's/^.i. //p' \
+  | xargs -r apt-get purge -y --allow-change-held-packages \
+ && rm -rf /opt/hpcx /usr/local/mpi /etc/ld.so.conf.d/hpcx.conf \
+ && ldconfig
+WORKDIR /tmp/efa
+RUN --mount=type=bind,from=efa-download,source=/src,target=/tmp/efa,rw \
+    apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      kmod libhwloc15 openssh-client pciutils \
+ && DEBIAN_FRONTEND=noninteractive ./efa_installer.sh -y --skip-kmod --skip-limit-conf --no-verify \
+ && rm -rf /var/lib/apt/lists/*
+WORKDIR /
+ENV PATH=/opt/amazon/openmpi/bin:/opt/amazon/efa/bin:$PATH OPAL_PREFIX=/opt/amazon/openmpi
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      build-essential ca-certificates cmake libclang-dev libhwloc-dev pkg-config python3 \
+      build-essential pkg-config \
  && rm -rf /var/lib/apt/lists/*
 
-FROM gdrcopy-download AS gdrcopy
+# Each component is checked on this stage as soon as it is built, and the image is built on it.
+FROM fabric AS system
+
+FROM base AS cuda-check
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    source /tmp/verify.sh \
+ && export LD_LIBRARY_PATH=/usr/local/cuda/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+ && component cuda base 12.2.2 12.2 "$(cuda_version /usr/local/cuda)" \
+ && mkdir /checked
+
+FROM tools AS gdrcopy
+COPY --from=gdrcopy-download /src /src
+WORKDIR /src
 # Only the library: the gdrdrv module is the host's.
 RUN make prefix=/opt/gdrcopy lib_install
 
-FROM nccl-download AS nccl
-ARG JOBS=""
-RUN make -j "${JOBS:-$(nproc)}" src.build CUDA_HOME=/usr/local/cuda NVCC_GENCODE=-gencode=arch=compute_90,code=sm_90 \
+FROM system AS gdrcopy-check
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=gdrcopy-download,source=/download,target=/tmp/download \
+    --mount=type=bind,from=gdrcopy,source=/opt/gdrcopy,target=/opt/gdrcopy \
+    source /tmp/verify.sh \
+ && export LD_LIBRARY_PATH=/opt/gdrcopy/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+ && component gdrcopy source 2.4.4 2.4 "$(link_version /opt/gdrcopy/lib/libgdrapi.so)" \
+ && resolves /opt/gdrcopy/lib/libgdrapi.so \
+ && mkdir /checked && cp /tmp/download/sha256 /checked
+
+FROM system AS efa-check
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=efa-download,source=/download,target=/tmp/download \
+    source /tmp/verify.sh \
+ && export LD_LIBRARY_PATH=/opt/amazon/openmpi/lib:/opt/amazon/efa/lib:/opt/amazon/pmix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+ && component efa binary 1.38.1 1.38.1 "$(version_after 'EFA installer version: ' /opt/amazon/efa_installed_packages)" \
+ && resolves /opt/amazon/efa/lib/libfabric.so.1 /opt/amazon/openmpi/lib/libmpi.so.40 \
+ && mkdir /checked && cp /tmp/download/sha256 /checked
+
+FROM tools AS nccl
+COPY --from=nccl-download /src /src
+WORKDIR /src
+RUN --mount=type=secret,id=jobs \
+    make -j "$(cat /run/secrets/jobs 2>/dev/null || nproc)" src.build CUDA_HOME=/usr/local/cuda NVCC_GENCODE=-gencode=arch=compute_90,code=sm_90 \
  && mkdir -p /opt/nccl/build \
  && cp -a build/lib build/include /opt/nccl/build \
  && rm -f /opt/nccl/build/lib/libnccl_static.a
 
+FROM system AS nccl-check
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=nccl-download,source=/download,target=/tmp/download \
+    --mount=type=bind,from=nccl,source=/opt/nccl/build,target=/opt/nccl/build \
+    source /tmp/verify.sh \
+ && export LD_LIBRARY_PATH=/opt/nccl/build/lib:/usr/local/cuda/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+ && component nccl source 2.26.2-1 2.26.2 "$(defines /opt/nccl/build/include/nccl.h NCCL_MAJOR NCCL_MINOR NCCL_PATCH)" \
+ && resolves /opt/nccl/build/lib/libnccl.so \
+ && mkdir /checked && cp /tmp/download/sha256 /checked
+
 FROM fabric-tools AS aws-ofi-nccl
-ARG JOBS=""
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      libhwloc-dev \
+ && rm -rf /var/lib/apt/lists/*
 COPY --from=aws-ofi-nccl-download /src /src
 WORKDIR /src
-RUN ./configure --prefix=/opt/aws-ofi-nccl/install --with-libfabric=/opt/amazon/efa \
+RUN --mount=type=secret,id=jobs \
+    ./configure --prefix=/opt/aws-ofi-nccl/install --with-libfabric=/opt/amazon/efa \
       --with-cuda=/usr/local/cuda --enable-platform-aws --disable-tests \
- && make -j "${JOBS:-$(nproc)}" \
+ && make -j "$(cat /run/secrets/jobs 2>/dev/null || nproc)" \
  && make install
 
+FROM system AS aws-ofi-nccl-check
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=aws-ofi-nccl-download,source=/download,target=/tmp/download \
+    --mount=type=bind,from=aws-ofi-nccl,source=/opt/aws-ofi-nccl,target=/opt/aws-ofi-nccl \
+    --mount=type=bind,from=gdrcopy,source=/opt/gdrcopy,target=/opt/gdrcopy \
+    source /tmp/verify.sh \
+ && export LD_LIBRARY_PATH=/opt/aws-ofi-nccl/install/lib:/usr/local/cuda/lib64:/opt/gdrcopy/lib:/opt/amazon/openmpi/lib:/opt/amazon/efa/lib:/opt/amazon/pmix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+ && component aws-ofi-nccl source 1.14.0 1.14.0 "$(version_after 'Initializing aws-ofi-nccl ' /opt/aws-ofi-nccl/install/lib/libnccl-net.so)" \
+ && resolves /opt/aws-ofi-nccl/install/lib/libnccl-net.so \
+ && mkdir /checked && cp /tmp/download/sha256 /checked
+
 FROM fabric-tools AS nccl-tests
-ARG JOBS=""
-COPY --from=nccl /opt/nccl /opt/nccl
 COPY --from=nccl-tests-download /src /src
 WORKDIR /src
+COPY --from=nccl /opt/nccl/build /opt/nccl/build
 # Its programs don't hold their version where it can be read, and old releases don't state it at all.
-RUN make -j "${JOBS:-$(nproc)}" MPI=1 MPI_HOME=/opt/amazon/openmpi CUDA_HOME=/usr/local/cuda \
+RUN --mount=type=secret,id=jobs \
+    make -j "$(cat /run/secrets/jobs 2>/dev/null || nproc)" MPI=1 MPI_HOME=/opt/amazon/openmpi CUDA_HOME=/usr/local/cuda \
       NCCL_HOME=/opt/nccl/build NVCC_GENCODE=-gencode=arch=compute_90,code=sm_90 \
  && mkdir -p /opt/nccl-tests/build \
  && cp build/*_perf /opt/nccl-tests/build \
+ && find build -name 'lib*.so' -exec cp {} /opt/nccl-tests/build \; \
  && { grep -h 'define NCCL_TESTS_VERSION' src/*.h || true; } >/opt/nccl-tests/version.h
 
+FROM system AS nccl-tests-check
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=nccl-tests-download,source=/download,target=/tmp/download \
+    --mount=type=bind,from=nccl-tests,source=/opt/nccl-tests,target=/opt/nccl-tests \
+    --mount=type=bind,from=nccl,source=/opt/nccl/build,target=/opt/nccl/build \
+    source /tmp/verify.sh \
+ && export LD_LIBRARY_PATH=/usr/local/cuda/lib64:/opt/amazon/openmpi/lib:/opt/amazon/efa/lib:/opt/amazon/pmix/lib:/opt/nccl/build/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+ && component nccl-tests source 2.14.1 2.14.1 "$(version_if_stated 'NCCL_TESTS_VERSION *.' /opt/nccl-tests/version.h)" \
+ && programs /opt/nccl-tests/build \
+ && mkdir /checked && cp /tmp/download/sha256 /checked
+
 FROM fabric-tools AS nvshmem
-ARG JOBS=""
-COPY --from=gdrcopy /opt/gdrcopy /opt/gdrcopy
-COPY --from=nccl /opt/nccl /opt/nccl
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      cmake python3 \
+ && rm -rf /var/lib/apt/lists/*
 COPY --from=nvshmem-download /src /src
 WORKDIR /src
+COPY --from=gdrcopy /opt/gdrcopy /opt/gdrcopy
+# It loads NCCL at run time, and needs only this header now.
+COPY --from=nccl /opt/nccl/build/include/nccl.h /opt/nccl/build/include/
 # The switch for the perftests also builds the functional tests, if they are there.
-RUN rm -rf test \
+RUN --mount=type=secret,id=jobs \
+    rm -rf test \
  && cmake -S . -B build \
       -DCMAKE_INSTALL_PREFIX=/opt/nvshmem -DNVSHMEM_PREFIX=/opt/nvshmem \
       -DCUDA_HOME=/usr/local/cuda -DCMAKE_CUDA_ARCHITECTURES=90 \
@@ -167,9 +294,22 @@ RUN rm -rf test \
       -DNVSHMEM_IBRC_SUPPORT=OFF -DNVSHMEM_IBGDA_SUPPORT=OFF -DNVSHMEM_USE_MLX5DV=OFF \
       -DNVSHMEM_BUILD_TESTS=ON -DNVSHMEM_BUILD_EXAMPLES=OFF -DNVSHMEM_BUILD_PYTHON_LIB=OFF \
       -DNVSHMEM_BUILD_HYDRA_LAUNCHER=OFF -DNVSHMEM_BUILD_TXZ_PACKAGE=OFF \
- && cmake --build build --parallel "${JOBS:-$(nproc)}" \
+ && cmake --build build --parallel "$(cat /run/secrets/jobs 2>/dev/null || nproc)" \
  && cmake --install build \
  && rm -rf /opt/nvshmem/share/src
+
+FROM system AS nvshmem-check
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=nvshmem-download,source=/download,target=/tmp/download \
+    --mount=type=bind,from=nvshmem,source=/opt/nvshmem,target=/opt/nvshmem \
+    source /tmp/verify.sh \
+ && export LD_LIBRARY_PATH=/opt/nvshmem/lib:/usr/local/cuda/lib64:/opt/amazon/openmpi/lib:/opt/amazon/efa/lib:/opt/amazon/pmix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+ && component nvshmem source 3.2.5-1 3.2.5 "$(defines_under /opt/nvshmem/include nvshmem_version.h NVSHMEM_VENDOR_{MAJOR,MINOR,PATCH}_VERSION)" \
+ && resolves /opt/nvshmem/lib/libnvshmem_host.so /opt/nvshmem/lib/nvshmem_bootstrap_mpi.so.* \
+ && resolves /opt/nvshmem/lib/nvshmem_transport_libfabric.so.* /opt/nvshmem/lib/nvshmem_bootstrap_pmix.so.* \
+ && programs /opt/nvshmem/bin/perftest \
+ && mkdir /checked && cp /tmp/download/sha256 /checked
 
 FROM cufftmp-download AS cufftmp
 # Some archives keep the libraries one folder down, under CUDA's major version.
@@ -177,11 +317,27 @@ RUN mkdir /opt/cufftmp \
  && cp -a "$(find lib -name libcufftMp.so -printf %h -quit)" /opt/cufftmp/lib \
  && cp -a include /opt/cufftmp
 
+FROM system AS cufftmp-check
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=cufftmp-download,source=/download,target=/tmp/download \
+    --mount=type=bind,from=cufftmp,source=/opt/cufftmp,target=/opt/cufftmp \
+    --mount=type=bind,from=nvshmem,source=/opt/nvshmem,target=/opt/nvshmem \
+    source /tmp/verify.sh \
+ && export LD_LIBRARY_PATH=/opt/cufftmp/lib:/usr/local/cuda/lib64:/opt/nvshmem/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+ && component cufftmp binary 11.4.0.6 11.4.0 "$(defines_under /opt/cufftmp/include cufft.h CUFFT_VER_{MAJOR,MINOR,PATCH})" \
+ && resolves /opt/cufftmp/lib/libcufftMp.so \
+ && mkdir /checked && cp /tmp/download/sha256 /checked
+
 FROM rust-download AS rust
 RUN ./install.sh --prefix=/opt/rust --disable-ldconfig \
       --components=rustc,cargo,rust-std-x86_64-unknown-linux-gnu
 
 FROM fabric-tools AS workload
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      ca-certificates libclang-dev \
+ && rm -rf /var/lib/apt/lists/*
 COPY --from=rust /opt/rust /opt/rust
 ENV PATH=/opt/rust/bin:$PATH
 WORKDIR /src
@@ -189,28 +345,41 @@ COPY Cargo.toml Cargo.lock ./
 COPY src/workload src/workload
 # The package's library and build script are the CLI's, and stay out of the image.
 RUN --mount=type=cache,id=fabricbench-cargo,target=/var/cache/cargo,sharing=locked \
+    --mount=type=secret,id=jobs \
     touch src/lib.rs && echo 'fn main() {}' >build.rs \
- && CARGO_HOME=/var/cache/cargo CUDARC_CUDA_VERSION=12000 cargo build --release --locked \
+ && CARGO_HOME=/var/cache/cargo CUDARC_CUDA_VERSION=12000 cargo build --release --locked --jobs "$(cat /run/secrets/jobs 2>/dev/null || nproc)" \
       --no-default-features --features mpi,cuda --bin fabricbench-workload \
  && install -D -t /opt/fabricbench/bin target/release/fabricbench-workload \
  && rustc --version >/opt/fabricbench/compiler
 
-FROM fabric AS image
+FROM system AS rust-check
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=rust-download,source=/download,target=/tmp/download \
+    --mount=type=bind,from=workload,source=/opt/fabricbench,target=/opt/fabricbench \
+    source /tmp/verify.sh \
+ && export LD_LIBRARY_PATH=/opt/amazon/openmpi/lib:/opt/amazon/efa/lib:/opt/amazon/pmix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+ && component rust binary 1.95.0 1.95.0 "$(version_after 'rustc ' /opt/fabricbench/compiler)" \
+ && programs /opt/fabricbench/bin \
+ && /opt/fabricbench/bin/fabricbench-workload info \
+ && mkdir /checked && cp /tmp/download/sha256 /checked
+
+FROM system AS image
 SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 COPY --from=gdrcopy /opt/gdrcopy /opt/gdrcopy
 # The installer's own aws-ofi-nccl is not the pinned one.
 RUN rm -rf /opt/amazon/ofi-nccl /etc/ld.so.conf.d/100_ofinccl.conf
-# MPI only starts the ranks and carries small messages, so it stays on TCP.
+# Without UCX, MPI takes libfabric where there is EFA, and otherwise TCP on the node's real interfaces.
 ENV OMPI_MCA_pml=^ucx OMPI_MCA_btl_tcp_if_exclude=lo,docker0,veth_def_agent \
     NCCL_SOCKET_IFNAME=^docker,lo,veth
-COPY --from=nccl /opt/nccl /opt/nccl
-COPY --from=aws-ofi-nccl /opt/aws-ofi-nccl /opt/aws-ofi-nccl
-COPY --from=nccl-tests /opt/nccl-tests /opt/nccl-tests
+COPY --from=cufftmp /opt/cufftmp /opt/cufftmp
+COPY --from=workload /opt/fabricbench /opt/fabricbench
 COPY --from=nvshmem /opt/nvshmem /opt/nvshmem
 ENV NVSHMEM_REMOTE_TRANSPORT=libfabric NVSHMEM_LIBFABRIC_PROVIDER=efa \
     NVSHMEM_BOOTSTRAP_PMI=PMIX
-COPY --from=cufftmp /opt/cufftmp /opt/cufftmp
-COPY --from=workload /opt/fabricbench /opt/fabricbench
+COPY --from=aws-ofi-nccl /opt/aws-ofi-nccl /opt/aws-ofi-nccl
+COPY --from=nccl /opt/nccl/build /opt/nccl/build
+COPY --from=nccl-tests /opt/nccl-tests /opt/nccl-tests
 ENV PATH=/opt/nccl-tests/build:/opt/nvshmem/bin:/opt/fabricbench/bin:$PATH
 ENV LD_LIBRARY_PATH=/usr/local/cuda/lib64:/opt/gdrcopy/lib:/opt/amazon/openmpi/lib:/opt/amazon/efa/lib:/opt/amazon/pmix/lib:/opt/nccl/build/lib:/opt/aws-ofi-nccl/install/lib:/opt/nvshmem/lib:/opt/cufftmp/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 # For launchers that drop the image's environment.
@@ -222,14 +391,22 @@ ENV PMIX_MCA_gds=hash
 # enroot can't import an image that has no command.
 CMD ["/bin/bash"]
 
-# Read each version back from the files, check that libraries resolve, and write the manifest.
+# Check the components again, now that they are together, and write the manifest.
 ARG FABRICBENCH_FINGERPRINT=""
 ARG FABRICBENCH_PROFILE_ID=""
 ARG FABRICBENCH_BASE_ID=""
-# hadolint ignore=SC1091
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=cuda-check,source=/checked,target=/tmp/checked-cuda \
+    --mount=type=bind,from=gdrcopy-check,source=/checked,target=/tmp/checked-gdrcopy \
+    --mount=type=bind,from=efa-check,source=/checked,target=/tmp/checked-efa \
+    --mount=type=bind,from=nccl-check,source=/checked,target=/tmp/checked-nccl \
+    --mount=type=bind,from=aws-ofi-nccl-check,source=/checked,target=/tmp/checked-aws-ofi-nccl \
+    --mount=type=bind,from=nccl-tests-check,source=/checked,target=/tmp/checked-nccl-tests \
+    --mount=type=bind,from=nvshmem-check,source=/checked,target=/tmp/checked-nvshmem \
+    --mount=type=bind,from=cufftmp-check,source=/checked,target=/tmp/checked-cufftmp \
+    --mount=type=bind,from=rust-check,source=/checked,target=/tmp/checked-rust \
     source /tmp/verify.sh \
- && component cuda base 12.2.2 12.2 "$(cuda_version /usr/local/cuda/include/cuda_runtime_api.h)" \
+ && component cuda base 12.2.2 12.2 "$(cuda_version /usr/local/cuda)" \
  && component gdrcopy source 2.4.4 2.4 "$(link_version /opt/gdrcopy/lib/libgdrapi.so)" \
  && resolves /opt/gdrcopy/lib/libgdrapi.so \
  && component efa binary 1.38.1 1.38.1 "$(version_after 'EFA installer version: ' /opt/amazon/efa_installed_packages)" \

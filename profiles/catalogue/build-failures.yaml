@@ -8,6 +8,18 @@
   remedy: the download is not the file that was pinned; check the mirror, and only if the change is expected, update `sha256` or run `fabricbench lock --update`
   source: coreutils
 
+- text: has changed since its first build
+  remedy: check the mirror, and run `fabricbench lock` once it serves the first file again; only if the change is expected, run `fabricbench lock --update`
+  source: templates/image/shared/download.tera
+
+- text: "fabricbench: the patch"
+  remedy: rebase the patch on this version, or remove it if the version has the change already; its paths must start one folder above the source, as from `git diff`
+  source: templates/image/source.sh
+
+- text: "fabricbench: unknown flag"
+  remedy: check the flag's spelling, and that this version of the component has it
+  source: templates/image/source.sh
+
 - text: "fabricbench: wrong version"
   remedy: the image doesn't hold what the profile pins; correct the pin, or its `url` or the base image
   source: templates/image/verify.sh
@@ -54,6 +66,18 @@
 
 - text: "cargo: command not found"
   remedy: the base image has no Rust on its PATH; pin `rust` to a version so that it is downloaded
+  source: bash
+
+- text: "cc: command not found"
+  remedy: &compilers "a fragment that compiles needs `compilers: true` in its profile; nvcc also needs a `base` that has it"
+  source: bash
+
+- text: "g++: command not found"
+  remedy: *compilers
+  source: bash
+
+- text: "make: command not found"
+  remedy: *compilers
   source: bash
 
 - text: Killed signal terminated program

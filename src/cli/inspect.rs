@@ -48,9 +48,16 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         writeln!(out, "{}", serde_json::to_string_pretty(&found).map_err(Error::new)?)?;
         return Ok(Exit::Success);
     }
-    let mut sheet = Sheet::new(&["component", "from", "pinned", "found"]);
+    let mut sheet = Sheet::new(&["component", "from", "pinned", "found", "changes"]);
     for part in &manifest.components {
-        sheet.add(row![&part.name, part.from.name(), part.pinned.as_ref(), part.found.as_ref()]);
+        let changes = part.changes.as_ref().map(ToString::to_string).unwrap_or_default();
+        sheet.add(row![
+            &part.name,
+            part.from.name(),
+            part.pinned.as_ref(),
+            part.found.as_ref(),
+            changes
+        ]);
     }
     let about = [
         format!("profile:  {}", manifest.profile),

@@ -9,7 +9,6 @@ use crate::stack::{LockedBase, Stack};
 use crate::util::{Error, Result, WithContext, interrupt};
 
 /// The image's digest if a registry serves it, and otherwise the engine's id of it.
-#[expect(dead_code, reason = "locking.rs still has its own")]
 pub(super) fn resolve_base(image: &str) -> Result<LockedBase> {
     let locked = |digest, id| LockedBase { image: image.to_owned(), digest, id };
     if let Some((_, digest)) = image.split_once('@') {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::engine::Engine;
+use super::base::resolve_base;
 use super::sqsh::Sqsh;
-use crate::stack::{Download, Lock, LockedBase, LockedCommit, LockedDownload, Stack};
+use crate::stack::{Download, Lock, LockedCommit, LockedDownload, Stack};
 use crate::util::{Error, Result, WithContext, interrupt};
 
 /// The glibc versions that NVIDIA's wheels are tagged with. pip matches these exactly.
@@ -84,31 +84,6 @@ pub fn lock_first_downloads(stack: &Stack, file: &Path) -> Result<Vec<String>> {
         lock.write(stack)?;
     }
     Ok(added)
-}
-
-fn resolve_base(image: &str) -> Result<LockedBase> {
-    let locked = |digest: Option<&str>, id| LockedBase {
-        image: image.to_owned(),
-        digest: digest.map(str::to_owned),
-        id,
-    };
-    if let Some((_, digest)) = image.split_once('@') {
-        return Ok(locked(Some(digest), None));
-    }
-    let engine = Engine::connect()?;
-    let Some(local) = engine.inspect(image)? else {
-        let hint = format!("check the name and the network, or run `docker pull {image}` first");
-        let digest =
-            engine.registry_digest(image).map_err(|error| error.context(image).hint(hint))?;
-        return Ok(locked(Some(&digest), None));
-    };
-    let repository = image
-        .rsplit_once(':')
-        .filter(|(_, tag)| !tag.contains('/'))
-        .map_or(image, |(name, _)| name);
-    let digests = local.repo_digests.unwrap_or_default();
-    let digest = digests.iter().find_map(|known| known.strip_prefix(repository)?.strip_prefix('@'));
-    Ok(locked(digest, local.id.filter(|_| digest.is_none())))
 }
 
 /// The checksum, and the commit if it is an archive of one.

@@ -24,5 +24,5 @@ pub use self::lock::{Lock, LockedBase, LockedCommit, LockedDownload};
 pub use self::profile::Override;
 pub use self::profile_file::{parse_image_name, profile_schema};
 pub use self::resolve::{load_stack, read_stack};
-pub use self::resolved::{Authority, BaseImage, Download, Pin, Stack};
+pub use self::resolved::{Authority, Download, Pin, Stack};
 pub use self::rules::check_driver;

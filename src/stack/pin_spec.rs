@@ -182,6 +182,7 @@ impl PinSpec {
         // Asking for a version of a bundled component is asking for it to be built.
         self.origin = self.origin.filter(|origin| *origin != Origin::Bundled);
         (self.version, self.url, self.sha256) = (Some(version), None, None);
+        self.node = None;
     }
 
     pub fn set_origin(&mut self, component: &Component, typed: &str) -> Result<()> {

@@ -303,7 +303,7 @@ fn a_manifest_of_the_first_format_opens_whole() {
     Sandbox::new()
         .run(&format!("inspect {} --format csv", image.display()))
         .exits(0)
-        .prints(&["cuda,wheel,13.0.96,13.0\n", "cufftmp,wheel,12.6.0.3,12.6.0\n"])
+        .prints(&["cuda,wheel,13.0.96,13.0,\n", "cufftmp,wheel,12.6.0.3,12.6.0,\n"])
         .says(&["1 benchmark"]);
 }
 

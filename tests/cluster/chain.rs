@@ -1,8 +1,10 @@
 //! The whole job: a profile, to Docker, to squashfs, to Slurm and MPI, to a table.
 
 use crate::applications::check_fft;
-use crate::parts::{APPTAINER, ON_TEST_BASE, Slurm};
-use crate::support::column;
+use crate::parts::{APPTAINER, METRICS, ON_TEST_BASE, Slurm};
+use crate::registry::{Registry, without_docker};
+use crate::sources::{SLOWING_PATCH, serve_gdrcopy};
+use crate::support::{assert_holds, column};
 
 #[test]
 fn the_cpu_profile_builds_and_its_fft_runs_on_two_and_four_nodes() {
@@ -38,4 +40,31 @@ fn the_cpu_profile_builds_and_its_fft_runs_on_two_and_four_nodes() {
 
     slurm.write("s.yaml", format!("{cluster}benchmarks: [nccl/all_reduce]"));
     slurm.run("plan s.yaml").exits(2).says(&["the image doesn't have it"]);
+}
+
+/// The component and its benchmark are stand-ins: the patch changes the time that the library holds.
+#[test]
+fn a_patch_goes_through_a_registry_and_a_login_node_without_docker_to_its_verdict() {
+    let mut slurm = Slurm::start(2);
+    let registry = Registry::start(slurm.sandbox_mut());
+    serve_gdrcopy(&slurm);
+    slurm.write("slow.patch", SLOWING_PATCH);
+    let name = format!("{}/stack:patched", registry.address);
+    let build =
+        |more: &str| slurm.run(&format!("build parent.yaml --network host {more}")).exits(0);
+    build("-o released.sqsh");
+    build(&format!("--set gdrcopy.patches=slow.patch -o builder.sqsh --push --tag {name}"));
+    slurm.sh("rm builder.sqsh");
+
+    without_docker(&slurm, &format!("squash docker://{name} -o patched.sqsh")).exits(0);
+    let script = r#"t=$(grep -a -o "copy time [0-9]*" /opt/gdrcopy/lib/libgdrapi.so); echo = $((${t##* } + RANDOM % 20))"#;
+    slurm.write(
+        "s.yaml",
+        format!(
+            "cluster: {{{APPTAINER}}}\nimages: [./released.sqsh, ./patched.sqsh]\nrepeats: 4\nbenchmarks: [{{run: custom, name: copy, command: [bash, -c, '{script}'], {METRICS}}}]"
+        ),
+    );
+    let patch = format!("2.5.1 (patch slow.patch@{})", &slurm.sh("sha256sum slow.patch")[..10]);
+    without_docker(&slurm, "run s.yaml -o run").exits(1).prints(&["1 regression", &patch]);
+    assert_holds(&slurm.read("run/report.html"), &[&patch]);
 }

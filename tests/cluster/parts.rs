@@ -89,6 +89,10 @@ impl Slurm {
         slurm
     }
 
+    pub fn sandbox_mut(&mut self) -> &mut Sandbox {
+        &mut self.0
+    }
+
     pub fn set_env(&mut self, name: &str, value: &str) {
         self.0.set_env(name, value);
     }

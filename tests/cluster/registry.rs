@@ -76,7 +76,7 @@ impl Drop for Registry {
 }
 
 /// As on a login node.
-fn without_docker(sandbox: &Sandbox, arguments: &str) -> Ended {
+pub fn without_docker(sandbox: &Sandbox, arguments: &str) -> Ended {
     let mut command = sandbox.command(FABRICBENCH, arguments);
     Ended::of(
         command

@@ -9,7 +9,7 @@ use indicatif::{HumanBytes, HumanDuration, MultiProgress, ProgressBar};
 use super::ui;
 use crate::image::{self, BuildOptions, BuildProgress};
 use crate::stack::Stack;
-use crate::util::{Result, text};
+use crate::util::{Result, files, text};
 
 pub fn build_image(stack: &Stack, file: &Path, options: &BuildOptions) -> Result<()> {
     let start = Instant::now();
@@ -32,6 +32,13 @@ pub fn build_image(stack: &Stack, file: &Path, options: &BuildOptions) -> Result
     }
     if options.push {
         ui::say(format!("pushed {}", built.image));
+    }
+    let lock = files::shown(&stack.lock_path).display();
+    // The image is good even where its profile's folder can't be written to.
+    match image::lock_first_downloads(stack, file) {
+        Ok(locked) if locked.is_empty() => {}
+        Ok(locked) => ui::say(format!("locked the download of {} in {lock}", locked.join(", "))),
+        Err(error) => ui::warn(format!("the downloads could not be locked in {lock}: {error}")),
     }
     Ok(())
 }

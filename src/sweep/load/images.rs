@@ -193,6 +193,7 @@ fn load_profile(typed: &str, folder: &Path) -> Result<Image> {
         suites::families()?.iter().filter(is_unpinned).map(|family| family.info.name).collect();
     let software = manifest.map(Manifest::into_software).unwrap_or_else(|| Software {
         versions: versions.collect(),
+        changes: stack.source_changes(),
         compiled_for: stack
             .instance
             .as_ref()

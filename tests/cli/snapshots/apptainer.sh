@@ -110,16 +110,31 @@ together() {
     done
 }
 
-# The hash of a squashfs file's superblock and tables, as `fabricbench inspect` shows it.
+# The hash of a squashfs file's superblock, its tables and what follows them, as `fabricbench inspect` shows it.
 digest_of() {
     local tables
     [[ $1 == /* && -r $1 ]] && tables=$(od -An -tu8 -j64 -N8 "$1") || return
     { head -c 96 "$1" && tail -c +$((tables + 1)) "$1"; } | sha256sum | cut -c1-64
 }
 
+# expect_contents IMAGE SHA256 STAMP: for a file that fabricbench didn't seal, whose digest leaves out its data.
+declare -A planned_sha256=() known_stamp=()
+expect_contents() { planned_sha256[$1]=$2 known_stamp[$1]=$3; }
+
+# Such a file is read only if it has been touched, and then once in a job.
+has_other_contents() {
+    local stamp
+    [[ -n ${planned_sha256[$1]:-} ]] || return 1
+    stamp=$(LC_ALL=C stat -Lc '%i %s %.9Y %.9Z' "$1")
+    [[ $stamp == "${known_stamp[$1]}" || $(sha256sum <"$1") == "${planned_sha256[$1]} "* ]] || return 0
+    known_stamp[$1]=$stamp
+    return 1
+}
+
 # is_replaced IMAGE DIGEST
 is_replaced() {
-    [[ $1 == /* && -r $1 && $(digest_of "$1") != "$2" ]] && echo "$1 has changed since this run was planned"
+    [[ $1 == /* && -r $1 ]] && { [[ $(digest_of "$1") != "$2" ]] || has_other_contents "$1"; } &&
+        echo "$1 has changed since this run was planned"
 }
 
 # Keeps the head and the tail of what a step prints. Programs seldom notice that their output was lost,

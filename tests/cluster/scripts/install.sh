@@ -53,10 +53,27 @@ mpi_headers=(libopenmpi-dev libclang-dev pkg-config)
 for_page=(chromium fonts-dejavu-core)
 for_slurm=("${mpi_headers[@]}" slurmctld slurmd slurm-client munge libpmix-dev iproute2 openmpi-bin
     squashfs-tools ucx-utils shellcheck)
-for_images=(libopenmpi-dev libpmix-dev openmpi-bin squashfs-tools debootstrap curl git xz-utils)
+for_images=(libopenmpi-dev libpmix-dev openmpi-bin squashfs-tools debootstrap curl git xz-utils
+    socat openssl openssh-client libwrap0)
 
 install_apptainer() {
     from_conda apptainer apptainer=1.4
+}
+
+install_engines() {
+    local package servers=$tools/servers
+    install_apptainer
+    from_conda podman podman=5.8
+    from_conda squashfs-4.7.4 squashfs-tools=4.7.4
+    [[ ! -e $servers/.installed ]] || return 0
+    # These two are only unpacked, since installing them would start servers on every interface.
+    rm -rf "$servers"
+    mkdir -p "$servers"
+    apt-get update -q
+    (cd "$servers" && apt-get download -q -o APT::Sandbox::User=root docker-registry openssh-server)
+    for package in "$servers"/*.deb; do dpkg-deb --extract "$package" "$servers"; done
+    rm "$servers"/*.deb
+    touch "$servers/.installed"
 }
 
 # install_cuda X.Y: nvcc, the runtime and the driver's stubs.
@@ -116,12 +133,13 @@ case ${1-} in
     base-image) from_debian debootstrap squashfs-tools git ;;
     images)
         from_debian "${for_images[@]}"
+        install_engines
         install_image_files
         install_older_image_files
         ;;
     cluster)
         from_debian "${for_page[@]}" "${for_slurm[@]}" "${for_images[@]}" python3-jsonschema yq groff-base
-        install_apptainer
+        install_engines
         install_image_files
         ;;
     *) die "usage: $0 lint|kernels|page|slurm|base-image|images|cluster" ;;

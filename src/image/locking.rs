@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::base::resolve_base;
 use super::sqsh::Sqsh;
-use crate::stack::{Download, Lock, LockedCommit, LockedDownload, Stack};
+use crate::stack::{Download, Lock, LockedDownload, Stack};
 use crate::util::{Error, Result, WithContext, interrupt};
 
 /// The glibc versions that NVIDIA's wheels are tagged with. pip matches these exactly.
@@ -16,7 +16,7 @@ const MANYLINUX: [&str; 7] = ["2014", "_2_17", "_2_18", "_2_24", "_2_27", "_2_28
 /// Adds what the stack's lock file lacks; with `update`, resolves everything again.
 pub fn lock(stack: &Stack, update: bool, on_progress: &mut dyn FnMut(&str)) -> Result<()> {
     // Read even for an update, so that another program's NAME.lock is not written over.
-    let earlier = Lock::read(stack).map_err(|error| match update {
+    let earlier = Lock::read(&stack.lock_path).map_err(|error| match update {
         true => error.hint("if it is a damaged lock file, remove it; otherwise rename the profile"),
         false => error,
     })?;
@@ -27,13 +27,16 @@ pub fn lock(stack: &Stack, update: bool, on_progress: &mut dyn FnMut(&str)) -> R
             lock.bases.push(resolve_base(image)?);
         }
     }
-    for pin in &stack.pins {
-        if let Some(git) = pin.source.git().filter(|_| lock.commit(pin).is_none()) {
+    let inheriting =
+        if update { stack.clone() } else { stack.clone().with_commits_of_parents()? };
+    for mut pin in inheriting.pins {
+        if let (Some(git), None) = (pin.source.git(), lock.commit(&pin, &stack.lock_path)?) {
             on_progress(&format!("{} of {}", git.reference, git.url));
-            lock.commits.push(LockedCommit::of(pin)?);
+            pin.look_up_commit()?;
+            lock.add_commit(&pin, &stack.lock_path);
         }
         let Some(download) = &pin.download else { continue };
-        let first_built = match lock.download(pin, stack.arch) {
+        let first_built = match lock.download(&pin, stack.arch) {
             Some(locked) if locked.first_built_as.is_none() => continue,
             found => found.map(|locked| locked.sha256.clone()),
         };
@@ -64,7 +67,7 @@ pub fn lock(stack: &Stack, update: bool, on_progress: &mut dyn FnMut(&str)) -> R
 /// Adds the downloads that the image at `file` was built from without a checksum. Returns their components.
 pub fn lock_first_downloads(stack: &Stack, file: &Path) -> Result<Vec<String>> {
     let installed = Sqsh::open(file)?.manifest.map(|manifest| manifest.components);
-    let (mut lock, mut added) = (Lock::read(stack)?.unwrap_or_default(), Vec::new());
+    let (mut lock, mut added) = (Lock::read(&stack.lock_path)?.unwrap_or_default(), Vec::new());
     for part in installed.into_iter().flatten() {
         let Some((pin, sha256)) = stack.pin(&part.name).zip(part.sha256) else { continue };
         let unchecked = pin.download.as_ref().filter(|download| download.sha256.is_none());

@@ -54,9 +54,17 @@ impl BisectSpace {
             let pins = [0, 1].map(|at| describe(&profiles[at], &ends[at], &component.name));
             changes.extend(change(&component.name, pins));
         }
-        // NVIDIA's base image follows from the CUDA pin, and is no change of its own.
-        if changes.iter().all(|change| change.name != "cuda") {
-            changes.extend(change(BASE, ends.each_ref().map(describe_base)));
+        // The base image holds CUDA, and so changes with that pin.
+        let bases = ends.each_ref().map(describe_base);
+        match changes.iter_mut().find(|change| change.name == "cuda") {
+            None => changes.extend(change(BASE, bases)),
+            Some(cuda) => {
+                let named = profiles.each_ref().map(|it| (&it.base, &it.runtime_base, &it.ubuntu));
+                if named[0] != named[1] {
+                    cuda.good = format!("{} on {}", cuda.good, bases[0].shown);
+                    cuda.bad = format!("{} on {}", cuda.bad, bases[1].shown);
+                }
+            }
         }
         let [good, bad] = ends.each_ref().map(|stack| describe_additions(&stack.additions));
         changes.extend(change(ADDITIONS, [good?, bad?]));
@@ -94,11 +102,12 @@ impl BisectSpace {
         versions.push(to);
         versions.dedup_by(|a, b| a.compare(b).is_eq());
         let as_release = Source { checkout: None, ..bad.source.clone() };
+        let has_url = self.profiles.each_ref().map(|it| it.pins[change.name].url.is_some());
         let is_built_alike =
             good.origin == bad.origin && good.source.changes() == as_release.changes();
         let is_end = |version: &Version| {
-            version.compare(from).is_eq() && is_built_alike
-                || version.compare(to).is_eq() && bad.source.checkout.is_none()
+            version.compare(from).is_eq() && is_built_alike && !has_url[0]
+                || version.compare(to).is_eq() && bad.source.checkout.is_none() && !has_url[1]
         };
         let mixed = self.mix(is_taken);
         let with_release = |version: &Version| {
@@ -133,6 +142,7 @@ impl BisectSpace {
             let end = &self.ends[usize::from(names.contains(&name.as_str()))];
             spec.source = end.pin(name).map(|pin| pin.source.clone()).unwrap_or_default();
         }
+        mixed.parent_locks.clear();
         mixed.name = format!("with-{}", names.join("-and-"));
         mixed
     }

@@ -18,16 +18,7 @@ const REPOSITORY_VARIABLES: [&str; 5] =
 /// An address, or a repository's path from `folder`. Its errors leave out the text, which may hold a token.
 pub fn parse_repository(text: &str, folder: &Path) -> Result<String> {
     let (scheme, rest) = text.split_once("://").unwrap_or(("", text));
-    let host = rest.split('/').next().unwrap_or(rest);
-    if scheme.is_empty() && !host.contains(':') {
-        let path = files::resolve(text, folder);
-        if !path.exists() {
-            return Err(Error::new(format!("there is no repository at {}", path.display()))
-                .hint("check the path, or give an address that starts with https:// or git@"));
-        }
-        return Ok(path.display().to_string());
-    }
-    let user = host.rsplit_once('@').map(|(user, _)| user);
+    let user = rest.rsplit_once('@').map(|(user, _)| user);
     if text.contains('?')
         || user.is_some_and(|user| scheme.starts_with("http") || user.contains(':'))
     {
@@ -35,6 +26,14 @@ pub fn parse_repository(text: &str, folder: &Path) -> Result<String> {
             "a repository's address can't hold a login, which would stay in the image",
         )
         .hint("remove it; git takes the login from your credential helper or your SSH key"));
+    }
+    if scheme.is_empty() && !rest.split('/').next().is_some_and(|host| host.contains(':')) {
+        let path = files::resolve(text, folder);
+        if !path.exists() {
+            return Err(Error::new(format!("there is no repository at {}", path.display()))
+                .hint("check the path, or give an address that starts with https:// or git@"));
+        }
+        return Ok(path.display().to_string());
     }
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-.:/%+~@".contains(c);
     let is_known = ["", "https", "http", "ssh", "git", "file"].contains(&scheme);
@@ -126,7 +125,10 @@ pub fn check_out(repository: &str, commit: &str, folder: &Path) -> Result<()> {
             "push that commit; if a locked branch was rewritten, run `fabricbench lock --update`",
         )
     })?;
-    git(folder, &["submodule", "--quiet", "update", "--init", "--recursive"])
+    // Only a repository on this host may name others on it.
+    let files = if repository.starts_with('/') { "always" } else { "user" };
+    let setting = format!("protocol.file.allow={files}");
+    git(folder, &["-c", &setting, "submodule", "--quiet", "update", "--init", "--recursive"])
         .map_err(|error| unreadable(error, &format!("a submodule of {repository}")))?;
     Ok(())
 }

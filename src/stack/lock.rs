@@ -1,5 +1,7 @@
 //! Lock files: the checksum of every download, the commit of every ref, and the identity of the base images.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::parse_sha256;
@@ -16,7 +18,7 @@ pub struct Lock {
     pub bases: Vec<LockedBase>,
     pub downloads: Vec<LockedDownload>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub commits: Vec<LockedCommit>,
+    commits: Vec<LockedCommit>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,15 +44,14 @@ pub struct LockedDownload {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct LockedCommit {
-    pub component: String,
+struct LockedCommit {
+    component: String,
     #[serde(flatten)]
-    pub git: GitSource,
+    git: GitSource,
 }
 
 impl Lock {
-    pub fn read(stack: &Stack) -> Result<Option<Self>> {
-        let path = &stack.lock_path;
+    pub fn read(path: &Path) -> Result<Option<Self>> {
         if !path.exists() {
             return Ok(None);
         }
@@ -84,27 +85,31 @@ impl Lock {
         fitting.min_by_key(|locked| locked.first_built_as.is_some())
     }
 
-    pub fn commit(&self, pin: &Pin) -> Option<&str> {
-        let git = pin.source.changes()?.git?;
+    /// `path` is this file's own.
+    pub fn commit(&self, pin: &Pin, path: &Path) -> Result<Option<String>> {
+        let Some(git) = pin.source.git() else { return Ok(None) };
         let locked = self.commits.iter().find(|locked| {
             locked.component == pin.component.name
-                && (&locked.git.url, &locked.git.reference) == (&git.url, &git.reference)
+                && locked.git.url == locked_url(git, path)
+                && locked.git.reference == git.reference
         });
-        locked?.git.commit.as_deref()
+        locked.and_then(|locked| locked.git.commit.as_deref()).map(git::parse_commit).transpose()
+    }
+
+    /// Adds the commit of a pin that has one.
+    pub fn add_commit(&mut self, pin: &Pin, path: &Path) {
+        let locked =
+            pin.source.git().map(|git| GitSource { url: locked_url(git, path), ..git.clone() });
+        let component = pin.component.name.clone();
+        self.commits.extend(locked.map(|git| LockedCommit { component, git }));
     }
 }
 
-impl LockedCommit {
-    /// Asks the repository of a pin that has one.
-    pub fn of(pin: &Pin) -> Result<Self> {
-        let sources = pin.source.git().zip(pin.source.changes().and_then(|changes| changes.git));
-        let (source, shown) = sources.expect("the pin has a repository");
-        let commit = git::commit_of(&source.url, &source.reference).context(&pin.component.name)?;
-        Ok(Self {
-            component: pin.component.name.clone(),
-            git: GitSource { commit: Some(commit), ..shown },
-        })
-    }
+/// A repository in the lock file's folder is named from there, so that the two can move together.
+fn locked_url(git: &GitSource, lock: &Path) -> String {
+    let (repository, lock) = (Path::new(&git.url), files::absolute(lock));
+    let inside = lock.parent().and_then(|folder| repository.strip_prefix(folder).ok());
+    inside.map_or(git.url.clone(), |path| format!("./{}", path.display()))
 }
 
 impl LockedBase {
@@ -126,9 +131,18 @@ impl Stack {
 
     pub fn with_commits(mut self) -> Result<Self> {
         for pin in &mut self.pins {
-            if let Some(git) = pin.source.git_mut().filter(|git| git.commit.is_none()) {
-                let commit = git::commit_of(&git.url, &git.reference);
-                git.commit = Some(commit.context(&pin.component.name)?);
+            pin.look_up_commit()?;
+        }
+        Ok(self)
+    }
+
+    /// A profile that changes one thing in its parent must not also get a newer commit of the parent's branch.
+    pub fn with_commits_of_parents(mut self) -> Result<Self> {
+        for pin in self.pins.iter_mut().filter(|pin| pin.source.git().is_some()) {
+            for path in self.parent_locks.iter().rev() {
+                if let Some(lock) = Lock::read(path)? {
+                    pin.take_commit(&lock, path).context(path.display())?;
+                }
             }
         }
         Ok(self)
@@ -136,11 +150,12 @@ impl Stack {
 
     /// It needs no network, and so may leave a ref without its commit.
     pub fn held_to_lock_file(mut self) -> Result<Self> {
-        let Some(lock) = Lock::read(&self)? else { return Ok(self) };
+        self = self.with_commits_of_parents()?;
+        let Some(lock) = Lock::read(&self.lock_path)? else { return Ok(self) };
         let path = self.lock_path.display().to_string();
         let mut missing = self.hold_bases_to(&lock).context(&path)?;
         for pin in &mut self.pins {
-            if !pin.hold_to(&lock, self.arch).context(&path)? {
+            if !pin.hold_to(&lock, &self.lock_path, self.arch).context(&path)? {
                 let name = &pin.component.name;
                 missing.extend(match pin.source.git() {
                     Some(git) => Some(format!("{name} at {}", git.reference)),
@@ -186,13 +201,30 @@ impl Stack {
 }
 
 impl Pin {
-    /// Returns whether the lock file has all that this pin needs.
-    fn hold_to(&mut self, lock: &Lock, arch: Arch) -> Result<bool> {
-        let (commit, locked) = (lock.commit(self), lock.download(self, arch));
-        if let Some(git) = self.source.git_mut() {
-            git.commit = commit.map(git::parse_commit).transpose()?.or(git.commit.take());
-            return Ok(commit.is_some());
+    /// Asks its repository, if it has one and no commit yet.
+    pub fn look_up_commit(&mut self) -> Result<()> {
+        if let Some(git) = self.source.git_mut().filter(|git| git.commit.is_none()) {
+            git.commit =
+                Some(git::commit_of(&git.url, &git.reference).context(&self.component.name)?);
         }
+        Ok(())
+    }
+
+    /// Returns whether the lock file at `path` has one.
+    fn take_commit(&mut self, lock: &Lock, path: &Path) -> Result<bool> {
+        let Some((commit, git)) = lock.commit(self, path)?.zip(self.source.git_mut()) else {
+            return Ok(false);
+        };
+        git.commit = Some(commit);
+        Ok(true)
+    }
+
+    /// Returns whether the lock file has all that this pin needs.
+    fn hold_to(&mut self, lock: &Lock, path: &Path, arch: Arch) -> Result<bool> {
+        if self.source.git().is_some() {
+            return self.take_commit(lock, path);
+        }
+        let locked = lock.download(self, arch);
         let Some(download) = &mut self.download else { return Ok(true) };
         let Some(locked) = locked else { return Ok(false) };
         let sha256 = parse_sha256(&locked.sha256)?;

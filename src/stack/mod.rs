@@ -20,7 +20,7 @@ mod tag;
 pub use self::bisect_space::{BisectSpace, ReleaseStack};
 pub use self::catalogue::{Component, Origin, components};
 pub use self::instance::{find_instance, instances};
-pub use self::lock::{Lock, LockedBase, LockedCommit, LockedDownload};
+pub use self::lock::{Lock, LockedBase, LockedDownload};
 pub use self::profile::Override;
 pub use self::profile_file::{parse_image_name, profile_schema};
 pub use self::resolve::{load_stack, read_stack};

@@ -7,7 +7,7 @@ use super::git;
 use super::profile_file::{PinFile, parse_url};
 use super::resolved::split_query;
 use super::source::{Checkout, Patch, Source, check_flags};
-use crate::model::GitSource;
+use crate::model::{GitSource, SourceChanges};
 use crate::util::yaml::{Located, Node};
 use crate::util::{Error, Result, Version, files, names, text};
 
@@ -18,6 +18,8 @@ pub struct PinSpec {
     pub url: Option<String>,
     pub sha256: Option<String>,
     pub source: Source,
+    /// What a later origin has made void.
+    pub dropped: Option<SourceChanges>,
     /// Where it last said so, for errors.
     pub node: Option<Node>,
 }
@@ -72,10 +74,10 @@ impl PinSpec {
             let read = |path: &Located<_>| {
                 Patch::read(Path::new(&path.value)).map_err(|error| path.node.locate(error))
             };
-            self.source.patches = paths.iter().map(read).collect::<Result<_>>()?;
+            add_or_clear(&mut self.source.patches, paths.iter().map(read).collect::<Result<_>>()?);
         }
         if let Some(flags) = file.flags {
-            self.source.flags = flags.0;
+            add_or_clear(&mut self.source.flags, flags.0);
         }
         self.build_if_changed(component).map_err(|error| node.locate(error))?;
         // Given together, the other keys say what is expected of that origin.
@@ -102,10 +104,17 @@ impl PinSpec {
     ) -> Result<Option<String>> {
         self.set_from(Path::new("."), component, key, value)?;
         self.build_if_changed(component)?;
+        // Two values must never give one name, or the second image would replace the first.
+        let with_digest = |text: &str| {
+            format!("{}-{}", String::from_iter(text.chars().take(24)), &files::sha256(value)[..6])
+        };
         Ok(match key {
             PinKey::Url | PinKey::Sha256 => None,
-            PinKey::Git | PinKey::Path | PinKey::Patches => Some(<&str>::from(key).to_owned()),
-            _ => Some(value.chars().take(40).collect()),
+            PinKey::Version | PinKey::From => Some(value.to_owned()),
+            PinKey::Ref | PinKey::Flags => Some(with_digest(value)),
+            PinKey::Git | PinKey::Path | PinKey::Patches => Some(with_digest(
+                &Path::new(value).file_stem().unwrap_or_default().to_string_lossy(),
+            )),
         })
     }
 
@@ -148,9 +157,11 @@ impl PinSpec {
             PinKey::Patches => {
                 let paths = value.split(',').filter(|path| !path.is_empty());
                 let patches = paths.map(|path| Patch::read(&files::resolve(path.trim(), folder)));
-                self.source.patches = patches.collect::<Result<_>>()?;
+                add_or_clear(&mut self.source.patches, patches.collect::<Result<_>>()?);
             }
-            PinKey::Flags => self.source.flags = check_flags(text::split_words(value)?)?,
+            PinKey::Flags => {
+                add_or_clear(&mut self.source.flags, check_flags(text::split_words(value)?)?)
+            }
         }
         Ok(())
     }
@@ -192,12 +203,10 @@ impl PinSpec {
         // What comes with something else is whatever version that has, unless it is said again.
         let is_implied = !origin.is_downloaded() && component.default_origin() != origin;
         let version = self.version.take().filter(|_| !is_implied);
-        let source = if origin == Origin::Source {
-            std::mem::take(&mut self.source)
-        } else {
-            Source::default()
-        };
-        *self = Self { version, origin: Some(origin), source, ..Self::default() };
+        let mut source = std::mem::take(&mut self.source);
+        let dropped = (origin != Origin::Source).then(|| std::mem::take(&mut source).changes());
+        let dropped = dropped.flatten().or(self.dropped.take());
+        *self = Self { version, origin: Some(origin), source, dropped, ..Self::default() };
         Ok(())
     }
 
@@ -212,4 +221,9 @@ impl PinSpec {
     fn set_checkout(&mut self, checkout: Checkout) {
         (self.url, self.sha256, self.source.checkout) = (None, None, Some(checkout));
     }
+}
+
+/// An empty list is the way to be rid of a parent's.
+fn add_or_clear<T>(list: &mut Vec<T>, more: Vec<T>) {
+    if more.is_empty() { list.clear() } else { list.extend(more) }
 }

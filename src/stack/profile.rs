@@ -48,6 +48,7 @@ pub struct Profile {
     pub additions: Additions,
     pub mirror: Mirror,
     pub lock_path: PathBuf,
+    pub parent_locks: Vec<PathBuf>,
     pub id: String,
     pub has_overrides: bool,
 }
@@ -73,7 +74,7 @@ impl Profile {
         let mut profile = Self::default();
         profile.apply_file(root, 0)?;
         let stem = root.document_stem();
-        profile.lock_path = root.folder().join(format!("{stem}.lock"));
+        profile.lock_path = lock_path_of(root);
         profile.name = Some(names::slug(&stem))
             .filter(|name| !name.is_empty())
             .unwrap_or_else(|| "image".to_owned());
@@ -82,9 +83,9 @@ impl Profile {
         for Override { name, value } in overrides {
             let shown =
                 if value.contains("://") { name.clone() } else { format!("{name}={value}") };
-            profile
-                .apply_override(name, value)
-                .map_err(|error| error.context(format!("--set {shown}")))?;
+            profile.apply_override(name, value).map_err(|error| {
+                error.context(format!("--set {}", if value.contains('@') { name } else { &shown }))
+            })?;
             // A mirror changes where the parts come from, and not what they are.
             identity.extend((!names::same(name, "mirror")).then(|| format!(" {shown}")));
         }
@@ -117,6 +118,7 @@ impl Profile {
             }
             let parent =
                 FileKind::Profile.open_from(name, root).map_err(|error| node.locate(error))?;
+            self.parent_locks.push(lock_path_of(&parent));
             self.apply_file(&parent, depth + 1)?;
         }
         self.description = file.description.0;
@@ -236,4 +238,8 @@ impl Profile {
     fn add_to_name(&mut self, label: &str, value: &str) {
         self.name = format!("{}-{}", self.name, names::slug(&format!("{label}-{value}")));
     }
+}
+
+fn lock_path_of(profile: &Node) -> PathBuf {
+    profile.folder().join(format!("{}.lock", profile.document_stem()))
 }

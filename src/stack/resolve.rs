@@ -38,6 +38,7 @@ pub fn resolve(mut profile: Profile) -> Result<Stack> {
         additions: std::mem::take(&mut profile.additions),
         mirror: std::mem::take(&mut profile.mirror),
         lock_path: std::mem::take(&mut profile.lock_path),
+        parent_locks: std::mem::take(&mut profile.parent_locks),
         profile_id: std::mem::take(&mut profile.id),
         conflicts: Vec::new(),
         has_overrides: profile.has_overrides,
@@ -68,7 +69,7 @@ pub fn resolve(mut profile: Profile) -> Result<Stack> {
         .map(|name| BaseImage { name, digest: None, id: None, is_named });
     stack.base = base;
 
-    check_cuda_base(&mut stack);
+    check_cuda_bases(&mut stack);
     let host = [("driver", profile.driver), ("ubuntu", ubuntu.map(str::parse).transpose()?)];
     rules::apply(&mut stack, host)?;
     Ok(stack)
@@ -108,6 +109,17 @@ fn pin(
     if origin == Origin::Bundled {
         version = bundled(component, version, stack, releases);
     }
+    let is_changed = spec.source.changes().is_some();
+    if is_changed && version.is_none() && component.origins.contains_key(&Origin::Bundled) {
+        let bundled = bundled(component, None, stack, releases);
+        version =
+            bundled.map(|version| complete(component, origin, &version, stack)).transpose()?;
+    }
+    if let Some(changes) = &spec.dropped {
+        stack
+            .warnings
+            .push(format!("{name} is from {}, and so without its {changes}", origin.name()));
+    }
     let is_newer = |version: &&Version| {
         version.compare(&component.newest).is_gt()
             && !version.numbers().starts_with(component.newest.numbers())
@@ -117,8 +129,13 @@ fn pin(
         stack.warnings.push(format!("{name} {version} is newer than the catalogue's newest, {newest}, so its recipe and rules are unconfirmed"));
     }
     let lacks_version = || {
-        Error::new(format!("{name} needs a version"))
-            .hint(format!("write `{name}: {}`", component.newest))
+        let newest = &component.newest;
+        Error::new(format!("{name} needs a version")).hint(match is_changed {
+            true => {
+                format!("add the release that the code is nearest to, as in `version: {newest}`")
+            }
+            false => format!("write `{name}: {newest}`"),
+        })
     };
     let source = spec.source.clone();
     if !origin.is_downloaded() {
@@ -233,29 +250,24 @@ fn bundled(
     expected.or(known.cloned())
 }
 
-/// NVIDIA's image names say which CUDA they hold, and whether they can compile.
-fn check_cuda_base(stack: &mut Stack) {
-    let cuda = stack
-        .pin("cuda")
-        .filter(|pin| pin.origin == Origin::Base)
-        .and_then(|pin| pin.version.clone());
-    let tag = stack.base.split_once("nvidia/cuda:").map(|(_, tag)| tag);
-    let (Some(pinned), Some(tag), base) = (cuda, tag, &stack.base) else { return };
-    if tag
-        .split('-')
-        .next()
-        .and_then(|number| number.parse::<Version>().ok())
-        .is_some_and(|tagged| tagged.leading(2) != pinned.leading(2))
-    {
-        stack.conflicts.push(
-            Error::new(format!("the base image {base} doesn't hold cuda {pinned}"))
-                .hint("set cuda to the base image's version"),
-        );
-    }
-    if tag.contains("-runtime") || tag.contains("-base") {
-        stack.conflicts.push(
-            Error::new(format!("the base image {base} has no compiler or headers"))
-                .hint("use its -devel- image"),
-        );
+/// NVIDIA's image names say which CUDA they hold, and how much of it.
+fn check_cuda_bases(stack: &mut Stack) {
+    let cuda = stack.pin("cuda").filter(|pin| pin.origin == Origin::Base);
+    let Some(pinned) = cuda.and_then(|pin| pin.version.clone()) else { return };
+    let runtime = stack.runtime_base.iter().map(|base| (&base.name, false));
+    for (base, must_compile) in [(&stack.base, true)].into_iter().chain(runtime) {
+        let Some((_, tag)) = base.split_once("nvidia/cuda:") else { continue };
+        let tagged = tag.split('-').next().and_then(|number| number.parse::<Version>().ok());
+        let mut refuse = |problem: &str, hint: &str| {
+            stack.conflicts.push(Error::new(format!("the base image {base} {problem}")).hint(hint))
+        };
+        if tagged.is_some_and(|tagged| tagged.leading(2) != pinned.leading(2)) {
+            refuse(&format!("doesn't hold cuda {pinned}"), "set cuda to the base image's version");
+        }
+        if must_compile && (tag.contains("-runtime") || tag.contains("-base")) {
+            refuse("has no compiler or headers", "use its -devel- image");
+        } else if tag.contains("-base") {
+            refuse("has none of CUDA's libraries but the runtime", "use its -runtime- image");
+        }
     }
 }

@@ -31,6 +31,8 @@ pub struct Stack {
     pub mirror: Mirror,
     /// Where its lock file is, or would be.
     pub lock_path: PathBuf,
+    /// The same for the profiles that it extends, the nearest first.
+    pub(super) parent_locks: Vec<PathBuf>,
     /// Tells the profile's file, with its overrides, from others of the same name.
     pub profile_id: String,
     pub warnings: Vec<String>,

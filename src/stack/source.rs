@@ -121,6 +121,16 @@ impl Patch {
             return Err(Error::new(format!("{} holds no unified diff", path.display()))
                 .hint("make it with `git diff` or `git format-patch`, and save it as UTF-8"));
         }
+        let is_binary = |line: &[u8]| {
+            line.starts_with(b"Binary files ") || line.starts_with(b"GIT binary patch")
+        };
+        if contents.split(|byte| *byte == b'\n').any(is_binary) {
+            return Err(Error::new(format!(
+                "{} changes a binary file, which `patch` can't do",
+                path.display()
+            ))
+            .hint("commit the change, and build it with `git` or `path`"));
+        }
         // Editors and pasting drop the last line's end, without which `patch` rejects that line.
         if !contents.ends_with(b"\n") {
             contents.push(b'\n');

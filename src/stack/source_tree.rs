@@ -52,9 +52,12 @@ pub fn pack(folder: &Path) -> Result<Vec<u8>> {
 /// Adds the files and links under `inside`, which is the root or one of its submodules.
 fn list(root: &Path, inside: &Path, paths: &mut BTreeSet<PathBuf>) -> Result<()> {
     let folder = root.join(inside);
-    let (tracked, others) = match folder.join(".git").exists() {
-        true => (git::files_in(&folder, true)?, git::files_in(&folder, false)?),
-        false => (Vec::new(), all_files_in(&folder)?),
+    let is_in_repository = folder.ancestors().any(|parent| parent.join(".git").exists());
+    let tracked = if is_in_repository { git::files_in(&folder, true)? } else { Vec::new() };
+    // A repository around the folder has no say if it tracks nothing there, as with an unpacked release.
+    let others = match tracked.is_empty() && !folder.join(".git").exists() {
+        true => all_files_in(&folder)?,
+        false => git::files_in(&folder, false)?,
     };
     for path in tracked.iter().chain(others.iter().filter(|path| !is_output(path))) {
         // git also lists a tracked file that has been deleted.

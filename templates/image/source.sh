@@ -11,14 +11,15 @@ apply_patch() {
 # check_flags COMPONENT FLAG...: make, configure and CMake all go on without a flag that they don't know,
 # and the image would then be the baseline under another name.
 check_flags() {
-    local flag name
+    local flag name pattern
     for flag in "${@:2}"; do
         name=${flag%%=*}
         case $name in
-            --enable-* | --disable-* | --with-* | --without-*) name=${name#--*-} ;;
-            -D*) name=${name#-D} name=${name%%:*} ;;
+            --enable-* | --disable-*) name=${name#--*-} pattern='(enable|disable)[-_]|AC_ARG_ENABLE\(\[?' ;;
+            --with-* | --without-*) name=${name#--*-} pattern='(with|without)[-_]|AC_ARG_WITH\(\[?' ;;
+            -D*) name=${name#-D} name=${name%%:*} pattern='\b' ;;
             -* | "$flag") continue ;;
-            *) name=${name%[+:]} ;;
+            *) name=${name%[+:]} pattern='\b' ;;
         esac
         # The build tools themselves know these.
         case $name in
@@ -26,8 +27,9 @@ check_flags() {
             CMAKE_* | FETCHCONTENT_* | MPI_* | Python* | BUILD_SHARED_LIBS | NVCC_CCBIN) continue ;;
             static | shared | pic | gnu-ld | silent-rules | dependency-tracking | option-checking) continue ;;
         esac
-        grep -r -q -w -I -F -e "$name" -e "${name//-/_}" . && continue
-        echo "fabricbench: unknown flag $flag: the source of $1 never mentions $name" >&2
+        grep -r -q -E "^[^#]*($pattern)${name//[-_]/[-_]}([^-[:alnum:]_]|\$)" . \
+            --include={'Makefile*','configure*',CMakeLists.txt,'*.'{mk,am,m4,cmake}} && continue
+        echo "fabricbench: unknown flag $flag: the build files of $1 have no such option" >&2
         return 1
     done
 }

@@ -61,6 +61,8 @@ link_version() {
 component() {
     local name=$1 origin=$2 pinned=$3 expected=$4 found=$5 changes=${6:-null} sha256=''
     [[ ! -f /tmp/checked-$name/sha256 ]] || sha256=$(<"/tmp/checked-$name/sha256")
+    # A branch may call itself anything, such as GitHub-dev.
+    [[ $changes == null || -n $expected || $found =~ ^[0-9]+(\.[0-9]+)+$ ]] || found=unstated
     if [[ $found == unstated ]]; then
         found=
     elif [[ ! $found =~ ^[0-9]+(\.[0-9]+)+$ ]]; then

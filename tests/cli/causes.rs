@@ -51,7 +51,7 @@ fn auto_repeats_are_refused_where_they_have_no_meaning() {
 fn bisect_shows_its_cost_first_and_counts_only_stacks_that_the_rules_allow() {
     let sandbox = Sandbox::new();
     let ended = sandbox.run("bisect efa-2025-08 efa-2026-05 upgrade-check --dry-run").exits(0);
-    let ended = ended.says(&["nccl: 2.27.7-1 to 2.30.4-1", "node-hours"]);
+    let ended = ended.says(&["nccl: 2.27.7-1 to 2.30.4 wheel", "node-hours"]);
     let allowed: u32 =
         ended.stderr.split("allow ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
     let changes = ended.stderr.lines().count() as u32 - 1;

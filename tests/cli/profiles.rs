@@ -106,6 +106,10 @@ fn a_broken_pairing_names_both_pins_and_a_version_that_fits() {
             "efa-2026-05 base=nvidia/cuda:12.2.2-devel-ubuntu22.04",
             ["nvidia/cuda:12.2.2", "doesn't hold cuda 13.0.2", "set cuda to"],
         ),
+        (
+            "efa-2026-05 runtime_base=nvidia/cuda:12.8.1-base-ubuntu22.04",
+            ["doesn't hold cuda 13.0.2", "none of CUDA's libraries", "use its -runtime- image"],
+        ),
         ("efa-2026-05 driver=570.124.06", ["cuda 13.0.2", "driver 580 or newer", "set driver to"]),
         (
             "efa-2025-03 nvshmem=3.9.1 nvshmem.from=binary",

@@ -91,7 +91,9 @@ fn a_folder_gives_its_source_and_no_output_of_an_earlier_build() {
     assert_eq!(dockerfile(), before);
     sandbox.sh("echo more >fork/new.cc");
     assert_ne!(dockerfile(), before);
-    sandbox.sh("rm -rf fork/.git");
+    sandbox.sh("mv fork/.git .; git add fork/x; git add -f fork/b.log");
+    assert_eq!(listed(), ".gitignore b.log link new.cc x\n");
+    sandbox.sh("rm -rf .git");
     assert_eq!(listed(), ".gitignore a.log b.log c.log link new.cc x\n");
 }
 
@@ -104,11 +106,18 @@ fn changing_a_source_builds_it_and_names_the_image_apart() {
         ["fabricbench:nccl-patched-fix-flags-efa", "sm_90 TRACE=1 'CXXFLAGS=-O2 $(id)' \\"];
     rendered("").prints(&changes).prints(&["v2.30.4-1.tar.gz"]);
     rendered("--set nccl=2.30.7").prints(&changes).prints(&["v2.30.7-1.tar.gz"]);
-    assert!(!rendered("--set nccl=wheel").stdout.contains("TRACE"));
-    sandbox
-        .run("render efa-2026-05 --set nccl.patches=fix.patch")
-        .exits(0)
-        .prints(&["# efa-2026-05-nccl-patches:"]);
+    let wheel = rendered("--set nccl=wheel")
+        .says(&["nccl is from wheel, and so without its patch fix.patch"]);
+    assert!(!wheel.stdout.contains("TRACE"));
+    rendered("--set nccl.flags=A=1 --set nccl.flags=B=2").prints(&["$(id)' A=1 B=2 \\"]);
+    assert!(!rendered("--set nccl.patches=").stdout.contains("apply_patch"));
+    rendered("--set aws-ofi-nccl.patches=fix.patch").prints(&["aws-ofi-nccl-1.19.0.tar.gz"]);
+    sandbox.write("other/fix.patch", PATCH);
+    let [one, other] = ["fix.patch", "other/fix.patch"].map(|patch| {
+        let ended = sandbox.run(&format!("render efa-2026-05 --set nccl.patches={patch}"));
+        ended.exits(0).prints(&["# efa-2026-05-nccl-fix-"]).stdout[..40].to_owned()
+    });
+    assert_ne!(one, other);
     // This profile was written when its parent built NCCL from source.
     sandbox
         .write("p.yaml", "extends: efa-2026-05\nversions: {nccl: {url: 'https://h/nccl.tar.gz'}}");
@@ -119,6 +128,7 @@ fn changing_a_source_builds_it_and_names_the_image_apart() {
 fn a_bad_source_is_refused_with_its_cause_and_a_remedy() {
     let sandbox = with_fork();
     sandbox.write("fix.patch", PATCH).write("empty.patch", "").sh("mkdir bare");
+    sandbox.write("binary.patch", format!("{PATCH}Binary files a/y and b/y differ\n"));
     let cases = [
         ("git: fork, ref: fix-rx", "has no branch, tag or commit `fix-rx`"),
         (&format!("git: fork, ref: a{}", &DIGEST[..39]), "can't check out commit a111"),
@@ -127,6 +137,8 @@ fn a_bad_source_is_refused_with_its_cause_and_a_remedy() {
         ("git: absent", "there is no repository at"),
         ("git: 'ext::id'", "is not the address of a git repository"),
         ("git: 'https://sesame@h/r.git'", "can't hold a login"),
+        ("git: 'https://me:sesame/1@h/r.git'", "can't hold a login"),
+        ("patches: binary.patch", "changes a binary file"),
         ("ref: main", "this pin has none"),
         ("git: fork, path: fork", "keep one of them"),
         (&format!("git: fork, sha256: a{}", &DIGEST[1..]), "`sha256` is for an archive"),
@@ -176,4 +188,55 @@ fn a_lock_file_without_the_runtime_base_still_holds_every_base() {
     sandbox.write("p.lock", format!(r#"{{"format": 1, "bases": [{base}], "downloads": []}}"#));
     let ended = sandbox.write("p.yaml", "versions: {cuda: 13.0.2}").run("render p.yaml").exits(0);
     assert!(!ended.says(&["keeps the compilers of its base"]).stdout.contains("-runtime-"));
+}
+
+#[test]
+fn a_locked_commit_holds_for_its_own_repository_and_for_profiles_that_extend_it() {
+    let sandbox = with_fork();
+    render(&sandbox, "git: fork, ref: fix/rx", "").exits(0);
+    sandbox.run("lock p.yaml").exits(0);
+    sandbox.sh("git -C fork branch -f fix/rx main; git clone -q --mirror fork other/fork");
+    let of_child = |command: &str| {
+        sandbox.write("child.yaml", "extends: p.yaml\nenv: {A: b}").run(command).exits(0);
+        sandbox.run("render child.yaml -o context").exits(0);
+        sandbox.sh("tar -xOf context/sources/nccl.tar x")
+    };
+    assert_eq!(of_child("render child.yaml"), "fix/rx\n");
+    assert_eq!(of_child("lock child.yaml"), "fix/rx\n");
+    assert_eq!(of_child("lock child.yaml --update"), "main\n");
+    render(&sandbox, "git: other/fork, ref: fix/rx", "").exits(2).says(&["doesn't cover nccl"]);
+}
+
+#[test]
+fn a_submodule_is_built_at_the_commit_that_its_parent_records() {
+    let sandbox = with_fork();
+    sandbox.sh(&format!(
+        "git clone -q -b fix/rx fork inner; cd fork; {GIT} submodule -q add ../inner; {GIT} commit -q -m inner"
+    ));
+    assert_eq!(packed(&sandbox, "git: fork"), "main\n");
+    assert_eq!(sandbox.sh("tar -xOf context/sources/nccl.tar inner/x"), "fix/rx\n");
+}
+
+#[test]
+fn a_flag_must_be_an_option_of_the_build_files_and_a_branch_may_state_any_version() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "m4/nvtx.m4",
+        "AC_ARG_WITH([nvtx], [])\n# with_lttng\nAC_ARG_ENABLE(nccl-trace, [])",
+    );
+    sandbox.write("makefiles/common.mk", "TRACE ?= 0").write("README", "DEBUG --with-rocm");
+    let status = |script: &str, call: &str| {
+        let script = crate::support::in_project(&format!("templates/image/{script}"));
+        sandbox
+            .sh(&format!("source {}; {call} >/dev/null && echo yes || echo no", script.display()))
+    };
+    let known = "--with-nvtx=/x --without-nvtx --disable-nccl-trace TRACE=1 -DCMAKE_BUILD_TYPE=Debug CXXFLAGS=-g";
+    assert_eq!(status("source.sh", &format!("check_flags c {known}")), "yes\n");
+    for flag in
+        ["--enable-nvtx", "--with-lttng", "--enable-nccl", "--with-rocm", "DEBUG=1", "-DTRAC=1"]
+    {
+        assert_eq!(status("source.sh", &format!("check_flags c {flag}")), "no\n", "{flag}");
+    }
+    assert_eq!(status("verify.sh", "component c source 1.19.0 '' '' '{}'"), "yes\n");
+    assert_eq!(status("verify.sh", "component c source 1.19.0 1.19.0 '' '{}'"), "no\n");
 }

@@ -147,7 +147,7 @@ fn every_rendered_dockerfile_passes_hadolint() {
     sandbox.sh(&format!("cp {}/* .", in_project("dockerfiles").display()));
     let variants = [
         "efa-2026-05 --set instance=p6e-gb200.36xlarge --set nvshmem=source --set aws-ofi-nccl=1.19.0",
-        "efa-2026-12 --set ucx=1.22.0 --set ucx.git=https://example.org/ucx --set nccl.flags=TRACE=1 --set compilers=true",
+        "efa-2026-12 --set ucx=1.22.0 --set realm=25.6.1 --set aws-ofi-nccl.git=https://example.org/ofi --set ucx.git=https://example.org/ucx --set nccl.flags=TRACE=1 --set compilers=true",
         "efa-2025-08 --set efa=none --set aws-ofi-nccl=none --set nccl=wheel --set mirror=http://mirror.example",
     ];
     for (index, variant) in variants.iter().enumerate() {

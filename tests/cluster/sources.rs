@@ -32,9 +32,9 @@ fn build(sandbox: &Sandbox, pin: &str) -> Ended {
 }
 
 fn copy_time(sandbox: &Sandbox) -> String {
-    sandbox
-        .sh("unsquashfs -cat p.sqsh opt/gdrcopy/lib/libgdrapi.so | grep -a -o 'copy time [0-9]*'")
-        [10..15]
+    sandbox.sh(
+        "unsquashfs -cat p.sqsh opt/gdrcopy/lib/libgdrapi.so.2.5 | grep -a -o 'copy time [0-9]*'",
+    )[10..15]
         .to_owned()
 }
 
@@ -88,7 +88,7 @@ fn bad_source_fails_before_the_image_is_begun_and_leaves_the_earlier_one_whole()
             "patches: [slow.patch, slow.patch]",
             ["the patch slow.patch does not apply to gdrcopy", "rebase"],
         ),
-        ("flags: [COPY_TYME=1]", ["never mentions COPY_TYME", "spelling"]),
+        ("flags: [COPY_TYME=1]", ["unknown flag COPY_TYME=1", "spelling"]),
         ("patches: lacking.patch", ["failed verification", "undefined symbol: absent"]),
     ];
     for (pin, expected) in cases {

@@ -144,6 +144,8 @@ fn the_search_goes_on_into_the_releases_of_the_one_pin_that_is_the_cause() {
     // No release is to blame where the way of building is.
     let wheel = "nccl: {version: 2.27.7, from: wheel}";
     assert_eq!(span(&["wheel"], "nccl: 2.26.2", wheel), "2.26.2-1 <  < 2.26.2 wheel");
+    let archive = "nccl: {version: 2.27.7, url: 'https://h/fork.tar.gz'}";
+    assert_eq!(span(&["2.27.7"], "nccl: 2.27.6", archive), "2.27.6-1 <  < 2.27.7");
     // 2.26.6 has no wheel.
     assert_eq!(
         span(&["2.27."], "nccl: 2.26.2", wheel),

@@ -19,7 +19,8 @@ fn pattern(text: &str) -> Regex {
 pub fn line(text: &str, number: usize) -> Option<String> {
     /// Each keeps its first group, and hides the rest of its match.
     static MASKS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        [&format!(r"({ENV_KEY}\s*)\S.*"), r"(://[^\s?]*\?)\S*", r"(://)[^\s/]*@"].map(pattern)
+        [&format!(r"({ENV_KEY}\s*)\S.*"), r"(://[^\s?]*\?)\S*", r"(://)(?:[^\s/]*|[^\s/:]*:\S*)@"]
+            .map(pattern)
     });
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([\s-]*(?:[\w-]+[:=]\s*)?).*"));
     let lines = Vec::from_iter(text.lines().take(number));

@@ -63,4 +63,19 @@ fn efa_2026_05() {
     }
     sandbox.run("plan nvshmem-all --image image.sqsh -o run").exits(0);
     assert_holds(&sandbox.read("run/scripts/2n-01.sbatch"), &["NVSHMEM_BOOTSTRAP=MPI"]);
+
+    sandbox.write("more", "RUN echo '__global__ void k() {}' >k.cu && nvcc -c k.cu");
+    let without = sandbox.sh("wc -c <image.sqsh");
+    let compiles = |more: &str| {
+        let arguments = rehearsal.arguments.replacen("efa-2026-05", "p.yaml", 1);
+        sandbox.write("p.yaml", format!("extends: efa-2026-05\nfragment: more\n{more}"));
+        sandbox.run(&format!("build {arguments} --network host -o image.sqsh"))
+    };
+    compiles("").exits(2).says(&["nvcc: command not found", "`compilers: true`"]);
+    compiles("compilers: true").exits(0);
+    // docs/performance.md has these.
+    println!(
+        "bytes without compilers: {without}and with them: {}",
+        sandbox.sh("wc -c <image.sqsh")
+    );
 }

@@ -77,8 +77,8 @@ bench_rebuild() {
     local base=fabricbench-test-cold cold bump
     "$project/tests/cluster/scripts/base-image.sh"
     printf 'FROM fabricbench-test-base\nENV CARGO_PROFILE_RELEASE_OPT_LEVEL=3 CARGO_BUILD_BUILD_DIR=/tmp/%s\n' "$EPOCHSECONDS" |
-        DOCKER_BUILDKIT=0 docker build --quiet --tag $base - >/dev/null 2>&1
-    printf 'extends: wheels\nbase: %s\nversions: {rust: base}\n' $base >wheels.yaml
+        DOCKER_BUILDKIT=0 docker build --quiet --tag "$base" - >/dev/null 2>&1
+    printf 'extends: wheels\nbase: %s\nversions: {rust: base}\n' "$base" >wheels.yaml
     local build=("$fabricbench" build wheels.yaml --network host --tag fabricbench-test-rebuilt -o wheels.sqsh)
     cold=$(milliseconds 1 "${build[@]}")
     report "build wheels, cold" "$cold" ms

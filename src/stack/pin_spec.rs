@@ -52,6 +52,14 @@ impl PinSpec {
                 .error("`url`, `git` and `path` each say where the code is")
                 .hint("keep one of them"));
         }
+        // A template that lost its value would otherwise build other code than was meant.
+        for key in ["git", "ref", "path", "patches", "flags"] {
+            if let Some(value) = node.get(key).filter(|value| value.is_empty()) {
+                return Err(value
+                    .error(format!("`{key}` has no value"))
+                    .hint("give it one, or remove the key"));
+            }
+        }
         if let Some(Located { value: origin, node }) = &file.from {
             self.set_origin(component, origin.name()).map_err(|error| node.locate(error))?;
         }
@@ -126,6 +134,9 @@ impl PinSpec {
         value: &str,
     ) -> Result<()> {
         match key {
+            PinKey::Git | PinKey::Path if value.is_empty() => {
+                return Err(Error::new("this names no code").hint("give an address or a path"));
+            }
             PinKey::Version => self.set_version(value.parse()?),
             PinKey::From => self.set_origin(component, value)?,
             PinKey::Url => self.set_url(parse_url(value)?),

@@ -118,6 +118,9 @@ fn changing_a_source_builds_it_and_names_the_image_apart() {
         ended.exits(0).prints(&["# efa-2026-05-nccl-fix-"]).stdout[..40].to_owned()
     });
     assert_ne!(one, other);
+    sandbox.write("child.yaml", "extends: p.yaml\nversions: {nccl: {patches: [], flags: [A=1]}}");
+    let child = sandbox.run("render child.yaml").exits(0).prints(&["$(id)' A=1 \\"]);
+    assert!(!child.stdout.contains("apply_patch"));
     // This profile was written when its parent built NCCL from source.
     sandbox
         .write("p.yaml", "extends: efa-2026-05\nversions: {nccl: {url: 'https://h/nccl.tar.gz'}}");
@@ -139,6 +142,8 @@ fn a_bad_source_is_refused_with_its_cause_and_a_remedy() {
         ("git: 'https://sesame@h/r.git'", "can't hold a login"),
         ("git: 'https://me:sesame/1@h/r.git'", "can't hold a login"),
         ("patches: binary.patch", "changes a binary file"),
+        ("git: fork, ref: ", "`ref` has no value"),
+        ("path: ''", "this names no code"),
         ("ref: main", "this pin has none"),
         ("git: fork, path: fork", "keep one of them"),
         (&format!("git: fork, sha256: a{}", &DIGEST[1..]), "`sha256` is for an archive"),

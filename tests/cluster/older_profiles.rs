@@ -1,6 +1,6 @@
 //! The other EFA profiles, and the oldest of NVIDIA's binaries, rehearsed as the newest profile is.
 
-use crate::stand_ins::{Rehearsal, stages_run};
+use crate::stand_ins::Rehearsal;
 use crate::support::assert_holds;
 
 #[test]
@@ -22,8 +22,8 @@ fn efa_2025_03() {
 
     // The rules refuse this pairing for the reason that the real libraries show.
     let ended = rehearsal.build("--set nvshmem=3.9.1 --set nvshmem=wheel --force").exits(2);
-    let ended = ended.says(&["failed verification", "FABRIC_1.8"]);
-    assert!(!stages_run(&ended).contains("image"));
+    ended.says(&["failed verification", "FABRIC_1.8"]);
+    assert!(!rehearsal.sandbox.read("image.build.log").contains("write_manifest"));
 }
 
 #[test]

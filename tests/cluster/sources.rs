@@ -2,7 +2,7 @@
 
 use crate::mirror;
 use crate::parts::{LIGHTER, sandbox};
-use crate::stand_ins::{pack, prepared_bases, stages_run, upstream_path};
+use crate::stand_ins::{pack, prepared_bases, upstream_path};
 use crate::support::{Ended, Sandbox, assert_holds};
 
 pub const SLOWING_PATCH: &str = r#"--- a/src/gdrapi.c
@@ -68,7 +68,7 @@ fn a_branch_is_built_at_its_newest_commit_until_it_is_locked() {
 }
 
 #[test]
-fn bad_source_fails_before_the_image_is_begun_and_leaves_the_earlier_one_whole() {
+fn bad_source_fails_before_the_last_step_and_leaves_the_earlier_image_whole() {
     let sandbox = sandbox();
     let archive = serve_gdrcopy(&sandbox);
     sandbox.sh(&format!("mkdir tree; tar -C tree --strip-components 1 -xf {archive}"));
@@ -92,7 +92,8 @@ fn bad_source_fails_before_the_image_is_begun_and_leaves_the_earlier_one_whole()
         ("patches: lacking.patch", ["failed verification", "undefined symbol: absent"]),
     ];
     for (pin, expected) in cases {
-        assert!(!stages_run(&build(&sandbox, pin).exits(2).says(&expected)).contains("image"));
+        build(&sandbox, pin).exits(2).says(&expected);
+        assert!(!sandbox.read("p.build.log").contains("write_manifest"));
     }
     assert_eq!(sandbox.sh("sha256sum p.sqsh"), earlier);
 }

@@ -154,7 +154,7 @@ fn run_build(
             forcerm: true,
             ..Default::default()
         },
-        context: BuildContext::for_engine(stack)?,
+        context: BuildContext::new(stack)?.to_tar()?,
         secrets: secrets.values,
         logins: known_logins,
     };

@@ -28,11 +28,6 @@ struct File {
 }
 
 impl BuildContext {
-    /// As a tar archive.
-    pub(super) fn for_engine(stack: &Stack) -> Result<Vec<u8>> {
-        Self::new(stack)?.to_tar()
-    }
-
     /// It holds no token. A repository's files are fetched for it.
     pub fn new(stack: &Stack) -> Result<Self> {
         let mut context = Self { files: BTreeMap::new() };
@@ -71,7 +66,7 @@ impl BuildContext {
         self.files.insert(path.into(), File { contents: contents.into(), is_executable: false });
     }
 
-    fn to_tar(&self) -> Result<Vec<u8>> {
+    pub(super) fn to_tar(&self) -> Result<Vec<u8>> {
         let mut archive = tar::Builder::new(Vec::new());
         for (path, file) in &self.files {
             let mut header = tar::Header::new_gnu();

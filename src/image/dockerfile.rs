@@ -103,7 +103,7 @@ fn render_part<'a>(
     values["pin"] = values["pins"][name].clone();
     let shared = |template| Ok::<_, Error>(templates.render(template, &values)?.trim().to_owned());
     let download = pin.download.as_ref().map(|_| shared(DOWNLOAD)).transpose()?;
-    let source = pin.source.changes().map(|_| shared(SOURCE)).transpose()?;
+    let source = pin.source.is_changed().then(|| shared(SOURCE)).transpose()?;
     let mut part = |name: &str| {
         values["part"] = name.into();
         templates.render(&fragment_of(pin), &values).map(|text| text.trim().to_owned())
@@ -169,7 +169,7 @@ fn shared_values(stack: &Stack) -> Json {
         "has_downloads": stack.pins.iter().any(|pin| pin.download.is_some()),
         "has_wheels": has(Origin::Wheel),
         "has_sources": has(Origin::Source),
-        "needs_own_context": !stack.additions.files.is_empty() || !stack.source_changes().is_empty(),
+        "needs_own_context": !stack.additions.files.is_empty() || stack.pins.iter().any(|pin| pin.source.is_changed()),
         "mount_jobs": "--mount=type=secret,id=jobs",
         "jobs": r#""$(cat /run/secrets/jobs 2>/dev/null || nproc)""#,
         "autogen": "if [ -f autogen.sh ]; then bash autogen.sh; elif [ -f configure.ac ]; then autoreconf --force --install; fi",
@@ -204,9 +204,9 @@ fn pin_values(pin: &Pin, stack: &Stack) -> Json {
         "url_digest": download.filter(|it| it.checksum_from != Authority::Profile).map(|it| files::sha256(it.url())[..8].to_owned()),
         "sha256": checksum(false),
         "first_sha256": checksum(true),
-        "is_changed": source.changes().is_some(),
+        "is_changed": source.is_changed(),
         "is_checkout": source.checkout.is_some(),
-        "has_changed_files": source.checkout.is_some() || !source.patches.is_empty(),
+        "has_changed_files": source.has_changed_files(),
         "patches": Vec::from_iter(patches.map(|(at, it)| json!({"file": patch_file(at), "name": it.name}))),
         "flags": String::from_iter(source.flags.iter().map(|flag| format!(" {}", shell_word(flag)))),
     })

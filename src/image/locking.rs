@@ -66,6 +66,10 @@ pub fn lock(stack: &Stack, update: bool, on_progress: &mut dyn FnMut(&str)) -> R
 
 /// Adds the downloads that the image at `file` was built from without a checksum. Returns their components.
 pub fn lock_first_downloads(stack: &Stack, file: &Path) -> Result<Vec<String>> {
+    let mut downloads = stack.pins.iter().filter_map(|pin| pin.download.as_ref());
+    if downloads.all(|download| download.sha256.is_some()) {
+        return Ok(Vec::new());
+    }
     let installed = Sqsh::open(file)?.manifest.map(|manifest| manifest.components);
     let (mut lock, mut added) = (Lock::read(&stack.lock_path)?.unwrap_or_default(), Vec::new());
     for part in installed.into_iter().flatten() {

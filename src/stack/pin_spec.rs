@@ -90,7 +90,7 @@ impl PinSpec {
         self.build_if_changed(component).map_err(|error| node.locate(error))?;
         // Given together, the other keys say what is expected of that origin.
         let Some(Located { value: origin, node }) = file.from else { return Ok(()) };
-        if origin != Origin::Source && self.source.changes().is_some() {
+        if origin != Origin::Source && self.source.is_changed() {
             return Err(node
                 .error(format!(
                     "`git`, `path`, `patches` and `flags` don't apply to {} from {}",
@@ -179,7 +179,7 @@ impl PinSpec {
 
     /// Changing a component's source is asking for it to be built.
     fn build_if_changed(&mut self, component: &Component) -> Result<()> {
-        if self.source.changes().is_none() {
+        if !self.source.is_changed() {
             return Ok(());
         }
         if !component.origins.contains_key(&Origin::Source) {

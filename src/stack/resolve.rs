@@ -109,7 +109,7 @@ fn pin(
     if origin == Origin::Bundled {
         version = bundled(component, version, stack, releases);
     }
-    let is_changed = spec.source.changes().is_some();
+    let is_changed = spec.source.is_changed();
     if is_changed && version.is_none() && component.origins.contains_key(&Origin::Bundled) {
         let bundled = bundled(component, None, stack, releases);
         version =

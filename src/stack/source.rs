@@ -30,6 +30,14 @@ pub struct Patch {
 }
 
 impl Source {
+    pub fn has_changed_files(&self) -> bool {
+        self.checkout.is_some() || !self.patches.is_empty()
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.has_changed_files() || !self.flags.is_empty()
+    }
+
     /// None for the release as it was published.
     pub fn changes(&self) -> Option<SourceChanges> {
         let patch = |patch: &Patch| NamedDigest {
@@ -56,7 +64,7 @@ impl Source {
             }
             None => {}
         }
-        (changes != SourceChanges::default()).then_some(changes)
+        self.is_changed().then_some(changes)
     }
 
     pub fn git(&self) -> Option<&GitSource> {

@@ -42,7 +42,7 @@ test-page:
 
 test-slurm:
 	$(INSTALL) slurm
-	$(CLUSTER_TESTS) slurm:: faults:: trouble:: applications:: nodes:: wire::
+	$(CLUSTER_TESTS) slurm:: faults:: trouble:: applications:: nodes:: wire:: allocation:: budget:: dashboard::
 
 test-images:
 	$(INSTALL) images

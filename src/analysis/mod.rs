@@ -44,5 +44,6 @@ pub use self::ranges::{Basis, LARGE_PERCENT, MAX_ADVISED_REPEATS, Point, RangeRe
 pub use self::release_search::ReleaseSearch;
 pub use self::remarks::tally;
 pub use self::search::{ChangeSet, Search};
+pub use self::statistics::median;
 pub use self::test_result::{CurveResult, TestResult};
 pub use self::verdict::{DEFAULT_THRESHOLD, Verdict};

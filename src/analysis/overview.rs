@@ -3,11 +3,13 @@
 use indexmap::IndexMap;
 
 use super::dataset::Dataset;
+use crate::model::RunLabels;
 
 pub struct Overview {
     pub name: String,
     /// When its run started, if it is of a run.
     pub time: Option<jiff::Timestamp>,
+    pub labels: RunLabels,
     pub usable_runs: usize,
     /// Its instance type, or else its GPU.
     pub hardware: Option<String>,
@@ -27,6 +29,7 @@ impl Overview {
         Self {
             name: dataset.name.clone(),
             time: dataset.origin.map(|origin| origin.provenance.time),
+            labels: dataset.origin.map(|origin| origin.plan.labels.clone()).unwrap_or_default(),
             usable_runs: dataset.usable_runs().count(),
             hardware: dataset.instance().map(|instance| instance.name.clone()).or(gpu),
             versions,

@@ -7,13 +7,14 @@ use indexmap::{IndexMap, IndexSet};
 use super::case::Case;
 use super::curve::{Curve, Spread};
 use super::dataset::Dataset;
-use crate::model::{Bytes, Label, LabelRole, Metric, Placement, Unit};
+use crate::model::{Bytes, Label, LabelRole, Metric, MetricRole, Placement, Unit};
 use crate::util::text;
 
 /// A weak series can't always keep a rank's share exact, as a grid's sides are whole numbers.
 const SAME_SHARE: f64 = 1.15;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum ScalingKind {
     /// The whole problem stays the same.
     Strong,
@@ -32,6 +33,8 @@ pub struct Scaling<'a> {
     pub label: String,
     pub metric: &'a Metric,
     pub points: Vec<ScalingPoint>,
+    /// For each point: the parts of its time, such as transform and exchange, if its log has them.
+    pub stages: Vec<Vec<(&'a Metric, Spread)>>,
     /// The point that efficiency is measured from.
     pub reference: ScalingPoint,
 }
@@ -46,8 +49,32 @@ pub struct ScalingPoint {
     pub rate: Spread,
     /// A rank's rate in percent of that at the reference. None on one node, where the reference is on several.
     pub efficiency: Option<f64>,
+    /// The rate of all its ranks together, as a multiple of that at the reference.
+    pub speedup: f64,
+    /// The place of its rate among its test's curves.
+    curve: usize,
     /// Whether its ranks talk over a link within one node that far outruns the network.
     has_local_link: bool,
+}
+
+impl Scaling<'_> {
+    /// The speed-up that the point would have at an efficiency of 100%.
+    pub fn ideal_speedup(&self, point: &ScalingPoint) -> f64 {
+        f64::from(point.ranks) / f64::from(self.reference.ranks)
+    }
+
+    /// The same for its rate.
+    pub fn ideal_rate(&self, point: &ScalingPoint) -> f64 {
+        let times = if self.metric.unit.is_of_problem() { self.ideal_speedup(point) } else { 1.0 };
+        self.reference.rate.median * times
+    }
+
+    /// At the most ranks. None if only the reference has one.
+    pub fn last_efficiency(&self) -> Option<(&ScalingPoint, f64)> {
+        let mut others = self.points.iter().filter(|point| point.ranks != self.reference.ranks);
+        let last = others.rfind(|point| point.efficiency.is_some())?;
+        Some((last, last.efficiency?))
+    }
 }
 
 impl ScalingPoint {
@@ -120,13 +147,22 @@ pub fn all_of<'a>(datasets: &[&'a Dataset<'a>]) -> Vec<Scaling<'a>> {
                     name: name.clone(),
                     label,
                     metric,
+                    stages: points.iter().map(|point| stages(&cases[point.case], point)).collect(),
                     points,
                     reference,
                 }));
             }
         }
     }
+    found.sort_by_key(|line| (!line.metric.unit.is_of_problem(), line.kind));
     found
+}
+
+fn stages<'a>(case: &'a Case, point: &ScalingPoint) -> Vec<(&'a Metric, Spread)> {
+    let series = &case.curves[point.curve].series;
+    let curves =
+        case.curves.iter().filter(|it| it.series == *series && it.metric.role == MetricRole::Stage);
+    curves.filter_map(|it| Some((&it.metric, it.spread(it.position(Some(point.size))?)))).collect()
 }
 
 /// Returns the reference. The drop from a node's own link to the network is no loss of efficiency, so
@@ -142,9 +178,11 @@ fn add_efficiencies(
         true => point.rate.median / f64::from(point.ranks),
         false => point.rate.median,
     };
-    for point in points.iter_mut().filter(|point| across_nodes.is_none() || point.spans_nodes()) {
-        let efficiency = 100.0 * per_rank(point) / per_rank(&reference);
-        point.efficiency = efficiency.is_finite().then_some(efficiency);
+    for point in points {
+        let share = per_rank(point) / per_rank(&reference);
+        let is_comparable = across_nodes.is_none() || point.spans_nodes();
+        point.efficiency = (is_comparable && share.is_finite()).then_some(100.0 * share);
+        point.speedup = share * f64::from(point.ranks) / f64::from(reference.ranks);
     }
     reference
 }
@@ -172,6 +210,8 @@ fn point(measured: &Measured, size: Bytes, dataset: &Dataset) -> Option<ScalingP
         size,
         rate: curve.spread(curve.position(Some(size))?),
         efficiency: None,
+        speedup: 1.0,
+        curve: case.curves.iter().position(|own| std::ptr::eq(own, curve))?,
         has_local_link: has_local_link(measured, dataset),
     })
 }

@@ -6,11 +6,12 @@ use super::driver::{Driver, Ending, unfinished_run};
 use super::images::{ProfileImage, build_stale};
 use super::inputs::Source;
 use super::request::SweepRequest;
+use super::selection::Selection;
 use super::{datasets, folders, repeats};
 use crate::analysis::bisect::{BisectResult, BisectTrial, FirstBadRelease};
 use crate::analysis::probe::{Symptom, TrialOutcome};
 use crate::analysis::{self, ChangeSet, Dataset, ReleaseSearch, Search, Verdict};
-use crate::model::{Configuration, Plan};
+use crate::model::{Configuration, NodeHours, Plan};
 use crate::report::verdict_line;
 use crate::stack::{BisectSpace, ReleaseStack, Stack};
 use crate::store::RunFolder;
@@ -24,7 +25,7 @@ const ENDS: &str = "ends";
 
 pub struct Bisection<'a> {
     pub space: &'a BisectSpace,
-    root: PathBuf,
+    pub root: PathBuf,
     image_folder: PathBuf,
     request: &'a SweepRequest,
     threshold: Option<f64>,
@@ -37,7 +38,8 @@ pub struct BisectCost {
     pub compatible: usize,
     /// If one pin is the cause.
     pub max_tries: usize,
-    pub max_node_hours: f64,
+    pub max_node_hours: NodeHours,
+    pub budget: Option<NodeHours>,
 }
 
 impl<'a> Bisection<'a> {
@@ -92,12 +94,17 @@ impl<'a> Bisection<'a> {
 
     pub fn cost(&self) -> Result<BisectCost> {
         let sweep = self.sweep(&self.file_of_end(1), "bad")?;
-        let all = sweep.plan()?;
+        let all = self.request.plan(&sweep)?;
+        if all.images.len() < 2 {
+            return Err(Error::new("--only leaves one image, and a search compares two")
+                .hint("leave out `image=`"));
+        }
         let of_test = |test: &Configuration| {
             Ok(sweep
                 .plan_where(|configuration| configuration.is_same_test(test))?
                 .max_cost()?
-                .node_hours)
+                .node_hours
+                .0)
         };
         let largest = all.configurations.iter().max_by_key(|configuration| {
             u64::from(configuration.layout.nodes) * configuration.timeout_seconds
@@ -114,7 +121,8 @@ impl<'a> Bisection<'a> {
         Ok(BisectCost {
             compatible: self.search.untried(),
             max_tries,
-            max_node_hours: all.max_cost()?.node_hours + max_tries as f64 * one_try?,
+            max_node_hours: NodeHours(all.max_cost()?.node_hours.0 + max_tries as f64 * one_try?),
+            budget: all.max_node_hours,
         })
     }
 
@@ -125,10 +133,12 @@ impl<'a> Bisection<'a> {
         plan: Plan,
         driver: &mut dyn Driver,
     ) -> Result<[Source; 1]> {
+        let plan =
+            Plan { max_node_hours: self.request.max_node_hours.or(plan.max_node_hours), ..plan };
         let folder = folders::write_or_resume(&self.root.join(name), plan, &sweep.bytes, None)?;
-        let (folder, ending) = repeats::run(folder, self.threshold, driver)?;
+        let (folder, ending) = repeats::run(folder, self.threshold, &Selection::default(), driver)?;
         if ending != Ending::Finished {
-            return Err(unfinished_run(&folder));
+            return Err(unfinished_run(&folder, &ending));
         }
         Ok([Source::of_open_folder(&folder)?])
     }
@@ -141,7 +151,7 @@ impl<'a> Bisection<'a> {
         });
         build_stale(&ends, driver)?;
         let sweep = self.sweep(&self.file_of_end(1), "bad")?;
-        let plan = sweep.plan()?;
+        let plan = self.request.plan(&sweep)?;
         let ends = self.measure(ENDS, &sweep, plan.clone(), driver)?;
         let both = good_and_other(&ends, "bad");
         if both[0].cases.iter().all(|case| case.usable.is_empty()) {

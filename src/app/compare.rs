@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::inputs::Source;
+use super::selection::Selection;
 use super::{datasets, limits_file};
 use crate::analysis::{self, Comparison, Curve, Dataset};
 use crate::model::Limit;
@@ -56,8 +57,19 @@ impl ComparePaths {
         })
     }
 
-    /// From the sources of each path. None if nothing could be read of one group.
-    pub fn group(&self, sources: Vec<Vec<Source>>) -> Option<Vec<SourceGroup>> {
+    /// The limits of the other tests would all fail for lack of a run.
+    pub fn select_limits(&mut self, only: &Selection) -> Result<()> {
+        let Some(limits) = self.limits.as_mut().filter(|_| !only.is_all()) else { return Ok(()) };
+        limits.retain(|limit| only.may_have(limit));
+        if limits.is_empty() {
+            return Err(Error::new("--only selects no test that has a limit")
+                .hint("select one that the file of limits names"));
+        }
+        Ok(())
+    }
+
+    /// From the sources of each path. Otherwise the path of a group that has none.
+    pub fn group(&self, sources: Vec<Vec<Source>>) -> Result<Vec<SourceGroup>, PathBuf> {
         let mut read = self.paths.iter().zip(sources);
         let group = |size: &usize| {
             let (paths, mut sources): (Vec<_>, Vec<_>) = read.by_ref().take(*size).unzip();
@@ -68,7 +80,7 @@ impl ComparePaths {
                     sources: Source::merged(sources.into_iter().flatten()),
                 },
             };
-            (!group.sources.is_empty()).then_some(group)
+            if group.sources.is_empty() { Err(group.path) } else { Ok(group) }
         };
         self.group_sizes.iter().map(group).collect()
     }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::driver::{Driver, Ending};
 use super::inputs::Source;
+use super::selection::Selection;
 use super::{datasets, folders};
 use crate::analysis::{self, TestResult, Verdict, advice};
 use crate::backend::backend_of;
@@ -31,16 +32,22 @@ pub fn run(
     mut folder: RunFolder,
     count: u32,
     threshold: Option<f64>,
+    only: &Selection,
     driver: &mut dyn Driver,
 ) -> Result<(RunFolder, Ending)> {
     folder.set_cancelled(false)?;
-    let mut is_added = folder.plan.was_extended_to(count) && folder.missing_steps()? > 0;
+    let mut is_added =
+        only.is_all() && folder.plan.was_extended_to(count) && folder.missing_steps()? > 0;
     loop {
         let (ended, ending) = driver.run(folder)?;
         if is_added || ending != Ending::Finished {
             return Ok((ended, ending));
         }
-        let choice = Choice::of(&ended, threshold)?;
+        let choice = if only.is_all() {
+            Choice::of(&ended, threshold)?
+        } else {
+            Choice::selected(&ended, only)?
+        };
         let jobs = choice.jobs(&ended.plan, count)?;
         if jobs.is_empty() {
             driver.say(choice.describe_nothing(&ended.plan, count));
@@ -82,6 +89,7 @@ enum Reason {
     Inconclusive,
     NoneIsInconclusive,
     NoComparison,
+    Selected,
 }
 
 impl Choice {
@@ -103,6 +111,16 @@ impl Choice {
         } else {
             unskipped_tests(folder)?
         };
+        Self::new(folder, configurations, reason)
+    }
+
+    fn selected(folder: &RunFolder, only: &Selection) -> Result<Self> {
+        let (mut configurations, selected) = (unskipped_tests(folder)?, only.among(&folder.plan));
+        configurations.retain(|at| selected[*at]);
+        Self::new(folder, configurations, Reason::Selected)
+    }
+
+    fn new(folder: &RunFolder, configurations: HashSet<usize>, reason: Reason) -> Result<Self> {
         if configurations.is_empty() {
             let path = files::shell_path(folder.root());
             return Err(Error::new(
@@ -131,6 +149,7 @@ impl Choice {
             Reason::Inconclusive => "only the inconclusive tests get",
             Reason::NoneIsInconclusive => "no test is inconclusive, so every test gets",
             Reason::NoComparison => "every test gets",
+            Reason::Selected => "the selected tests get",
         };
         format!("adding {steps}: {which} {count} repeats")
     }
@@ -142,7 +161,11 @@ impl Choice {
                 "nothing to add: the run has been taken to {repeats} or more, and no test is inconclusive"
             );
         }
-        let which = if self.reason == Reason::Inconclusive { "inconclusive test" } else { "test" };
+        let which = match self.reason {
+            Reason::Inconclusive => "inconclusive test",
+            Reason::Selected => "selected test",
+            Reason::NoneIsInconclusive | Reason::NoComparison => "test",
+        };
         format!("nothing to add: every {which} has {repeats} or more, and all of them are kept")
     }
 }

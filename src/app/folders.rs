@@ -1,5 +1,6 @@
 //! Writing, preparing, extending and cancelling run folders.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use super::driver::Driver;
 use super::images::{check_built, check_unchanged, identify};
 use super::request::SweepRequest;
 use crate::backend::{Backend, backend_of, script_path};
-use crate::model::{Extension, Job, Plan};
+use crate::model::{Extension, Job, NodeHours, Plan, RunLabels, Step};
 use crate::store::{RunFolder, RunNames};
 use crate::sweep;
 use crate::util::{Error, Result, files};
@@ -20,14 +21,16 @@ pub fn write(root: &Path, plan: Plan, sweep: &[u8], command: Option<String>) -> 
     write_unless(root, RunFolder::new(root, plan, command), sweep, |_, _| false)
 }
 
-/// The folder's run if it has this same plan; otherwise a new one there.
+/// The folder's run if it has this same plan, with the budget as it now is; otherwise a new one there.
 pub fn write_or_resume(
     root: &Path,
     plan: Plan,
     sweep: &[u8],
     command: Option<String>,
 ) -> Result<RunFolder> {
-    write_unless(root, RunFolder::new(root, plan, command), sweep, Plan::is_same_as)
+    let budget = plan.max_node_hours;
+    let folder = write_unless(root, RunFolder::new(root, plan, command), sweep, Plan::is_same_as)?;
+    if folder.is_writable() { amend(folder, &RunLabels::default(), budget) } else { Ok(folder) }
 }
 
 fn write_unless(
@@ -105,6 +108,50 @@ pub fn add_repeats(mut folder: RunFolder, jobs: Vec<Job>, repeats: u32) -> Resul
     extend(folder, jobs)
 }
 
+/// Gives a run more labels, or another budget.
+pub fn amend(
+    folder: RunFolder,
+    labels: &RunLabels,
+    max_node_hours: Option<NodeHours>,
+) -> Result<RunFolder> {
+    let change = |mut folder: RunFolder| -> Result<RunFolder> {
+        labels.iter().try_for_each(|(name, value)| folder.plan.labels.add(name, value))?;
+        folder.plan.max_node_hours = max_node_hours;
+        Ok(folder)
+    };
+    let before = (folder.plan.labels.clone(), folder.plan.max_node_hours);
+    let folder = change(folder)?;
+    if before == (folder.plan.labels.clone(), max_node_hours) {
+        return Ok(folder);
+    }
+    let _lock = RunFolder::lock(folder.root())?;
+    // Another process may have added jobs meanwhile.
+    let folder = change(RunFolder::open(folder.root())?)?;
+    folder.write_plan()?;
+    folder.set_out_of_budget(folder.is_out_of_budget() && before.1 == max_node_hours)?;
+    Ok(folder)
+}
+
+/// Stops the jobs that have a step of these configurations. Returns each with its other tests' steps.
+pub fn cancel_tests(folder: &RunFolder, selected: &[bool]) -> Result<Vec<Job>> {
+    let backend = backend_of(&folder.plan.cluster)?;
+    let (queue, open) = (backend.queue(folder)?, HashSet::<_>::from_iter(folder.open_steps()?));
+    let (mut ids, mut cancelled) = (Vec::new(), Vec::new());
+    for job in &folder.plan.jobs {
+        let steps = job.steps.iter().filter(|step| open.contains(step));
+        let (own, others): (Vec<Step>, _) = steps.partition(|step| selected[step.configuration]);
+        if let Some(queued) = queue.get(&job.name).filter(|it| it.is_active() && !own.is_empty()) {
+            ids.push(queued.id.as_str());
+            cancelled.push(Job { steps: others, ..job.clone() });
+        }
+    }
+    if !ids.is_empty() {
+        cancelled.iter().try_for_each(|job| folder.set_job_cancelled(job, true))?;
+        backend.cancel(&folder.plan.cluster, &ids)?;
+    }
+    Ok(cancelled)
+}
+
 /// Stops the run's jobs, and returns how many there were.
 pub fn cancel(folder: &RunFolder, backend: &dyn Backend) -> Result<usize> {
     // A process that is submitting sees the mark before its next job, and cancels what it has queued.
@@ -133,9 +180,10 @@ pub fn register(name: &str, folder: &Path, driver: &mut dyn Driver) {
 pub fn plan(request: &SweepRequest, driver: &mut dyn Driver) -> Result<RunFolder> {
     let sweep = request.load()?;
     sweep.warnings.iter().for_each(|warning| driver.warn(warning.clone()));
-    let root = request.output.clone().unwrap_or_else(|| RunNames::of(&sweep.name).next());
-    let folder = write(&root, sweep.plan()?, &sweep.bytes, Some(request.command()))?;
-    register(&sweep.name, &root, driver);
+    let plan = request.plan(&sweep)?;
+    let root = request.output.clone().unwrap_or_else(|| RunNames::of(&plan.name).next());
+    let folder = write(&root, plan, &sweep.bytes, Some(request.command()))?;
+    register(&folder.plan.name, &root, driver);
     folder.plan.notes.iter().for_each(|note| driver.warn(note.clone()));
     Ok(folder)
 }

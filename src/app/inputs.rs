@@ -9,12 +9,13 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::log_folder::{self, Found};
+use super::selection::Selection;
 use super::side_files::{self, LogFile};
 use crate::logs::{self, Log};
 use crate::model::{Run, Step};
 use crate::store::{RunFolder, StepPath};
 use crate::suites::{self, LogHints};
-use crate::util::{Error, ErrorKind, Result, WithContext, files};
+use crate::util::{Error, ErrorKind, Result, WithContext, files, text};
 
 /// Of the logs that are read side by side, where they need not all be in memory at once.
 const BATCH_BYTES: u64 = 8 << 20;
@@ -41,6 +42,17 @@ impl Source {
     /// All the steps of a folder that is open already.
     pub fn of_open_folder(folder: &RunFolder) -> Result<Self> {
         Self::of_folder(files::shown(folder.root()).to_owned(), folder.clone())
+    }
+
+    /// With only the selected tests.
+    pub fn narrowed(mut self, only: &Selection) -> Self {
+        let (count, selected) =
+            (self.runs.len(), self.folder.as_ref().map(|it| only.among(&it.plan)));
+        self.runs.retain(|run| match selected.as_ref().zip(run.step.as_ref()) {
+            Some((selected, step)) => selected[step.configuration],
+            None => only.has_log(run),
+        });
+        Self { is_part: self.is_part || self.runs.len() < count, ..self }
     }
 
     /// For its runs that don't tell their number of nodes.
@@ -123,11 +135,12 @@ impl Folders {
     }
 }
 
-/// What the user says of logs that are not steps of a run.
+/// What the user says of logs that are not steps of a run, and which tests are wanted.
 #[derive(Default)]
 pub struct LogOptions {
     pub test: Option<String>,
     pub expect_efa: bool,
+    pub only: Selection,
 }
 
 /// What the paths hold, not yet read.
@@ -136,6 +149,8 @@ pub struct Listing {
     inputs: Vec<(usize, Input)>,
     path_count: usize,
     hints: LogHints<'static>,
+    /// Its caller checks, after the last input, that it has selected something.
+    pub only: Selection,
     /// What was skipped.
     pub notes: Vec<String>,
 }
@@ -177,7 +192,12 @@ impl LogOptions {
             }
         }
         notes.extend(log_folder::note_on_skipped(&skipped));
-        Ok(Listing { inputs, path_count: paths.len(), hints, notes })
+        let is_planned = |(_, input): &(usize, Input)| input.run_folder().is_some();
+        if let Some(name) = self.test.as_ref().filter(|_| inputs.iter().all(is_planned)) {
+            return Err(Error::new("--test names the benchmark of a log, and a run knows its own")
+                .hint(format!("to select that test, use --only {}", text::shell_word(name))));
+        }
+        Ok(Listing { inputs, path_count: paths.len(), hints, only: self.only.clone(), notes })
     }
 }
 
@@ -199,7 +219,9 @@ impl Listing {
         let results = inputs.into_par_iter().map(|input| read(input, self.hints)).collect();
         for (at, result) in places.into_iter().zip(with_side_files(results)) {
             match result {
-                Some(Ok(source)) => sources[at].push(source),
+                Some(Ok(source)) if self.only.is_all() => sources[at].push(source),
+                Some(Ok(source)) => sources[at]
+                    .extend(Some(source.narrowed(&self.only)).filter(|it| !it.runs.is_empty())),
                 Some(Err(error)) => errors.push(error),
                 None => {}
             }
@@ -228,7 +250,13 @@ impl Listing {
                 batch.extend(group.into_iter().map(|input| (0, input)));
             }
             let inputs = Some(batch).filter(|batch| !batch.is_empty())?;
-            let batch = Self { inputs, path_count: 1, hints: self.hints, notes: Vec::new() };
+            let batch = Self {
+                inputs,
+                path_count: 1,
+                hints: self.hints,
+                only: self.only.clone(),
+                notes: Vec::new(),
+            };
             let Inputs { sources, errors } = batch.read();
             Some((Source::merged(sources.into_iter().flatten()), errors))
         })

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::datasets;
 use super::inputs::{self, Inputs, Listing, Source};
+use super::selection::Selection;
 use crate::analysis::Dataset;
 use crate::store::{self, RunFolder, StepPath};
 use crate::util::{Error, Result, files};
@@ -18,20 +19,21 @@ pub struct Moment {
     pub sweep: Option<String>,
     /// None for a whole run folder, which is read whenever it is needed, so that a year of them fits in memory.
     sources: Option<Arc<[Source]>>,
+    only: Selection,
 }
 
 impl Moment {
     fn of_sources(path: PathBuf, sources: Vec<Source>) -> Self {
         let sweep = sources[0].folder.as_ref().map(|folder| folder.plan.name.clone());
-        Self { path, sweep, sources: Some(sources.into()) }
+        Self { path, sweep, sources: Some(sources.into()), only: Selection::default() }
     }
 
     fn read(&self) -> Result<Arc<[Source]>> {
         match &self.sources {
             Some(sources) => Ok(Arc::clone(sources)),
-            None => {
-                Ok([Source::of_folder(self.path.clone(), RunFolder::open(&self.path)?)?].into())
-            }
+            None => Ok([Source::of_folder(self.path.clone(), RunFolder::open(&self.path)?)?
+                .narrowed(&self.only)]
+            .into()),
         }
     }
 }
@@ -144,7 +146,7 @@ pub fn in_order(
     mut listing: Listing,
     problems: &mut Problems,
 ) -> Result<Vec<Moment>> {
-    let whole_folders = listing.take_run_folders();
+    let (whole_folders, only) = (listing.take_run_folders(), listing.only.clone());
     let Inputs { sources, errors } = listing.read();
     problems.errors.extend(errors);
     let (mut moments, mut named_logs, mut parts) = (Vec::new(), Vec::new(), Vec::new());
@@ -161,7 +163,8 @@ pub fn in_order(
     check_are_versions(&moments)?;
     let name = if let [only] = &named_logs[..] { only.path.clone() } else { "logs".into() };
     moments.extend((!named_logs.is_empty()).then(|| Moment::of_sources(name, named_logs)));
-    let runs = by_time(Source::merged(parts), whole_folders, problems);
+    let runs = by_time(Source::merged(parts), whole_folders, &only, problems);
+    only.check()?;
     let oldest = runs.first().and_then(|run| run.sweep.clone());
     moments.iter_mut().for_each(|logs| logs.sweep.clone_from(&oldest));
     moments.extend(runs);
@@ -183,21 +186,31 @@ fn check_are_versions(folders_of_logs: &[Moment]) -> Result<()> {
 }
 
 /// A run and its copy are one moment.
-fn by_time(parts: Vec<Source>, whole: Vec<PathBuf>, problems: &mut Problems) -> Vec<Moment> {
+fn by_time(
+    parts: Vec<Source>,
+    whole: Vec<PathBuf>,
+    only: &Selection,
+    problems: &mut Problems,
+) -> Vec<Moment> {
     let place = |folder: &RunFolder| {
         (folder.provenance().time, folder.id.clone(), folder.provenance().execution.clone())
     };
     let mut placed = Vec::new();
     let open = |path: &PathBuf| {
         let folder = RunFolder::open(path)?;
-        Ok((place(&folder), Some(folder.plan.name), inputs::check_started(path)))
+        let is_wanted = only.among(&folder.plan).contains(&true);
+        Ok((
+            place(&folder),
+            Some(folder.plan.name),
+            inputs::check_started(path).map(|()| is_wanted),
+        ))
     };
     let opened: Vec<Result<_>> = whole.par_iter().map(open).collect();
     for (path, opened) in whole.into_iter().zip(opened) {
         match opened {
-            Ok((place, sweep, Ok(()))) => {
-                placed.push((Some(place), Moment { path, sweep, sources: None }))
-            }
+            Ok((.., Ok(false))) => {}
+            Ok((place, sweep, Ok(true))) => placed
+                .push((Some(place), Moment { path, sweep, sources: None, only: only.clone() })),
             Ok((.., Err(error))) => problems.errors.push(error),
             Err(error) => problems.damaged.push((path, error)),
         }

@@ -95,7 +95,7 @@ impl<'a> PreparedCheck<'a> {
     ) -> Result<Self> {
         let mut sweep = request.load()?;
         sweep.is_node_check = true;
-        let plan = sweep.plan()?;
+        let plan = request.plan(&sweep)?;
         let root = request.output.clone().unwrap_or_else(|| {
             let names = RunNames::of(FOLDER_NAME);
             let interrupted =
@@ -110,7 +110,7 @@ impl<'a> PreparedCheck<'a> {
     pub fn run(self, driver: &mut dyn Driver) -> Result<NodeCheck> {
         let mut sweep = self.request.with_built_images(self.sweep, driver)?;
         sweep.is_node_check = true;
-        let plan = sweep.plan()?;
+        let plan = self.request.plan(&sweep)?;
         folders::register(FOLDER_NAME, &self.root, driver);
         sweep.warnings.iter().chain(&plan.notes).for_each(|warning| driver.warn(warning.clone()));
         run_rounds(&self.root, self.stored, &plan, &sweep.bytes, driver)
@@ -209,7 +209,7 @@ fn run_rounds(
         let folder = folders::write_or_resume(&round_folder(root, round), round_plan, sweep, None)?;
         let (folder, ending) = driver.run(folder)?;
         if !matches!(ending, Ending::Finished | Ending::GivenUp) {
-            return Err(unfinished_run(&folder));
+            return Err(unfinished_run(&folder, &ending));
         }
         let lost = backend_of(&plan.cluster)?.out_of_service(&plan.cluster)?;
         stored.node_check.trials.extend(trials(root, round, &pairs, &folder, &lost)?);

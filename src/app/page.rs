@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::shell::shared_line;
 use crate::report::{Report, html_page, is_page};
 use crate::store::StepPath;
 use crate::util::{Error, Result, files, text};
@@ -20,7 +21,7 @@ pub fn write_page(report: &Report, file: &Path) -> Result<()> {
     }
     let words = std::env::args_os().skip(1).map(|word| shown_argument(word.as_ref()));
     let command = format!("fabricbench {}", text::shorten(&Vec::from_iter(words).join(" "), 2000));
-    files::write(file, html_page(report, &command)?)
+    files::write(file, html_page(report, &command, shared_line)?)
 }
 
 /// Release 0.1.0 put the values of variables into a step's id, so the page quotes no step's path.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::driver::{Driver, Ending};
 use super::inputs::Source;
+use super::selection::Selection;
 use super::{datasets, folders};
 use crate::analysis::{self, TestResult, Verdict};
 use crate::model::Job;
@@ -18,6 +19,7 @@ const HOPE: u32 = 2;
 pub fn run(
     mut folder: RunFolder,
     threshold: Option<f64>,
+    only: &Selection,
     driver: &mut dyn Driver,
 ) -> Result<(RunFolder, Ending)> {
     if folder.is_writable() {
@@ -28,13 +30,21 @@ pub fn run(
         if ending != Ending::Finished {
             return Ok((ended, ending));
         }
-        let jobs = jobs_to_add(&ended, threshold)?;
+        let jobs = jobs_to_add(&ended, threshold, only)?;
         let steps = jobs.iter().map(|job| job.steps.len()).sum();
         if steps == 0 {
             return Ok((ended, ending));
         }
         if ended.is_cancelled() {
             return Ok((ended, Ending::Cancelled));
+        }
+        // Steps that are cut short would turn the verdict that it has into none.
+        if let Some(stop) = driver.obstacle_to(&ended, &jobs)? {
+            let (limit, steps) = (stop.limit(), text::count(steps, "step"));
+            driver.warn(format!(
+                "{limit} leaves no room for the {steps} that `repeats: auto` would add, so they are left out"
+            ));
+            return Ok((ended, ending));
         }
         driver.say(format!(
             "adding {} where the verdict is inconclusive",
@@ -45,12 +55,16 @@ pub fn run(
 }
 
 /// Of a folder whose steps have all run.
-pub fn jobs_to_add(folder: &RunFolder, threshold: Option<f64>) -> Result<Vec<Job>> {
+pub fn jobs_to_add(
+    folder: &RunFolder,
+    threshold: Option<f64>,
+    only: &Selection,
+) -> Result<Vec<Job>> {
     let Some(budget) = folder.plan.interim_checks.last() else { return Ok(Vec::new()) };
     if folder.job_records()?.has_failed_fast() || !folder.is_writable() {
         return Ok(Vec::new());
     }
-    let sources = [Source::of_open_folder(folder)?];
+    let sources = [Source::of_open_folder(folder)?.narrowed(only)];
     let datasets = datasets::by_image(folder.root(), &sources);
     let is_open = |test: &&TestResult| {
         let mut ranges = test.curves.iter().flat_map(|curve| &curve.ranges);

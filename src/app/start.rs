@@ -6,12 +6,12 @@ use std::time::Duration;
 use super::driver::{Driver, Ending};
 use super::interleave::{Interleaving, NO_SWEEP};
 use super::request::SweepRequest;
+use super::selection::Selection;
 use super::{extension, folders, repeats};
 use crate::backend::backend_of;
-use crate::model::{Plan, QueuedJob};
+use crate::model::{Plan, QueuedJob, Step};
 use crate::store::{RunFolder, RunNames};
 use crate::sweep::Repeats;
-use crate::util::builtin::FileKind;
 use crate::util::{Error, Result, files, text, variables};
 
 /// Shorter than a day, so that a nightly job never takes last night's result for its own.
@@ -34,9 +34,14 @@ impl Start<'_> {
     pub fn run(&self, driver: &mut dyn Driver) -> Result<(RunFolder, Ending)> {
         let folder = self.folder(driver)?;
         match self.added_repeats() {
-            Some(count) => extension::run(folder, count, self.threshold, driver),
-            None => repeats::run(folder, self.threshold, driver),
+            Some(count) => extension::run(folder, count, self.threshold, &self.only(), driver),
+            None => repeats::run(folder, self.threshold, &self.only(), driver),
         }
+    }
+
+    /// Among the run's tests. A new run has only the selected ones.
+    pub fn only(&self) -> Selection {
+        if self.is_of_folder() { self.request.only.clone() } else { Selection::default() }
     }
 
     /// The count that `--repeats` takes an existing run to.
@@ -47,11 +52,8 @@ impl Start<'_> {
         }
     }
 
-    fn is_of_folder(&self) -> bool {
-        let typed = &self.request.sweep;
-        let is_built_in = FileKind::Sweep.all().iter().any(|(name, _)| name == typed);
-        let path = Path::new(typed);
-        self.interleaving.is_none() && (RunFolder::is_at(path) || path.is_dir() && !is_built_in)
+    pub fn is_of_folder(&self) -> bool {
+        self.interleaving.is_none() && self.request.names_folder()
     }
 
     fn folder(&self, driver: &mut dyn Driver) -> Result<RunFolder> {
@@ -60,24 +62,25 @@ impl Start<'_> {
             return self.existing_folder(driver);
         }
         if let Some(interleaving) = &self.interleaving {
-            let (plan, command) = (interleaving.plan(request)?, interleaving.command(request));
+            let (plan, command) =
+                (request.complete(interleaving.plan(request)?)?, interleaving.command(request));
             return self.folder_for(plan, NO_SWEEP.as_bytes(), command, &[], driver);
         }
         let mut sweep = request.load()?;
-        let mut plan = sweep.plan()?;
-        if sweep.images.iter().any(|image| image.profile.is_some() && image.digest.is_none()) {
+        let mut plan = request.plan(&sweep)?;
+        if plan.images.iter().any(|image| image.profile.is_some() && image.digest.is_none()) {
             // No run there can be of an image that has yet to be built.
             request.output.iter().try_for_each(|root| RunFolder::check_free(root))?;
-            driver.say(format!("starting a new run of {}, once its images are built", sweep.name));
+            driver.say(format!("starting a new run of {}, once its images are built", plan.name));
             sweep = request.with_built_images(sweep, driver)?;
-            plan = sweep.plan()?;
+            plan = request.plan(&sweep)?;
         }
         self.folder_for(plan, &sweep.bytes, request.command(), &sweep.warnings, driver)
     }
 
     fn existing_folder(&self, driver: &mut dyn Driver) -> Result<RunFolder> {
         let request = self.request;
-        if (SweepRequest { repeats: None, ..request.clone() }).has_options() {
+        if request.is_for_new_run() {
             return Err(Error::new("a run folder's plan is fixed, but for its repeats")
                 .hint("leave out -o, --cluster and --image, or run the sweep afresh"));
         }
@@ -87,6 +90,9 @@ impl Start<'_> {
         }
         let folder = RunFolder::open(Path::new(&request.sweep))?;
         check_sweep_is_unedited(&folder, driver)?;
+        request.only.in_plan(&folder.plan)?;
+        let budget = request.max_node_hours.or(folder.plan.max_node_hours);
+        let folder = folders::amend(folder, &request.labels, budget)?;
         if self.added_repeats().is_some() {
             extension::check(&folder)?;
         }
@@ -123,7 +129,11 @@ impl Start<'_> {
         let mut earlier = started.filter_map(open).peekable();
         let other = earlier.next_if(|(_, folder)| !folder.plan.is_same_as(plan));
         if let Some((path, folder)) = earlier.find(|(_, folder)| folder.plan.is_same_as(plan)) {
-            let is_unseen = !folder.has_been_answered();
+            // Otherwise a nightly job would come back to a spent run for ever.
+            let is_spent = folder.is_out_of_budget()
+                && plan.max_node_hours.is_some()
+                && plan.max_node_hours <= folder.plan.max_node_hours;
+            let is_unseen = !folder.has_been_answered() && !is_spent;
             if self.retry_failed || is_unseen && folder.missing_steps()? > 0 {
                 return Ok(path);
             }
@@ -153,11 +163,14 @@ impl Start<'_> {
         is_of_sweep: bool,
         driver: &mut dyn Driver,
     ) -> Result<()> {
-        let (path, steps) = (files::shell_path(folder.root()), folder.plan.steps().count());
+        let path = files::shell_path(folder.root());
+        let selected = self.only().among(&folder.plan);
         if self.retry_failed {
-            folder.retry_failed()?;
+            folder.retry_failed(|at| selected[at])?;
         }
-        let missing = folder.missing_steps()?;
+        let count = |steps: &[Step]| steps.iter().filter(|it| selected[it.configuration]).count();
+        let (steps, missing) =
+            (count(&Vec::from_iter(folder.plan.steps())), count(&folder.open_steps()?));
         if self.retry_failed || self.fail_fast && missing > 0 {
             folder.set_fail_fast(self.fail_fast)?;
         }
@@ -177,7 +190,7 @@ impl Start<'_> {
             }
         } else if self.added_repeats().is_some() {
             // What is added is announced once the verdict has been taken.
-        } else if !repeats::jobs_to_add(folder, self.threshold)?.is_empty() {
+        } else if !repeats::jobs_to_add(folder, self.threshold, &self.only())?.is_empty() {
             driver.say(format!("resuming {path}: its verdict calls for more repeats"));
         } else if is_of_sweep && folder.is_answered() {
             return Err(Error::new(format!(
@@ -186,6 +199,10 @@ impl Start<'_> {
             .hint(format!(
                 "for a new measurement, choose another folder with -o; `fabricbench run {path}` repeats the earlier answer"
             )));
+        } else if !self.only().is_all() {
+            driver.say(format!(
+                "nothing to do: these tests of {path} have finished, and this is their result"
+            ));
         } else {
             driver.say(format!(
                 "nothing to do: the run in {path} has finished, and this is its result"

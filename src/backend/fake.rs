@@ -6,8 +6,11 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::interface::{Backend, Check, NodeRequest, Submission, Topology};
-use crate::model::{Capabilities, Cluster, Job, JobState, QueuedJob, Step, Trouble, TroubleCause};
+use super::interface::{Backend, Check, NodeRequest, Occasion, Submission, Topology};
+use crate::model::{
+    Capabilities, Cluster, Configuration, Job, JobState, Plan, QueuedJob, Step, Trouble,
+    TroubleCause,
+};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
 use crate::util::{Error, ErrorKind, Result, files};
 
@@ -143,7 +146,7 @@ impl Backend for FakeBackend {
             .insert(folder.queue_name(job), (QueuedJob::new(id.clone(), JobState::Pending), fate));
         let active = state.queue.values().filter(|(queued, _)| queued.is_active()).count();
         state.max_active = state.max_active.max(active);
-        Ok(Submission { id, avoids_nodes: true })
+        Ok(Submission { id, avoids_nodes: true, nodes: None })
     }
 
     /// Time passes with each query: a pending job starts, and a running one meets its fate.
@@ -202,6 +205,10 @@ impl Backend for FakeBackend {
             known.insert(job.name.clone(), queued.clone());
         }
         Ok(known)
+    }
+
+    fn starter(&self, _: &Plan, _: &Configuration, _: Occasion) -> [String; 2] {
+        Default::default()
     }
 
     fn file_delay(&self) -> Duration {

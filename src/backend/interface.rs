@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::time::Duration;
 
-use crate::model::{Capabilities, Cluster, Job, NodeNeeds, QueuedJob};
+use super::step_words::apptainer_reference;
+use crate::model::{Capabilities, Cluster, Configuration, Job, NodeNeeds, Plan, QueuedJob};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
 use crate::util::{Error, Result, variables};
 
@@ -23,6 +24,34 @@ pub trait Backend: ScriptWriter + Sync {
         avoided: &[String],
         lock: &FolderLock,
     ) -> Result<Submission>;
+
+    /// Whether the job could be submitted now, as far as the run's own jobs go.
+    fn has_room(&self, _folder: &RunFolder, _job: &Job, _avoided: &[String]) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Whether its jobs are meant to go on after Ctrl-C.
+    fn outlives_us(&self) -> bool {
+        self.capabilities().has_queue
+    }
+
+    /// The allocation that this process is in, if any.
+    fn allocation(&self, _cluster: &Cluster) -> Option<Box<dyn Allocation>> {
+        None
+    }
+
+    /// The shell words that start a test's ranks outside any run, and those that start its container.
+    fn starter(&self, plan: &Plan, test: &Configuration, occasion: Occasion) -> [String; 2];
+
+    /// The name by which that container's words know the test's image. None on the host.
+    fn image_reference(&self, plan: &Plan, test: &Configuration) -> Option<String> {
+        apptainer_reference(plan, test)
+    }
+
+    /// The lines with which a script that is no part of a run asks for this test's nodes.
+    fn directives(&self, _plan: &Plan, _test: &Configuration, _minutes: u64) -> Vec<String> {
+        Vec::new()
+    }
 
     /// The run's jobs that it still knows, by name, in one query.
     fn queue(&self, folder: &RunFolder) -> Result<HashMap<String, QueuedJob>>;
@@ -66,9 +95,39 @@ pub trait Backend: ScriptWriter + Sync {
     }
 }
 
+/// Nodes that the user holds already. As a back end, it runs jobs on them.
+pub trait Allocation: Backend {
+    /// As in `allocation 55 (n[1-8])`.
+    fn name(&self) -> String;
+
+    fn end(&self) -> Option<jiff::Timestamp>;
+
+    /// Why these jobs can't run in it, if they can't.
+    fn obstacle(&self, cluster: &Cluster, jobs: &[&Job]) -> Option<String>;
+
+    /// Why a measurement in it would be disturbed right now, if it would.
+    fn other_work(&self) -> Option<String>;
+
+    /// Whether other jobs can have parts of its nodes.
+    fn is_shared(&self) -> bool;
+}
+
+/// Where a test is started outside any run.
+#[derive(Clone, Copy)]
+pub enum Occasion<'a> {
+    /// In a script that has its nodes. This shell word stands for the image.
+    Script { image: &'a str },
+    /// From a prompt, with nodes of its own for that many minutes.
+    Prompt { minutes: u64, has_terminal: bool },
+    /// From a prompt in an allocation.
+    Allocation { has_terminal: bool },
+}
+
 pub struct Submission {
     pub id: String,
     pub avoids_nodes: bool,
+    /// Those that it has been started on, if it had no need to wait.
+    pub nodes: Option<String>,
 }
 
 pub struct NodeRequest<'a> {

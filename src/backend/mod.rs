@@ -1,13 +1,21 @@
 //! Where jobs run. Each folder is one back end, and nothing outside this module tells them apart.
 
+mod command_line;
 #[cfg(test)]
 pub mod fake;
 mod interface;
 mod local;
+mod masks;
+mod process;
 mod script;
 mod slurm;
+mod step_words;
 
-pub use self::interface::{Backend, Check, NodeRequest, Topology};
+pub use self::command_line::command_line;
+pub use self::interface::{
+    Allocation, Backend, Check, NodeRequest, Occasion, Submission, Topology,
+};
+pub use self::masks::Masks;
 pub use self::script::script_path;
 use crate::model::{Capabilities, Cluster};
 use crate::util::{Result, names};

@@ -5,8 +5,10 @@ use std::sync::OnceLock;
 
 use serde_json::json;
 
+use super::masks::Masks;
+use super::step_words::{env_words, shell_words};
 use crate::model::{
-    Configuration, Container, FAILURES_ALIKE, Image, ImageLocation, Job, KILL_GRACE, Plan, Step,
+    Configuration, FAILURES_ALIKE, Image, ImageLocation, Job, KILL_GRACE, LaunchLimits, Plan, Step,
 };
 use crate::store::RunFolder;
 use crate::util::template::{self, Templates};
@@ -14,17 +16,16 @@ use crate::util::{Error, Result, text, variables};
 
 const SHARED_TEMPLATE: &str = "job/script.sh.tera";
 const RECORDS_TEMPLATE: &str = "job/records.sh.tera";
+const USAGE_TEMPLATE: &str = "job/usage.sh.tera";
 const BACKEND_TEMPLATE: &str = "backend.sh.tera";
-const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
-/// Where apptainer's `--nv` puts libcuda. It names that folder in LD_LIBRARY_PATH, so whatever
-/// replaces the variable must name it again.
-const DRIVER_LIBRARIES: &str = "/.singularity.d/libs";
 /// Seconds for a command on every node. The first of a job may wait for the site's prolog.
 const HOSTS_LIMIT: u32 = 300;
 /// Seconds for reading EFA's counters on every node.
 const COUNTERS_LIMIT: u32 = 60;
 /// Seconds for which a job keeps its nodes while the disk is full.
 const DISK_WAIT: u32 = 60;
+/// Seconds in which Slurm, by default, notices that a node has died.
+const SILENCE_LIMIT: u32 = 300;
 
 /// A back end's template, which fills the blocks of the shared one.
 pub struct ScriptTemplate {
@@ -48,17 +49,16 @@ impl ScriptTemplate {
         mut values: serde_json::Value,
         starter: impl Fn(&Configuration, &Image) -> [String; 2],
     ) -> Result<String> {
-        let shared = [SHARED_TEMPLATE, RECORDS_TEMPLATE]
+        let shared = [SHARED_TEMPLATE, RECORDS_TEMPLATE, USAGE_TEMPLATE]
             .map(|name| (name, template::file(name).expect("it is built in")));
         let compile = || {
-            Templates::compile(&[&shared, self.parts, &[(BACKEND_TEMPLATE, self.source)]].concat())
+            Templates::compile(
+                &[&shared[..], self.parts, &[(BACKEND_TEMPLATE, self.source)]].concat(),
+            )
         };
         let templates = self.compiled.get_or_init(compile).as_ref().map_err(Error::clone)?;
         let plan = &folder.plan;
-        let is_one_repeat = |a: &Step, b: &Step| {
-            a.repeat == b.repeat && plan.configuration(*a).is_same_test(plan.configuration(*b))
-        };
-        let steps = job.steps.chunk_by(is_one_repeat).flat_map(|repeat| {
+        let steps = job.steps.chunk_by(|a, b| plan.is_one_repeat(*a, *b)).flat_map(|repeat| {
             let ids = (repeat.len() > 1)
                 .then(|| Vec::from_iter(repeat.iter().map(|step| plan.step_id(*step))));
             let lines = repeat.iter().map(|step| {
@@ -67,6 +67,14 @@ impl ScriptTemplate {
             ids.map(|ids| format!("\ntogether {}\n", shell_words(&ids))).into_iter().chain(lines)
         });
         let max_log = plan.cluster.max_log_size(job.nodes * job.tasks_per_node).0;
+        let LaunchLimits { seconds, deadline } = launch_limits(plan, job);
+        seconds.iter().for_each(|seconds| values["limit_seconds"] = json!(seconds));
+        deadline.iter().for_each(|time| values["deadline"] = json!(time.as_second()));
+        let heeds_cancel = values["heeds_cancel"] == true;
+        values["heeds_cancel"] = json!(heeds_cancel);
+        values["is_watched"] = json!(heeds_cancel || seconds.is_some() || deadline.is_some());
+        values["node_count"] = json!(job.nodes);
+        values["silence_limit"] = json!(SILENCE_LIMIT);
         values["run_id"] = json!(folder.id);
         values["log_head"] = json!(max_log - max_log / 4);
         values["log_tail"] = json!(max_log / 4);
@@ -89,6 +97,10 @@ impl ScriptTemplate {
         values["steps"] = String::from_iter(steps).into();
         templates.render(BACKEND_TEMPLATE, &values)
     }
+}
+
+pub fn launch_limits(plan: &Plan, job: &Job) -> LaunchLimits {
+    job.launch.unwrap_or_else(|| plan.budget_share(job))
 }
 
 /// A run folder's path, if a script can name it.
@@ -120,18 +132,11 @@ fn step_lines(plan: &Plan, step: Step, [launcher, container]: [String; 2]) -> St
         ImageLocation::Host => String::new(),
     };
     let [file, digest] = [&file, image.digest.as_deref().unwrap_or_default()].map(text::shell_word);
-    let has_apptainer =
-        plan.cluster.container == Container::Apptainer && image.location != ImageLocation::Host;
-    let variables = Vec::from_iter(configuration.variables().map(|(name, value)| match name {
-        LIBRARY_PATH if has_apptainer => format!("{name}={value}:{DRIVER_LIBRARIES}"),
-        _ => format!("{name}={value}"),
-    }));
     let lines = [
         format!("step {} {} {file} {digest}", plan.step_id(step), configuration.timeout_seconds),
         launcher,
         container,
-        // Inside the container, as pyxis lets an image's own variables win over the job's.
-        format!("env {}", shell_words(&variables)),
+        env_words(plan, configuration, &Masks::default()),
         shell_words(&configuration.command),
     ];
     let lines =
@@ -139,43 +144,7 @@ fn step_lines(plan: &Plan, step: Step, [launcher, container]: [String; 2]) -> St
     format!("\n{}\n", lines.join(" \\\n    "))
 }
 
-/// The words that start a command in its image with apptainer, or none on the host.
-pub fn apptainer_words(plan: &Plan, configuration: &Configuration, image: &Image) -> String {
-    let cluster = &plan.cluster;
-    let mut command = ["apptainer", "exec"].map(String::from).to_vec();
-    command.extend(configuration.needs_gpus.then(|| "--nv".to_owned()));
-    command.extend(
-        (!cluster.mounts.is_empty()).then(|| format!("--bind={}", cluster.mounts.join(","))),
-    );
-    command.extend(cluster.container_flags.iter().cloned());
-    match &image.location {
-        ImageLocation::Host => return String::new(),
-        ImageLocation::Registry(name) => command.push(match image.pinned_name() {
-            Some((name, digest)) => format!("docker://{name}@sha256:{digest}"),
-            None => format!("docker://{name}"),
-        }),
-        ImageLocation::File(path) => {
-            let load = load_environment(&Vec::from_iter(plan.passed_secrets()));
-            command.extend([&path.display().to_string(), "sh", "-c", &load, "-"].map(String::from));
-        }
-    }
-    shell_words(&command)
-}
-
 fn shell_functions(file: &str) -> &'static str {
     let file = template::file(file).expect("it is built in");
     file.split_once('\n').map_or(file, |(_shellcheck_line, function)| function.trim_end())
-}
-
-pub fn shell_words(words: &[String]) -> String {
-    words.iter().map(|word| text::shell_word(word)).collect::<Vec<_>>().join(" ")
-}
-
-/// apptainer doesn't read the environment that enroot images keep in this file. The `kept`
-/// variables win over the image's.
-fn load_environment(kept: &[&str]) -> String {
-    let kept = String::from_iter(kept.iter().map(|name| format!("{name}=*) ;; ")));
-    format!(
-        r#"[ ! -r /etc/environment ] || while IFS= read -r pair; do case $pair in {kept}{LIBRARY_PATH}=*) export "$pair:{DRIVER_LIBRARIES}";; [A-Za-z_]*=*) export "$pair";; esac; done </etc/environment; exec "$@""#
-    )
 }

@@ -1,16 +1,17 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::shared::{Terminal, ui};
+use super::shared::{BudgetArguments, ExecutionArguments, OnlyArguments, Terminal, ui};
 use crate::app::SweepRequest;
 use crate::app::answer::{self, Exit};
 use crate::app::bisect::Bisection;
+use crate::app::execution::Execution;
 use crate::image::BuildOptions;
 use crate::model::parse_threshold;
-use crate::report::{Format, bisect_lines, write_bisection};
+use crate::report::{Format, bisect_lines, describe_worst_case, write_bisection};
 use crate::stack::BisectSpace;
 use crate::sweep::Repeats;
-use crate::util::{Result, interrupt, text};
+use crate::util::{Result, text};
 
 /// Find the pin, or the smallest set of pins, that causes a regression
 ///
@@ -33,6 +34,12 @@ pub struct Arguments {
     /// Launches of each step, or auto, instead of the sweep's `repeats`
     #[arg(long)]
     repeats: Option<Repeats>,
+    #[command(flatten)]
+    only: OnlyArguments,
+    #[command(flatten)]
+    budget: BudgetArguments,
+    #[command(flatten)]
+    execution: ExecutionArguments,
     /// The smallest change that counts, in percent, for every test [default: the sweep's, or 5]
     #[arg(long, value_name = "PERCENT", value_parser = parse_threshold)]
     threshold: Option<f64>,
@@ -51,10 +58,19 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
-    interrupt::catch()?;
+    let execution = arguments.execution.begin()?;
     let space = BisectSpace::new(&arguments.good, &arguments.bad)?;
     let Arguments { sweep, output, cluster, repeats, .. } = arguments;
-    let request = SweepRequest { sweep, output, cluster, images: Vec::new(), repeats };
+    let (only, max_node_hours) = (arguments.only.selection()?, arguments.budget.max_node_hours()?);
+    let request = SweepRequest {
+        sweep,
+        output,
+        cluster,
+        repeats,
+        only,
+        max_node_hours,
+        ..SweepRequest::default()
+    };
     let mut bisection = Bisection::new(&space, &request, Path::new("."), arguments.threshold)?;
     bisection.searches_releases = arguments.releases;
     let cost = bisection.cost()?;
@@ -75,15 +91,17 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
             text::count(cost.max_tries, "build"),
         ),
     };
-    let hours = cost.max_node_hours;
+    let condition = "if every step ran into its time-out";
     ui::say(format!(
-        "{search}, and at most {hours:.1} node-hours (if every step ran into its time-out)"
+        "{search}, and {}",
+        describe_worst_case(cost.max_node_hours, cost.budget, condition)
     ));
     if arguments.dry_run {
         return Ok(Exit::Success);
     }
     let options = BuildOptions { network: arguments.network.clone(), ..BuildOptions::default() };
-    let result = bisection.run(&mut Terminal { options, ..Terminal::default() })?;
+    let execution = Execution { shares_budget_in: Some(bisection.root.clone()), ..execution };
+    let result = bisection.run(&mut Terminal { options, execution, ..Terminal::default() })?;
     if arguments.format == Format::Csv {
         bisect_lines(&space.changes, &result).iter().for_each(ui::say);
     }

@@ -9,7 +9,7 @@ use crate::app::assess;
 use crate::app::compare::{ComparePaths, ImageChoice, comparison_report, to_check, to_compare};
 use crate::app::inputs::Inputs;
 use crate::model::Limit;
-use crate::report::write_limits;
+use crate::report::{as_comment, write_limits};
 use crate::util::{Error, Result};
 
 /// Say whether a new version regressed, or whether a cluster meets its limits
@@ -47,15 +47,23 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let typed = [&arguments.base].into_iter().chain(&arguments.new).chain(&arguments.more);
-    let paths = ComparePaths::new(typed.cloned().collect(), arguments.floors.clone())?;
+    let mut paths = ComparePaths::new(typed.cloned().collect(), arguments.floors.clone())?;
+    paths.select_limits(&arguments.logs.only.selection()?)?;
     paths.notes.iter().for_each(ui::say);
     let given = arguments.hardware.given()?;
-    let Inputs { mut sources, errors } = arguments.logs.list(&paths.paths)?.read();
+    let Inputs { mut sources, errors } = arguments.logs.read(&paths.paths)?;
     if paths.limits.is_some() {
         sources.iter_mut().flatten().for_each(|source| source.assume_nodes(given.nodes));
     }
     errors.iter().for_each(ui::error);
-    let Some(groups) = paths.group(sources) else { return Ok(Exit::Error) };
+    let groups = match paths.group(sources) {
+        Ok(groups) => groups,
+        Err(_) if !errors.is_empty() => return Ok(Exit::Error),
+        Err(path) => {
+            return Err(Error::new(format!("--only selects no test of {}", path.display()))
+                .hint("select tests that the baseline and the candidate both have"));
+        }
+    };
     let images = ImageChoice {
         baseline: arguments.base_image.as_deref(),
         candidate: arguments.new_image.as_deref(),
@@ -79,7 +87,9 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
             let compared = to_compare(&groups, images)?;
             let report = comparison_report(&compared, arguments.verdicts.threshold)?;
             let report = report.with_hardware(given, assess::expectations()?, None);
-            let exit = arguments.verdicts.print(&report, out)?;
+            let exit = as_comment(out, arguments.verdicts.is_comment(), |out| {
+                arguments.verdicts.print(&report, out)
+            })?;
             arguments.html.iter().try_for_each(|file| output::save_page(&report, file))?;
             exit
         }
@@ -94,7 +104,9 @@ fn print_limits(
     out: &mut dyn Write,
 ) -> Result<Exit> {
     let (checks, unfinished) = (check_limits(limits, checked), Progress::if_unfinished(checked));
-    write_limits(out, &checks, unfinished, verdicts.format, verdicts.strict)?;
+    as_comment(out, verdicts.is_comment(), |out| {
+        Ok(write_limits(out, &checks, unfinished, verdicts.format, verdicts.strict)?)
+    })?;
     out.flush()?;
     checked.iter().flat_map(|dataset| &dataset.warnings).for_each(ui::warn);
     Ok(answer::of_limits(&checks, unfinished, verdicts.strict))

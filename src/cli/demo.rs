@@ -31,7 +31,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     )?;
     let planned = demo.plan_for_slurm()?;
     plan_overview(&planned.plan).write(out, Format::Table)?;
-    writeln!(out, "{}", output::plan_line(&planned.plan)?)?;
+    writeln!(out, "{}", output::plan_line(&planned)?)?;
 
     writeln!(out, "\n3. A 3D FFT in two precisions, really run on this machine's CPU\n")?;
     out.flush()?;

@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::shared::{RunDisplay, ui};
+use super::shared::{OnlyArguments, RunDisplay, ui};
 use crate::app::answer::Exit;
 use crate::app::doctor::DoctorTarget;
 use crate::app::follow::Event;
@@ -25,6 +25,8 @@ pub struct Arguments {
     /// Where the run folder will be, which the nodes must see
     #[arg(short, long, value_name = "DIR", default_value = "runs", requires = "cluster")]
     output: PathBuf,
+    #[command(flatten)]
+    only: OnlyArguments,
     /// How to print the checks
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     format: Format,
@@ -32,7 +34,8 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let file = arguments.cluster.as_ref().and_then(Option::as_deref);
-    let target = DoctorTarget::load(arguments.sweep.as_deref(), file)?;
+    let target =
+        DoctorTarget::load(arguments.sweep.as_deref(), file, &arguments.only.selection()?)?;
     let mut checks = target.check_host()?;
     if arguments.cluster.is_some() {
         ui::say("waiting for a short job");

@@ -18,9 +18,11 @@ mod parse;
 mod plan;
 mod render;
 mod report;
+mod reproduce;
 mod run;
 mod schema;
 mod shared;
+mod shell;
 mod squash;
 mod status;
 
@@ -62,10 +64,12 @@ enum Command {
     Run(run::Arguments),
     Status(status::Arguments),
     Cancel(cancel::Arguments),
+    Shell(shell::Arguments),
     Parse(parse::Arguments),
     Assess(assess::Arguments),
     Compare(compare::Arguments),
     Report(report::Arguments),
+    Reproduce(reproduce::Arguments),
     Nodes(nodes::Arguments),
     Bisect(bisect::Arguments),
     Completions(completions::Arguments),
@@ -99,10 +103,12 @@ fn dispatch(command: Command, out: &mut dyn Write) -> Result<Exit> {
         Command::Run(arguments) => run::run(arguments, out),
         Command::Status(arguments) => status::run(arguments, out),
         Command::Cancel(arguments) => cancel::run(arguments),
+        Command::Shell(arguments) => shell::run(arguments, out),
         Command::Parse(arguments) => parse::run(arguments, out),
         Command::Assess(arguments) => assess::run(arguments, out),
         Command::Compare(arguments) => compare::run(arguments, out),
         Command::Report(arguments) => report::run(arguments, out),
+        Command::Reproduce(arguments) => reproduce::run(arguments, out),
         Command::Nodes(arguments) => nodes::run(arguments, out),
         Command::Bisect(arguments) => bisect::run(arguments, out),
         Command::Completions(arguments) => completions::run(arguments, Arguments::command(), out),

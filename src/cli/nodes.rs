@@ -1,15 +1,16 @@
 use std::io::Write;
 
-use super::shared::{SweepArguments, Terminal, output, ui};
+use super::shared::{ExecutionArguments, SweepArguments, Terminal, output, ui};
 use crate::analysis::assess::Given;
 use crate::analysis::nodes::MAX_RETRIALS;
 use crate::app::answer::Exit;
+use crate::app::execution::Execution;
 use crate::app::nodes::PreparedCheck;
 use crate::app::page::PAGE;
 use crate::backend::backend_of;
-use crate::model::parse_threshold;
+use crate::model::{NodeHours, parse_threshold};
 use crate::report::{Format, describe_left_out};
-use crate::util::{Result, interrupt, text};
+use crate::util::{Result, text};
 
 /// Find slow and failing nodes, by running one test on pairs of them
 ///
@@ -32,33 +33,39 @@ pub struct Arguments {
     dry_run: bool,
     #[command(flatten)]
     options: SweepArguments,
+    #[command(flatten)]
+    execution: ExecutionArguments,
     /// How to print the result
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     format: Format,
 }
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
-    interrupt::catch()?;
+    let execution = arguments.execution.begin()?;
     let (request, named) =
-        (arguments.options.request(arguments.sweep), arguments.nodelist.as_deref());
+        (arguments.options.request(arguments.sweep)?, arguments.nodelist.as_deref());
     let prepared = PreparedCheck::new(&request, named, arguments.threshold)?;
     let (plan, begun) = (&prepared.plan, &prepared.stored);
     let (count, switches) = (begun.node_check.nodes.len(), begun.node_check.leaves().len());
     let names = Vec::from_iter(begun.node_check.nodes.iter().map(|node| node.name.as_str()));
     ui::say(format!(
-        "{} ({}) under {}; at most {:.1} node-hours a round (if every step ran into its time-out), for {} rounds, and up to {MAX_RETRIALS} more of suspects",
+        "{} ({}) under {}; at most {} node-hours a round (if every step ran into its time-out), for {} rounds, and up to {MAX_RETRIALS} more of suspects{}",
         text::count(count, "node"),
         backend_of(&plan.cluster)?.node_list(&plan.cluster, &names)?,
         if switches > 1 { format!("{switches} switches") } else { "no known topology".to_owned() },
-        plan.max_cost()?.node_hours * (count / 2) as f64,
+        NodeHours(plan.max_cost()?.node_hours.0 * (count / 2) as f64).rounded_up(),
         begun.node_check.screenings(),
+        plan.max_node_hours
+            .map(|all| format!("; at most {all} in all (the budget)"))
+            .unwrap_or_default(),
     ));
     describe_left_out(&begun.node_check.left_out).into_iter().for_each(ui::warn);
     if arguments.dry_run {
         return Ok(Exit::Success);
     }
     let (cluster, root) = (plan.cluster.clone(), prepared.root.clone());
-    let finished = prepared.run(&mut Terminal::default())?;
+    let execution = Execution { shares_budget_in: Some(root.clone()), ..execution };
+    let finished = prepared.run(&mut Terminal { execution, ..Terminal::default() })?;
     output::show_nodes(
         (&root, &finished),
         Some(&cluster),

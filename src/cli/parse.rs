@@ -5,7 +5,7 @@ use super::shared::{LogArguments, ui};
 use crate::app::answer::{self, Exit};
 use crate::app::inputs::Source;
 use crate::model::{Run, Status};
-use crate::report::{self, Format, RunWriter, Summary};
+use crate::report::{self, Format, OpenMetrics, ParseFormat, RunWriter, Summary};
 use crate::util::{Error, Result, text};
 
 /// Read benchmarks' logs into tables, and say what went wrong
@@ -14,9 +14,9 @@ pub struct Arguments {
     /// Logs, folders of logs, run folders, or - for standard input
     #[arg(required = true)]
     paths: Vec<PathBuf>,
-    /// How to print them
+    /// How to print them; openmetrics has the median of each test and size, for Prometheus
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
-    format: Format,
+    format: ParseFormat,
     /// One line for each test: its small-message latency and peak bandwidth
     #[arg(long)]
     summary: bool,
@@ -25,8 +25,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
-    let (listing, format) = (arguments.logs.list(&arguments.paths)?, arguments.format);
-    let mut writer = (!arguments.summary).then(|| RunWriter::start(out, format)).transpose()?;
+    let (listing, tables) = (arguments.logs.list(&arguments.paths)?, arguments.format.of_tables());
+    if arguments.summary && tables.is_none() {
+        return Err(Error::new("--summary has no OpenMetrics form")
+            .hint("leave it out, for the values by size"));
+    }
+    let (only, format) = (listing.only.clone(), tables.unwrap_or(Format::Csv));
+    let mut metrics = tables.is_none().then(OpenMetrics::default);
+    let has_rows = !arguments.summary && metrics.is_none();
+    let mut writer = has_rows.then(|| RunWriter::start(out, format)).transpose()?;
     let (mut summary, mut errors, mut outcome) = (Summary::new(format), Vec::new(), Exit::Success);
     for (sources, mut unreadable) in listing.read_in_batches() {
         errors.append(&mut unreadable);
@@ -37,9 +44,12 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
             let is_shown = |run: &Run| run.has_log() && (run.stands() || arguments.summary);
             runs.extend(found.into_iter().filter(is_shown));
         }
-        match &mut writer {
-            Some(writer) => writer.write(out, &runs)?,
-            None => summary.add(&Vec::from_iter(&runs)),
+        match (&mut writer, &mut metrics) {
+            (Some(writer), _) => writer.write(out, &runs)?,
+            (_, Some(metrics)) => {
+                metrics.add(&Vec::from_iter(runs.iter().filter(|it| !it.is_pending())))
+            }
+            _ => summary.add(&Vec::from_iter(&runs)),
         }
         out.flush()?;
         // Tables show the findings themselves.
@@ -47,12 +57,14 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
             say_findings(&runs);
         }
     }
-    match writer {
-        Some(writer) => writer.finish(out)?,
-        None if summary.is_empty() && format.is_for_people() => {}
-        None => summary.write(out)?,
+    match (writer, metrics) {
+        (Some(writer), _) => writer.finish(out)?,
+        (_, Some(metrics)) => metrics.write(out)?,
+        _ if summary.is_empty() && format.is_for_people() => {}
+        _ => summary.write(out)?,
     }
     out.flush()?;
+    errors.extend(only.check().err());
     errors.iter().for_each(ui::error);
     Ok(if errors.is_empty() { outcome } else { Exit::Error })
 }

@@ -5,7 +5,7 @@ use super::shared::{SweepArguments, Terminal, output, ui};
 use crate::app::answer::Exit;
 use crate::app::folders;
 use crate::app::images::all_unbuilt;
-use crate::report::{Format, every_step, plan_overview};
+use crate::report::{Format, added_variables, every_step, plan_overview};
 use crate::util::{Result, files};
 
 /// Write a sweep's run folder with its job scripts, and show what it would cost; submit nothing
@@ -21,16 +21,21 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
-    let request = arguments.options.request(arguments.sweep);
+    let request = arguments.options.request(arguments.sweep)?;
     let folder = folders::plan(&request, &mut Terminal::default())?;
     let plan = &folder.plan;
     output::say_variables(plan);
     if arguments.format.is_for_people() {
         plan_overview(plan).write(out, arguments.format)?;
-        writeln!(out, "\n{}", output::plan_line(plan)?)?;
+        if let Some(sheet) = added_variables(plan) {
+            writeln!(out)?;
+            sheet.write_compact(out, arguments.format)?;
+            writeln!(out, "\nTo run without one of these, set it to null under `env`.")?;
+        }
+        writeln!(out, "\n{}", output::plan_line(&folder)?)?;
     } else {
         every_step(plan).write(out, arguments.format)?;
-        ui::say(output::plan_line(plan)?);
+        ui::say(output::plan_line(&folder)?);
     }
     out.flush()?;
     for image in all_unbuilt(&plan.images)? {

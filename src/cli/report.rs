@@ -8,7 +8,7 @@ use crate::app::inputs::Source;
 use crate::app::nodes::StoredNodeCheck;
 use crate::app::page::PAGE;
 use crate::app::versions::{Problems, Timeline};
-use crate::report::{self, Format, VerdictFormat};
+use crate::report::{self, Format, VerdictFormat, as_comment};
 use crate::util::{Error, Result, files};
 
 /// Give the verdict and the tables of one or many runs, and write them as one HTML file
@@ -51,8 +51,10 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let (versions, latest) = (timeline.versions(), Vec::from_iter(timeline.latest().flatten()));
     let (report, fallen) = timeline.report(&versions, history);
     let report = report.with_hardware(given, assess::expectations()?, threshold);
-    let outcome = arguments.verdicts.print(&report, out)?;
-    write_tables(&latest, arguments.verdicts.format, out)?;
+    let outcome = as_comment(out, arguments.verdicts.is_comment(), |out| {
+        let outcome = arguments.verdicts.print(&report, out)?;
+        write_tables(&latest, arguments.verdicts.format, out).map(|()| outcome)
+    })?;
     if report.history.is_none() && versions.latest.len() == 1 && latest.len() > 1 {
         ui::hint(
             "for a verdict, name each version's folder, oldest first; `compare` also takes two logs",
@@ -85,6 +87,10 @@ fn report_nodes(
     stored: &StoredNodeCheck,
     out: &mut dyn Write,
 ) -> Result<Exit> {
+    if !arguments.logs.only.selection()?.is_all() {
+        return Err(Error::new("a node check has one test, so --only has nothing to select")
+            .hint("leave it out"));
+    }
     if !stored.is_finished {
         return Err(Error::new(format!("the node check in {} has not ended", root.display()))
             .hint("repeat the `fabricbench nodes` that began it"));

@@ -1,10 +1,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::shared::ui;
+use super::shared::{OnlyArguments, ui};
 use crate::app::answer::Exit;
 use crate::app::follow::{JobProgress, RunProgress, StepOutcome};
 use crate::backend::backend_of;
+use crate::model::Job;
 use crate::report::{Cell, Format, Sheet, describe_troubles, row};
 use crate::store::RunFolder;
 use crate::util::{Result, files};
@@ -17,6 +18,8 @@ pub struct Arguments {
     /// The run folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
+    #[command(flatten)]
+    only: OnlyArguments,
     /// How to print it
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     format: Format,
@@ -24,6 +27,9 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let folder = RunFolder::open(&arguments.folder)?;
+    let selected = arguments.only.selection()?.in_plan(&folder.plan)?;
+    let jobs = Job::with_steps(&folder.plan.jobs, |step| selected[step.configuration]);
+    let folder = folder.with_jobs(jobs.into_iter());
     let (mut run, backend) = (RunProgress::new(&folder)?, backend_of(&folder.plan.cluster)?);
     let is_unfinished = run.count(StepOutcome::Open) > 0;
     let is_queue_known =

@@ -30,6 +30,27 @@ struct File {
 impl BuildContext {
     /// It holds no token. A repository's files are fetched for it.
     pub fn new(stack: &Stack) -> Result<Self> {
+        let mut context = Self::without_own_files(stack)?;
+        for pin in &stack.pins {
+            if let Some(checkout) = &pin.source.checkout {
+                let name = &pin.component.name;
+                context.add(format!("sources/{name}.tar"), checkout.archive().context(name)?);
+            }
+        }
+        for added in stack.additions.read_files()? {
+            let file = File { contents: added.contents.into(), is_executable: added.is_executable };
+            context.files.insert(Path::new("files").join(added.path), file);
+        }
+        Ok(context)
+    }
+
+    /// For someone else: without the user's checkouts and `files`, which may be private.
+    pub fn public_files(stack: &Stack) -> Result<impl Iterator<Item = (PathBuf, Vec<u8>)> + use<>> {
+        let files = Self::without_own_files(stack)?.files.into_iter();
+        Ok(files.map(|(path, file)| (path, file.contents.into_owned())))
+    }
+
+    fn without_own_files(stack: &Stack) -> Result<Self> {
         let mut context = Self { files: BTreeMap::new() };
         context.add(DOCKERFILE, dockerfile::render_dockerfile(stack)?.into_bytes());
         for script in ["image/source.sh", "image/verify.sh"] {
@@ -38,9 +59,6 @@ impl BuildContext {
         }
         for pin in &stack.pins {
             let name = &pin.component.name;
-            if let Some(checkout) = &pin.source.checkout {
-                context.add(format!("sources/{name}.tar"), checkout.archive().context(name)?);
-            }
             for (at, patch) in pin.source.patches.iter().enumerate() {
                 let file = dockerfile::patch_file(at);
                 context.add(format!("patches/{name}/{file}"), patch.contents.clone());
@@ -54,10 +72,6 @@ impl BuildContext {
             folder.files().for_each(|file| {
                 context.add(Path::new("src/workload").join(file.path()), file.contents())
             });
-        }
-        for added in stack.additions.read_files()? {
-            let file = File { contents: added.contents.into(), is_executable: added.is_executable };
-            context.files.insert(Path::new("files").join(added.path), file);
         }
         Ok(context)
     }

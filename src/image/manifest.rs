@@ -77,8 +77,10 @@ impl Manifest {
                 .instance
                 .filter(|_| self.components.iter().any(|part| part.from == Origin::Source)),
             paths: BTreeMap::new(),
+            is_folder: BTreeMap::new(),
             programs: Some(self.programs),
             unpinned: Vec::new(),
+            may_have_more: false,
         }
     }
 }

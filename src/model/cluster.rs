@@ -46,6 +46,11 @@ impl Cluster {
         self.max_jobs.unwrap_or(DEFAULT_MAX_JOBS) as usize
     }
 
+    /// On each node, for a job that uses that many.
+    pub fn gpus_to_ask_for(&self, used: Option<u32>) -> Option<u32> {
+        used.map(|used| self.gpus_per_node.unwrap_or(used)).filter(|_| self.gres)
+    }
+
     /// Of one step.
     pub fn max_log_size(&self, ranks: u32) -> Bytes {
         let default = DEFAULT_LOG_BYTES + DEFAULT_LOG_BYTES_PER_RANK * u64::from(ranks);

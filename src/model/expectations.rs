@@ -20,6 +20,8 @@ pub struct Gpu {
     /// Whole words of the name that CUDA gives it.
     pub name: String,
     pub instances: Vec<String>,
+    /// As it is sold, which is a little more than a program can have.
+    pub memory_gib: Option<u64>,
     /// One way, in GB/s. None without NVLink.
     pub nvlink: Option<f64>,
     /// Whether its NVLink switches can do a reduction's sums (NVLS).

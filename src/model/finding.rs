@@ -33,7 +33,7 @@ impl Status {
 }
 
 /// Its name, as in `cut-short`, is the `id` that scripts see.
-#[derive(Clone, Debug, PartialEq, strum::Display, strum::EnumString)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum FindingKind {
     AmbiguousTest,

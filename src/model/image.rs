@@ -21,7 +21,8 @@ pub struct Image {
     /// The path or built-in name of the profile that the file is built from.
     pub profile: Option<String>,
     pub software: Software,
-    pub env: BTreeMap<String, String>,
+    /// None unsets the variable.
+    pub env: BTreeMap<String, Option<String>>,
     /// Those of its profile's variables that may be secrets, so that no quote from a log shows them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub profile_env: BTreeMap<String, String>,
@@ -101,6 +102,9 @@ pub struct Software {
     pub checkout_versions: BTreeMap<String, Version>,
     /// Where a suite's programs are, if not in their default place.
     pub paths: BTreeMap<String, String>,
+    /// For each key of `paths` whose path is on this host, whether that is a folder.
+    #[serde(skip)]
+    pub is_folder: BTreeMap<&'static str, bool>,
     /// Whether NVSHMEM is NVIDIA's own build, and not one made against this image's libraries.
     #[serde(skip)]
     pub has_prebuilt_nvshmem: bool,
@@ -110,9 +114,12 @@ pub struct Software {
     /// Every benchmark program in it, if a manifest says.
     #[serde(skip)]
     pub programs: Option<Vec<String>>,
-    /// Before it is built: the suites that none of its pins includes. Its base or a fragment still might.
+    /// Before it is built: the suites that none of its pins includes.
     #[serde(skip)]
     pub unpinned: Vec<&'static str>,
+    /// Before it is built: whether a base or a fragment of the user's may add programs to those of its pins.
+    #[serde(skip)]
+    pub may_have_more: bool,
 }
 
 impl Software {

@@ -51,7 +51,9 @@ impl<'a> ImagePair<'a> {
         {
             return Some(Obstacle::ClusterKey(key));
         }
-        let runs_alike = tests.iter().all(|[a, b]| a.command == b.command && a.env == b.env);
+        let runs_alike = tests
+            .iter()
+            .all(|[a, b]| (&a.command, &a.env, &a.unset) == (&b.command, &b.env, &b.unset));
         let (a, b) = (self.baseline.image, self.candidate.image);
         let is_changed = a.digest.is_none() && a.software.versions != b.software.versions;
         let obstacle = if is_changed { Obstacle::ChangedInPlace } else { Obstacle::NoDifference };

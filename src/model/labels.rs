@@ -1,5 +1,6 @@
 //! Named values that tell things apart: the series of a test, or the variants of a benchmark.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -32,6 +33,20 @@ pub enum LabelRole {
 impl Label {
     pub fn new(name: impl Into<String>, value: impl ToString) -> Self {
         Self { name: name.into(), value: value.to_string(), hidden_number: None }
+    }
+
+    /// An unset variable reads as the sweep has it.
+    pub fn of_variable(name: &str, value: Option<&str>) -> Self {
+        match value {
+            None => Self::new(name, "null"),
+            Some("null") => Self::new(name, "'null'"),
+            Some(value) => Self::new(name, value),
+        }
+    }
+
+    pub fn shown_value(&self) -> Cow<'_, str> {
+        self.hidden_number
+            .map_or((&self.value).into(), |number| format!("<hidden-{number}>").into())
     }
 
     /// Whether a user's `name=value`, or a value alone, means this label. Case doesn't count.
@@ -108,11 +123,8 @@ impl Extend<Label> for Labels {
 
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.hidden_number {
-            Some(number) => write!(f, "{}=<hidden-{number}>", self.name),
-            None if self.name.is_empty() => f.write_str(&self.value),
-            None => write!(f, "{}={}", self.name, self.value),
-        }
+        let equals = if self.name.is_empty() { "" } else { "=" };
+        write!(f, "{}{equals}{}", self.name, self.shown_value())
     }
 }
 

@@ -12,11 +12,13 @@ mod labels;
 mod layout;
 mod limit;
 mod metric;
+mod node_hours;
 mod nodes;
 mod plan;
 mod provenance;
 mod queue;
 mod run;
+mod run_labels;
 mod secrets;
 mod size;
 mod slurm_options;
@@ -38,16 +40,18 @@ pub use self::labels::{Label, LabelRole, Labels};
 pub use self::layout::{Layout, Placement};
 pub use self::limit::{Bound, Limit};
 pub use self::metric::{Metric, MetricPattern, MetricRole, Quantity, Unit};
+pub use self::node_hours::NodeHours;
 pub use self::nodes::{NODE_LABEL, NodeNeeds, PAIR_LABEL, split_node};
 pub use self::plan::{
-    Configuration, Cost, Extension, FAILURES_ALIKE, FIRST_CHECK, Job, KILL_GRACE, Plan, SkipReason,
-    Step,
+    Configuration, Cost, Extension, FAILURES_ALIKE, FIRST_CHECK, Job, KILL_GRACE, LaunchLimits,
+    LikelyCost, Plan, SkipReason, Step, Stop,
 };
 pub use self::provenance::{ImageRun, Provenance};
 pub use self::queue::{JobState, QueuedJob};
 pub use self::run::{
     Facts, Method, Process, ReleaseDefault, Row, Run, Series, SomeRanks, StepInfo, WideNvlink,
 };
+pub use self::run_labels::RunLabels;
 pub use self::secrets::Secrets;
 pub use self::size::{Bytes, SizeRange};
 pub use self::slurm_options::{SlurmKey, SlurmOptions};

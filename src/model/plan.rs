@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::benchmark_name::ascii_benchmark;
 use super::cluster::Cluster;
 use super::image::Image;
-use super::labels::Labels;
+use super::labels::{Label, Labels};
 use super::layout::Layout;
 use super::metric::MetricPattern;
+use super::node_hours::NodeHours;
+use super::run_labels::RunLabels;
 use super::size::Bytes;
 use crate::util::variables::is_library_setting;
 
@@ -50,6 +52,10 @@ pub struct Plan {
     /// The partition's nodes that `each-node` doesn't run on, each with the reason.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<(String, String)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_node_hours: Option<NodeHours>,
+    #[serde(default, skip_serializing_if = "RunLabels::is_empty")]
+    pub labels: RunLabels,
 }
 
 /// Repeats that were added to a finished run.
@@ -77,6 +83,12 @@ pub struct Configuration {
     #[serde(with = "super::labels::StoredLabels")]
     pub variant: Labels,
     pub env: BTreeMap<String, String>,
+    /// The variables that the sweep sets to `null`, which not even its image may give it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unset: Vec<String>,
+    /// The variables of `env` that fabricbench adds, each with the reason. Only a new plan knows them.
+    #[serde(skip)]
+    pub added: Vec<(String, &'static str)>,
     /// The variables for which the sweep lists several values.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub axes: Vec<String>,
@@ -116,6 +128,18 @@ impl Configuration {
         is_library_setting(name) || self.axes.iter().any(|axis| axis == name)
     }
 
+    /// Whether the label is that of one of its variables, set or unset.
+    pub fn has_variable(&self, label: &Label) -> bool {
+        let value = self.env.get(&label.name);
+        (value.is_some() || self.unset.contains(&label.name))
+            && Label::of_variable(&label.name, value.map(String::as_str)).value == label.value
+    }
+
+    /// Those that it uses on each node.
+    pub fn gpus(&self) -> Option<u32> {
+        self.needs_gpus.then(|| self.layout.ranks_per_node.max(self.min_gpus))
+    }
+
     /// The two parts of `suite/test`.
     pub fn suite_and_test(&self) -> (&str, &str) {
         self.benchmark.split_once('/').unwrap_or((&self.benchmark, ""))
@@ -141,10 +165,36 @@ pub struct Job {
     pub nodelist: Vec<String>,
     /// In the order in which they run.
     pub steps: Vec<Step>,
+    /// Some for a job that is made for one launch, and so has no script in the folder.
+    #[serde(skip)]
+    pub launch: Option<LaunchLimits>,
+}
+
+/// When a job must have stopped, whether or not its steps have run.
+#[derive(Clone, Copy, Default)]
+pub struct LaunchLimits {
+    /// From its start.
+    pub seconds: Option<u64>,
+    pub deadline: Option<jiff::Timestamp>,
+}
+
+impl Job {
+    /// Those of the jobs that have such steps, each with only those.
+    pub fn with_steps(jobs: &[Self], is_kept: impl Fn(Step) -> bool) -> Vec<Self> {
+        let mut jobs = jobs.to_vec();
+        jobs.iter_mut().for_each(|job| job.steps.retain(|step| is_kept(*step)));
+        jobs.retain(|job| !job.steps.is_empty());
+        jobs
+    }
+
+    /// If it runs until its time limit.
+    pub fn max_node_seconds(&self) -> f64 {
+        f64::from(self.nodes) * self.time_limit_minutes as f64 * 60.0
+    }
 }
 
 /// One launch of a benchmark.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Step {
     /// An index into the plan's configurations.
     pub configuration: usize,
@@ -180,6 +230,45 @@ impl Plan {
         self.jobs.iter().flat_map(|job| job.steps.iter().copied())
     }
 
+    /// What `--only` takes for it.
+    pub fn pattern_of(&self, test: &Configuration) -> String {
+        let image = self.images[test.image].name.iter().map(|name| format!(" image={name}"));
+        let (nodes, placement) = (test.layout.nodes, test.layout.placement.name());
+        let (image, variant) = (String::from_iter(image), &test.variant);
+        format!("{} nodes={nodes} {placement}{image} {variant}", test.benchmark)
+            .trim_end()
+            .to_owned()
+    }
+
+    /// What one launch of this test needs, as a job without steps.
+    pub fn job_for(&self, test: &Configuration) -> Job {
+        Job {
+            name: self.name.clone(),
+            nodes: test.layout.nodes,
+            tasks_per_node: test.layout.ranks_per_node,
+            gpus_per_node: self.cluster.gpus_to_ask_for(test.gpus()),
+            time_limit_minutes: test.timeout_seconds.div_ceil(60),
+            nodelist: Vec::from_iter(test.node().map(String::from)),
+            steps: Vec::new(),
+            launch: None,
+        }
+    }
+
+    /// For a job's own script, which may be submitted by hand: its share of the budget, by its time limit.
+    pub fn budget_share(&self, job: &Job) -> LaunchLimits {
+        let share = |budget: NodeHours| {
+            budget.seconds() / self.jobs.iter().map(Job::max_node_seconds).sum::<f64>()
+        };
+        let share = self.max_node_hours.map(share).filter(|share| *share < 1.0);
+        let seconds = share.map(|share| (share * job.time_limit_minutes as f64 * 60.0) as u64);
+        LaunchLimits { seconds, deadline: None }
+    }
+
+    /// Whether the two are one repeat of one test, on two images.
+    pub fn is_one_repeat(&self, a: Step, b: Step) -> bool {
+        a.repeat == b.repeat && self.configuration(a).is_same_test(self.configuration(b))
+    }
+
     /// How often its verdict may have been taken.
     pub fn check_count(&self) -> usize {
         self.interim_checks.len().max(1) + self.extensions.len()
@@ -189,11 +278,12 @@ impl Plan {
         self.extensions.iter().any(|extension| extension.repeats >= repeats)
     }
 
-    /// Whether it asks for the same launches as a new plan. Labels, notes and added repeats don't
-    /// make it another.
+    /// Whether it asks for the same launches as a new plan. Its tests' labels, notes, added repeats and
+    /// the budget don't make it another. The labels of `--label` do, as they say what is measured.
     pub fn is_same_as(&self, new: &Self) -> bool {
         let essence = |plan: &Self| {
             let mut plan = Self { notes: Vec::new(), left_out: Vec::new(), ..plan.clone() };
+            plan.max_node_hours = None;
             if let Some(first) = std::mem::take(&mut plan.extensions).first() {
                 plan.jobs.truncate(first.first_job);
             }
@@ -237,6 +327,32 @@ impl Plan {
 /// The most that a plan can come to.
 pub struct Cost {
     pub steps: usize,
-    /// Reached only if every step runs into its time-out.
-    pub node_hours: f64,
+    /// Reached only if every step runs into its time-out. The budget is not applied to it.
+    pub node_hours: NodeHours,
+}
+
+/// What the planned steps will probably come to.
+pub struct LikelyCost {
+    pub node_hours: NodeHours,
+    /// The tests that no run has timed, and all tests.
+    pub guessed: usize,
+    pub tests: usize,
+}
+
+/// Why a run was stopped with steps still to run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stop {
+    Budget,
+    Deadline,
+    AllocationEnd,
+}
+
+impl Stop {
+    pub fn limit(self) -> &'static str {
+        match self {
+            Self::Budget => "the budget",
+            Self::Deadline => "the deadline",
+            Self::AllocationEnd => "the end of the allocation",
+        }
+    }
 }

@@ -41,6 +41,10 @@ impl QueuedJob {
         Self { id, state, state_name, reason: None, nodes: None, first_node: None }
     }
 
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.state, JobState::Pending | JobState::Stranded)
+    }
+
     pub fn is_active(&self) -> bool {
         use JobState::*;
         !matches!(self.state, Cancelled | Completed | Failed | Ended)

@@ -10,9 +10,11 @@ use super::finding::{Finding, FindingKind, Status};
 use super::labels::{Label, LabelRole, Labels};
 use super::layout::Placement;
 use super::metric::Metric;
+use super::run_labels::RunLabels;
 use super::size::Bytes;
 use super::traffic::{EfaBytes, Traffic};
 use super::value::Value;
+use crate::util::host_list;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
@@ -110,6 +112,14 @@ impl Run {
     /// As the sweep set it, or else as the log tells it.
     pub fn ranks(&self) -> Option<u32> {
         self.step.as_ref().map(|step| step.ranks).or(self.facts.ranks)
+    }
+
+    /// As its record lists them, or else as the log tells them.
+    pub fn hosts(&self) -> BTreeSet<String> {
+        match self.step.as_ref().filter(|step| !step.node_list.is_empty()) {
+            Some(step) => host_list::expand(&step.node_list),
+            None => self.facts.hosts.clone(),
+        }
     }
 
     pub fn benchmark(&self) -> String {
@@ -307,6 +317,19 @@ pub struct StepInfo {
     /// In whole seconds. None for an attempt without a record.
     #[serde(skip)]
     pub duration: Option<Duration>,
+    /// These two are None for an attempt without a record.
+    #[serde(skip)]
+    pub started: Option<jiff::Timestamp>,
+    #[serde(skip)]
+    pub job_id: Option<String>,
+    /// What the files of its job's launch are called. Empty if it has no record.
+    #[serde(skip)]
+    pub allocation: String,
+    /// The name of its sweep, and the labels of its run.
+    #[serde(skip)]
+    pub sweep: String,
+    #[serde(skip)]
+    pub labels: RunLabels,
     /// None for a step that has not started.
     #[serde(skip)]
     pub log: Option<PathBuf>,

@@ -56,6 +56,22 @@ impl Secrets {
         })
     }
 
+    /// Where `hide_in` would first hide this variable's value.
+    pub fn find(name: &str, value: &str, text: &str) -> Option<usize> {
+        match value.len() {
+            ..MIN_WORD => Some(words_in(text, &format!("{name}={value}")).next()? + name.len() + 1),
+            MIN_WORD..MIN_PART => words_in(text, value).next(),
+            _ => text.find(value),
+        }
+    }
+
+    /// With the values that this shell has for the secrets of `pass_env`, and without the `shown` variables.
+    pub fn of_shared_logs(plan: &Plan, passed: &[(String, String)], shown: &[String]) -> Self {
+        let known = Self::of(plan).pairs;
+        let pairs = known.iter().chain(passed).filter(|(name, _)| !shown.contains(name));
+        Self::new(pairs.map(|(name, value)| (name.as_str(), value.as_str())))
+    }
+
     /// What a step printed, or None if it may hold a secret that we can't recognise.
     pub fn quote_log(&self, text: &str) -> Option<String> {
         (!self.has_passed).then(|| self.hide_in(text))
@@ -106,14 +122,19 @@ fn hidden_variables(configuration: &Configuration) -> impl Iterator<Item = (&str
     configuration.variables().filter(|(name, _)| !configuration.shows(name))
 }
 
+/// The places at which `word` stands by itself.
+fn words_in(text: &str, word: &str) -> impl Iterator<Item = usize> {
+    text.match_indices(word).map(|(at, _)| at).filter(move |at| {
+        let (before, after) = (&text[..*at], &text[at + word.len()..]);
+        !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric)
+    })
+}
+
 fn replace_word(text: &str, word: &str, with: &str) -> String {
     let (mut replaced, mut end) = (String::new(), 0);
-    for (at, _) in text.match_indices(word) {
-        let (before, after) = (&text[..at], &text[at + word.len()..]);
-        if !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric) {
-            replaced.extend([&text[end..at], with]);
-            end = at + word.len();
-        }
+    for at in words_in(text, word) {
+        replaced.extend([&text[end..at], with]);
+        end = at + word.len();
     }
     replaced + &text[end..]
 }

@@ -14,9 +14,8 @@ pub const COMMAND_LABEL: &str = "command";
 
 /// The labels of its variant that are variables, and no axes.
 pub fn single_values(configuration: &Configuration) -> Labels {
-    let Configuration { variant, env, axes, .. } = configuration;
-    variant
-        .filter(|label| env.get(&label.name) == Some(&label.value) && !axes.contains(&label.name))
+    let Configuration { variant, axes, .. } = configuration;
+    variant.filter(|label| configuration.has_variable(label) && !axes.contains(&label.name))
 }
 
 /// From variants that have every variable of the sweep's `env`.

@@ -30,6 +30,11 @@ impl Cell {
         number.map_or(Self::Empty, |number| Self::Decimal(number, Some(decimals)))
     }
 
+    /// With four digits, or all before the point.
+    pub fn significant(number: f64) -> Self {
+        Self::rounded(Some(number), (3.0 - number.abs().log10().floor()).clamp(0.0, 6.0) as usize)
+    }
+
     /// Near enough to read at a glance; CSV and JSON have the exact number.
     pub fn size(size: Option<Bytes>) -> Self {
         size.map_or(Self::Empty, |size| Self::Figure(size.rounded()))

@@ -6,9 +6,10 @@ use super::batches;
 use super::cell::{Cell, row};
 use super::csv_writer::{csv_writer, escape_formula, io_error};
 use crate::model::Run;
+use crate::util::host_list;
 
 /// Scripts are written against these; new columns go at the end.
-const HEADER: &str = "source,run,suite,test,status,series,size_bytes,metric,value,unit,usable,image,nodes,ranks,placement,variant,repeat,note";
+const HEADER: &str = "source,run,suite,test,status,series,size_bytes,metric,value,unit,usable,image,nodes,ranks,placement,variant,repeat,note,started,job_id,hosts,labels";
 
 pub fn write_header(out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{HEADER}")
@@ -36,10 +37,19 @@ fn write_rows(out: &mut dyn Write, run: &Run) -> ::csv::Result<()> {
         variant,
         step.map(|step| step.repeat)
     ]);
+    let of_run = escaped(row![
+        step.and_then(|step| step.started).map(|time| time.to_string()),
+        step.and_then(|step| step.job_id.as_ref()),
+        host_list::compress(&run.hosts()),
+        step.map(|step| step.labels.to_string())
+    ]);
     let mut writer = csv_writer(out);
     let mut write_row = |middle: [&str; 6], note: &str| {
-        let [start, end] = [&start, &end].map(|cells| cells.iter().map(String::as_str));
-        writer.write_record(start.chain(middle).chain(end).chain([&*escape_formula(note)]))
+        let [start, end, of_run] =
+            [&start, &end, &of_run].map(|cells| cells.iter().map(String::as_str));
+        writer.write_record(
+            start.chain(middle).chain(end).chain([&*escape_formula(note)]).chain(of_run),
+        )
     };
     for series in &run.series {
         let labels = escaped(row![&series.labels]).remove(0);

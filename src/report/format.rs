@@ -34,3 +34,26 @@ impl VerdictFormat {
         }
     }
 }
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum ParseFormat {
+    #[default]
+    Table,
+    Csv,
+    Json,
+    Markdown,
+    Openmetrics,
+}
+
+impl ParseFormat {
+    /// None for the one format that has no table.
+    pub fn of_tables(self) -> Option<Format> {
+        match self {
+            Self::Table => Some(Format::Table),
+            Self::Csv => Some(Format::Csv),
+            Self::Json => Some(Format::Json),
+            Self::Markdown => Some(Format::Markdown),
+            Self::Openmetrics => None,
+        }
+    }
+}

@@ -1,11 +1,12 @@
 //! Runs as one JSON document.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 
 use super::batches;
-use crate::model::{Bytes, Facts, Finding, Labels, Run, Status, StepInfo, Unit};
+use crate::model::{Bytes, Facts, Finding, Labels, Run, RunLabels, Status, StepInfo, Unit};
 
 /// Keys may be added within a format; none is removed or changes its meaning.
 const FORMAT: u32 = 1;
@@ -18,6 +19,10 @@ struct RunObject<'a> {
     test: Option<&'a str>,
     status: Status,
     rows: usize,
+    started: Option<String>,
+    job_id: Option<&'a str>,
+    hosts: BTreeSet<String>,
+    labels: RunLabels,
     #[serde(rename = "setting")]
     step: &'a Option<StepInfo>,
     facts: &'a Facts,
@@ -72,6 +77,7 @@ fn each_value<S: Serializer>(run: &&Run, serializer: S) -> Result<S::Ok, S::Erro
 }
 
 fn object(run: &Run) -> RunObject<'_> {
+    let step = run.step.as_ref();
     RunObject {
         source: &run.source,
         run: run.index,
@@ -79,6 +85,10 @@ fn object(run: &Run) -> RunObject<'_> {
         test: Some(run.test.as_str()).filter(|name| !name.is_empty()),
         status: run.status(),
         rows: run.printed_rows,
+        started: step.and_then(|step| step.started).map(|time| time.to_string()),
+        job_id: step.and_then(|step| step.job_id.as_deref()),
+        hosts: run.hosts(),
+        labels: step.map(|step| step.labels.clone()).unwrap_or_default(),
         step: &run.step,
         facts: &run.facts,
         findings: &run.findings,

@@ -9,7 +9,7 @@ use super::csv_writer::{csv_writer, escape_formula, io_error};
 use super::format::Format;
 use crate::util::text;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sheet {
     pub header: Vec<String>,
     pub rows: Vec<Vec<Cell>>,

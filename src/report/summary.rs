@@ -28,7 +28,7 @@ const FOR_PEOPLE: [&str; 14] = [
     "GFlop/s",
     "failed, then\nretried",
 ];
-const FOR_SCRIPTS: [&str; 14] = [
+const FOR_SCRIPTS: [&str; 16] = [
     "source",
     "benchmark",
     "image",
@@ -43,10 +43,12 @@ const FOR_SCRIPTS: [&str; 14] = [
     "peak_gb_per_s",
     "gflop_per_s",
     "retried",
+    "started",
+    "labels",
 ];
 
 /// The repeats of a step share their folder and configuration. Any other run stands alone.
-fn by_test<'a>(runs: &[&'a Run]) -> Vec<Vec<&'a Run>> {
+pub(super) fn by_test<'a>(runs: &[&'a Run]) -> Vec<Vec<&'a Run>> {
     let mut tests: IndexMap<(&Path, usize), Vec<&Run>> = IndexMap::new();
     for run in runs {
         let key = run
@@ -58,7 +60,7 @@ fn by_test<'a>(runs: &[&'a Run]) -> Vec<Vec<&'a Run>> {
     tests.into_values().collect()
 }
 
-fn source_of(run: &Run) -> String {
+pub(super) fn source_of(run: &Run) -> String {
     run.step.as_ref().map_or_else(
         || run.source.clone(),
         |step| step.folder.components().as_path().display().to_string(),
@@ -148,7 +150,10 @@ fn line(repeats: &[&Run], format: Format) -> Vec<Cell> {
         true => Cell::Figure(format!("{} of {steps}", usable.len())),
         false => usable.len().into(),
     };
-    row![
+    let started = repeats.iter().filter_map(|run| run.step.as_ref()?.started).min();
+    let of_run =
+        row![started.map(|time| time.to_string()), step.map(|step| step.labels.to_string())];
+    let mut line = row![
         source_of(first),
         first.benchmark(),
         step.and_then(|step| step.image.as_ref()),
@@ -163,7 +168,9 @@ fn line(repeats: &[&Run], format: Format) -> Vec<Cell> {
         median(&peak_bandwidth),
         median(&|run| peak(run, Unit::GigaflopsPerSecond, None)),
         Some(retried).filter(|retried| *retried > 0 || !format.is_for_people()),
-    ]
+    ];
+    line.extend(of_run.into_iter().filter(|_| !format.is_for_people()));
+    line
 }
 
 /// A collective's bus bandwidth says the most about the links.

@@ -17,6 +17,7 @@ mod source;
 mod source_tree;
 mod tag;
 
+pub use self::additions::Additions;
 pub use self::bisect_space::{BisectSpace, ReleaseStack};
 pub use self::catalogue::{Component, Origin, components};
 pub use self::instance::{find_instance, instances};
@@ -24,5 +25,5 @@ pub use self::lock::{Lock, LockedBase, LockedDownload};
 pub use self::profile::Override;
 pub use self::profile_file::{parse_image_name, profile_schema};
 pub use self::resolve::{load_stack, read_stack};
-pub use self::resolved::{Authority, Download, Pin, Stack};
+pub use self::resolved::{Authority, Download, Mirror, Pin, Stack};
 pub use self::rules::check_driver;

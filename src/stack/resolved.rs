@@ -158,6 +158,12 @@ impl Stack {
         self.pins.iter().filter_map(changed).collect()
     }
 
+    /// Whether its base is NVIDIA's CUDA image or a bare distribution, which has no benchmarks.
+    pub fn has_stock_base(&self) -> bool {
+        let name = self.base.trim_start_matches("docker.io/").trim_start_matches("nvcr.io/");
+        ["nvidia/cuda:", "ubuntu:", "debian:"].iter().any(|stock| name.starts_with(stock))
+    }
+
     pub fn pin(&self, component: &str) -> Option<&Pin> {
         self.pins.iter().find(|pin| pin.component.name == component)
     }

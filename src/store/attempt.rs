@@ -38,6 +38,8 @@ pub struct Record {
     /// Seconds since 1970.
     pub started: u64,
     pub ended: u64,
+    #[serde(default)]
+    pub job_id: String,
     /// What the files of its allocation under `jobs/` are called.
     pub allocation: String,
     /// Those of its job, as the scheduler lists them.
@@ -46,6 +48,12 @@ pub struct Record {
     /// The size that its log had then.
     #[serde(default)]
     pub log_bytes: u64,
+}
+
+impl Record {
+    pub fn seconds(&self) -> u64 {
+        self.ended.saturating_sub(self.started)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]

@@ -1,5 +1,6 @@
 //! A run folder: its plan, its steps' attempts, and the marks that say where it stands.
 
+use std::collections::BTreeSet;
 use std::fs::TryLockError;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -21,8 +22,9 @@ const SCRIPTS: &str = "scripts";
 pub const JOBS: &str = "jobs";
 pub const STEPS: &str = "steps";
 pub const LOCK_FILE: &str = ".lock";
-const CANCELLED: &str = "cancelled";
+pub const CANCELLED: &str = "cancelled";
 const ANSWERED: &str = "answered";
+const OUT_OF_BUDGET: &str = "out-of-budget";
 const FAIL_FAST: &str = "fail-fast";
 /// Longer than one call to a scheduler may take.
 const LOCK_WAIT: Duration = Duration::from_secs(120);
@@ -111,6 +113,17 @@ impl RunFolder {
             format1::relabel(&mut folder.plan, read_sweep(root).as_ref());
         }
         Ok(Self { format: FORMAT, fabricbench: env!("CARGO_PKG_VERSION").to_owned(), ..folder })
+    }
+
+    /// The run folders right within these folders that have begun a step, the latest first.
+    pub fn newest_in<'p>(places: impl Iterator<Item = &'p Path>) -> Vec<PathBuf> {
+        let places = BTreeSet::from_iter(places.map(files::absolute));
+        let entries = places.iter().filter_map(|place| std::fs::read_dir(place).ok()).flatten();
+        let dated =
+            |path: PathBuf| Some((path.join(STEPS).metadata().ok()?.modified().ok()?, path));
+        let mut all = Vec::from_iter(entries.flatten().filter_map(|entry| dated(entry.path())));
+        all.sort_unstable();
+        all.into_iter().rev().map(|(_, path)| path).filter(|path| Self::has_started(path)).collect()
     }
 
     pub fn has_started(path: &Path) -> bool {
@@ -216,6 +229,13 @@ impl RunFolder {
         self.root.join(script_within(job, extension))
     }
 
+    /// The same run with only these jobs, each made for one launch. It is for following, and never written.
+    pub fn with_jobs(&self, jobs: impl Iterator<Item = Job>) -> Self {
+        let mut part = self.clone();
+        part.plan.jobs = jobs.map(|job| Job { launch: Some(Default::default()), ..job }).collect();
+        part
+    }
+
     pub fn jobs(&self) -> PathBuf {
         self.root.join(JOBS)
     }
@@ -255,6 +275,15 @@ impl RunFolder {
         self.root.join(CANCELLED).exists()
     }
 
+    /// Notes whether its budget, as it now stands, has been used up with steps still to run.
+    pub fn set_out_of_budget(&self, is_out: bool) -> Result<()> {
+        self.set_mark(OUT_OF_BUDGET, is_out)
+    }
+
+    pub fn is_out_of_budget(&self) -> bool {
+        self.root.join(OUT_OF_BUDGET).exists()
+    }
+
     /// Notes whether the result, as it now stands, has been given.
     pub fn set_answered(&self, is_answered: bool) -> Result<()> {
         self.set_mark(ANSWERED, is_answered)
@@ -276,7 +305,7 @@ impl RunFolder {
         Some(changed.elapsed().unwrap_or_default())
     }
 
-    fn set_mark(&self, name: &str, is_set: bool) -> Result<()> {
+    pub(super) fn set_mark(&self, name: &str, is_set: bool) -> Result<()> {
         let file = self.root.join(name);
         match (is_set, file.exists()) {
             (true, false) => write_mark(&file),

@@ -7,9 +7,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use super::attempt::{Attempt, Attempts, read_unpacked, write_mark};
-use super::folder::{RunFolder, STEPS};
+use super::attempt::{Attempt, Attempts, Record, read_unpacked, write_mark};
+use super::folder::{CANCELLED, JOBS, RunFolder, STEPS};
 use super::hosts::AllocationHosts;
+use super::usage::{USAGE_FORMAT, Usage};
 use crate::model::{Configuration, Job, SkipReason, Step, Trouble};
 use crate::util::{Result, files};
 
@@ -18,6 +19,8 @@ const TROUBLE_FORMAT: u32 = 1;
 const TROUBLE: &str = ".trouble";
 const SKIP: &str = ".skip";
 const USER: &str = ".user";
+const USAGE: &str = ".usage";
+const ALLOWANCE: &str = ".allowance";
 /// In the place of a configuration's id.
 const EVERY_TEST: &str = "all";
 
@@ -51,18 +54,34 @@ impl RunFolder {
     }
 
     /// The steps that still need an attempt.
+    pub fn open_steps(&self) -> Result<Vec<Step>> {
+        let (records, mut open) = (self.records()?, Vec::new());
+        for step in self.plan.steps() {
+            open.extend(matches!(records.state(step)?, StepState::Open).then_some(step));
+        }
+        Ok(open)
+    }
+
     pub fn missing_steps(&self) -> Result<usize> {
-        let records = self.records()?;
-        self.plan.steps().try_fold(0, |count, step| {
-            Ok(count + usize::from(matches!(records.state(step)?, StepState::Open)))
-        })
+        Ok(self.open_steps()?.len())
     }
 
     /// Leaves word, before a job is handed over, that the plan may no longer be replaced, and
     /// among whose jobs it is to be found.
     pub fn note_submission(&self, job: &Job) -> Result<()> {
         write_mark(&self.jobs().join(format!("{}{USER}", files::own_user())))?;
+        self.set_job_cancelled(job, false)?;
+        if let Some(seconds) = job.launch.and_then(|limits| limits.seconds) {
+            let node_seconds = format!("{}\n", seconds * u64::from(job.nodes));
+            files::write(&self.jobs().join(format!("{}{ALLOWANCE}", job.name)), node_seconds)?;
+        }
         write_mark(&self.jobs().join(format!("{}.submitted", job.name)))
+    }
+
+    /// Tells this one job, and whoever follows it, that it is to stop. The queue can't tell that of a
+    /// script that runs in an allocation.
+    pub fn set_job_cancelled(&self, job: &Job, is_cancelled: bool) -> Result<()> {
+        self.set_mark(&format!("{JOBS}/{}.{CANCELLED}", job.name), is_cancelled)
     }
 
     /// For trouble that left the job no time to note it.
@@ -106,6 +125,10 @@ impl Records<'_> {
         is_marked.then_some(SkipReason::FailsAlike).or(of_run)
     }
 
+    pub fn is_cancelled(&self, job: &Job) -> bool {
+        self.job_files.contains_key(&format!("{}.{CANCELLED}", job.name))
+    }
+
     pub fn has_failed_fast(&self) -> bool {
         self.is_marked(EVERY_TEST)
     }
@@ -114,8 +137,15 @@ impl Records<'_> {
         self.job_files.contains_key(&format!("{id}{SKIP}"))
     }
 
-    pub(super) fn skip_no_more(&self) -> Result<()> {
-        Ok(self.job_files_ending(SKIP).try_for_each(fs_err::remove_file)?)
+    /// But for the marks of the configurations that are not wanted.
+    pub(super) fn skip_no_more(&self, is_wanted: impl Fn(usize) -> bool) -> Result<()> {
+        let tests = self.folder.plan.configurations.iter().enumerate();
+        let kept =
+            tests.filter(|(at, _)| !is_wanted(*at)).map(|(_, it)| format!("{}{SKIP}", it.id));
+        let kept = BTreeSet::from_iter(kept);
+        let mut marks =
+            self.job_files.iter().filter(|(name, _)| name.ends_with(SKIP) && !kept.contains(*name));
+        Ok(marks.try_for_each(|(_, file)| fs_err::remove_file(self.folder.jobs().join(file)))?)
     }
 
     fn job_files_ending(&self, ending: &str) -> impl Iterator<Item = PathBuf> {
@@ -128,6 +158,34 @@ impl Records<'_> {
         let read =
             |file: PathBuf| files::parse_stored(&read_unpacked(&file).ok()?, TROUBLE_FORMAT).ok();
         self.job_files_ending(TROUBLE).filter_map(read).collect()
+    }
+
+    /// Of every launch of its jobs that has started, the earliest first.
+    pub fn usage(&self) -> Vec<Usage> {
+        let read =
+            |file: PathBuf| files::parse_stored(&read_unpacked(&file).ok()?, USAGE_FORMAT).ok();
+        let mut all = Vec::<Usage>::from_iter(self.job_files_ending(USAGE).filter_map(read));
+        all.sort_by_key(|usage| (usage.started, usage.until));
+        all
+    }
+
+    /// The node-seconds that the latest launch of this job may use, if it was given a share of a budget.
+    pub fn allowance(&self, job: &str) -> Option<f64> {
+        self.text_of(&format!("{job}{ALLOWANCE}"))?.trim().parse().ok()
+    }
+
+    /// Of every attempt at the step.
+    pub fn attempt_records(&self, step: Step) -> Result<Vec<Record>> {
+        let Some(attempts) = self.attempts(step)? else { return Ok(Vec::new()) };
+        let record = |number| attempts.open(number).map(|attempt| attempt.record).transpose();
+        attempts.numbers().into_iter().filter_map(record).collect()
+    }
+
+    /// The names of the jobs that have a file with this extension.
+    pub fn jobs_with(&self, extension: &str) -> impl Iterator<Item = &str> {
+        self.job_files
+            .keys()
+            .filter_map(move |name| name.strip_suffix(extension)?.strip_suffix('.'))
     }
 
     /// It tells without reading a file whether there is news.
@@ -145,7 +203,7 @@ impl Records<'_> {
         self.text_of(&format!("{}.{id}.out", job.name))
     }
 
-    fn text_of(&self, name: &str) -> Option<String> {
+    pub(super) fn text_of(&self, name: &str) -> Option<String> {
         let bytes = read_unpacked(&self.folder.jobs().join(self.job_files.get(name)?));
         Some(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
     }

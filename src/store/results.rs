@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
-use super::attempt::{Attempt, Attempts, is_packed, open_unpacked};
+use super::attempt::{Attempt, Attempts, is_packed, open_unpacked, read_unpacked};
 use super::folder::{RunFolder, STEPS};
 use super::hosts::Hosts;
 use super::records::Records;
@@ -36,10 +36,24 @@ impl RunFolder {
         self.job_records()?.read(step, Some(&attempt), false, shown_as)
     }
 
-    /// Asks for another attempt at each step that failed, was invalid or was skipped.
-    pub fn retry_failed(&self) -> Result<()> {
+    /// Of one of its results, unless that has been deleted.
+    pub fn log_of(&self, run: &Run) -> Result<Option<String>> {
+        let log = run.step.as_ref().and_then(|step| step.log.as_ref()).filter(|log| log.exists());
+        log.map(|log| Ok(String::from_utf8_lossy(&read_unpacked(log)?).into_owned())).transpose()
+    }
+
+    /// What the nodes of one of its results said of themselves.
+    pub fn description_of_hosts(&self, run: &Run) -> Result<Option<String>> {
+        let (allocation, records) =
+            (run.step.as_ref().map(|step| &step.allocation), self.job_records()?);
+        Ok(allocation.and_then(|allocation| records.text_of(&format!("{allocation}.before"))))
+    }
+
+    /// Asks for another attempt at each step that failed, was invalid or was skipped, if its
+    /// configuration is wanted.
+    pub fn retry_failed(&self, is_wanted: impl Fn(usize) -> bool) -> Result<()> {
         let records = self.records()?;
-        for step in self.plan.steps() {
+        for step in self.plan.steps().filter(|step| is_wanted(step.configuration)) {
             if let Some((Some(attempt), run)) = records.history(step, self.root())?.pop()
                 && !run.status().is_usable()
                 && !run.is_pending()
@@ -47,7 +61,7 @@ impl RunFolder {
                 attempt.ask_for_retry()?;
             }
         }
-        records.skip_no_more()
+        records.skip_no_more(is_wanted)
     }
 }
 
@@ -144,7 +158,12 @@ impl Records<'_> {
             variant: configuration.variant.clone(),
             repeat: step.repeat,
             is_retried,
-            duration: record.map(|it| Duration::from_secs(it.ended.saturating_sub(it.started))),
+            duration: record.map(|it| Duration::from_secs(it.seconds())),
+            started: record.and_then(|it| jiff::Timestamp::from_second(it.started as i64).ok()),
+            job_id: record.map(|record| record.job_id.clone()).filter(|id| !id.is_empty()),
+            allocation: record.map(|record| record.allocation.clone()).unwrap_or_default(),
+            sweep: plan.name.clone(),
+            labels: plan.labels.clone(),
             node_list: record.map(|record| record.nodes.clone()).unwrap_or_default(),
             end_of_log: file
                 .filter(|_| !run.status().is_usable())

@@ -1,6 +1,6 @@
 //! Writing a plan and its scripts into a folder, without replacing a file that is not ours.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::folder::{LOCK_FILE, PLAN_FILE, RunFolder, STEPS, SWEEP_FILE, inode_of, script_within};
 use super::format1;
@@ -84,6 +84,21 @@ impl RunFolder {
         self.write_jobs(&self.plan.jobs[first..], Written::open(self.root()), scripts)
     }
 
+    /// The script that launches a job. One for a single launch is written now, beside its output.
+    pub fn script_to_launch(&self, job: &Job, scripts: &dyn ScriptWriter) -> Result<PathBuf> {
+        if job.launch.is_none() {
+            return Ok(self.script(job, scripts.extension()));
+        }
+        let file = self.jobs().join(format!("{}.{}", job.name, scripts.extension()));
+        files::write_executable(&file, scripts.render(self, job)?)?;
+        Ok(file)
+    }
+
+    /// After a change of its labels or its budget.
+    pub fn write_plan(&self) -> Result<()> {
+        files::write_json(&self.root().join(PLAN_FILE), self)
+    }
+
     fn write_jobs(
         &self,
         jobs: &[Job],
@@ -101,6 +116,6 @@ impl RunFolder {
                 true,
             )?;
         }
-        files::write_json(&self.root().join(PLAN_FILE), self)
+        self.write_plan()
     }
 }

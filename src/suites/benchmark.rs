@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::model::{Layout, SizeRange, Software, Traffic};
+use crate::model::{Bytes, Layout, SizeRange, Software, Traffic};
 use crate::util::Version;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -71,10 +71,18 @@ impl Benchmark {
     }
 }
 
-/// A key of a sweep's `paths`, with the place that it has by default.
+/// A key of a sweep's `paths`, with the folder that it has by default.
 pub struct ProgramPath {
     pub key: &'static str,
     pub default: &'static str,
+    /// Whether a pin can put it in an image. Otherwise only the user can.
+    pub is_in_our_images: bool,
+}
+
+impl ProgramPath {
+    pub const fn new(key: &'static str, default: &'static str) -> Self {
+        Self { key, default, is_in_our_images: true }
+    }
 }
 
 /// One way to run a benchmark. Options are by their own names, and already checked.
@@ -83,16 +91,33 @@ pub struct Request<'a> {
     pub sizes: Option<SizeRange>,
     pub layout: Layout,
     pub software: &'a Software,
+    /// The tests of its family.
+    pub catalogue: &'a [Benchmark],
     /// The program and first arguments of a `custom` benchmark.
     pub command: &'a [String],
 }
 
 impl Request<'_> {
-    pub fn path(&self, program: &ProgramPath) -> &str {
-        self.software
-            .paths
-            .get(program.key)
-            .map_or(program.default, |path| path.trim_end_matches('/'))
+    /// The folder of a family's programs. The sweep may have named a program in it instead, whose
+    /// path within the folder is one of `programs`.
+    pub fn folder(&self, place: &ProgramPath, programs: impl IntoIterator<Item = String>) -> &str {
+        let Some(typed) = self.software.paths.get(place.key) else { return place.default };
+        let folder_of = |program: String| typed.strip_suffix(&program)?.strip_suffix('/');
+        let is_folder = self.software.is_folder.get(place.key) == Some(&true);
+        let of_program = programs.into_iter().filter(|_| !is_folder).find_map(folder_of);
+        of_program.unwrap_or(typed.trim_end_matches('/'))
+    }
+
+    /// The file of a family's one program, which is called `name` if the sweep names its folder.
+    /// None where only the nodes can tell whether that is a file or a folder.
+    pub fn file(&self, place: &ProgramPath, name: &str) -> Option<String> {
+        let folder = self.folder(place, [name.to_owned()]);
+        match self.software.is_folder.get(place.key) {
+            _ if folder == name => Some(name.to_owned()),
+            Some(false) if self.software.paths[place.key] == folder => Some(folder.to_owned()),
+            None if folder != place.default && self.software.paths[place.key] == folder => None,
+            _ => Some(format!("{folder}/{name}")),
+        }
     }
 
     pub fn option(&self, name: &str) -> Option<&str> {
@@ -114,6 +139,8 @@ pub struct Invocation {
     pub needs_gpus: Option<bool>,
     /// On each node, where one rank uses several.
     pub min_gpus: u32,
+    /// The least memory that it takes on each GPU, where that grows with its size.
+    pub gpu_bytes: Option<Bytes>,
     /// Other suites whose libraries it uses, and so whose environment it needs; `mpi` if MPI carries its data.
     pub libraries: &'static [&'static str],
 }

@@ -12,10 +12,10 @@ use std::sync::LazyLock;
 pub use self::benchmark::{Benchmark, Ranks, Request};
 pub use self::custom::{check_metric_pattern, custom_benchmark};
 pub use self::reader::{IdentityHints, Line, LineMatch, LogHints, Reader, is_integer, word_after};
-pub use self::selection::is_pattern;
+pub use self::selection::{NamePattern, is_pattern};
 use self::suite::Suite;
 pub use self::suite::{Family, InOurImages, LogMarkers};
-pub use self::workload::WORKLOAD;
+pub use self::workload::{WORKLOAD, WORKLOAD_PROGRAM};
 use crate::model::{Run, Traffic};
 use crate::util::{Error, Result};
 
@@ -73,7 +73,11 @@ pub fn select(typed: &str) -> Result<Vec<&'static Benchmark>> {
     selection::select_in(families()?, typed)
 }
 
-/// The same, for a sweep.
+pub fn name_pattern(typed: &str) -> Result<NamePattern> {
+    Ok(NamePattern::new(families()?, typed))
+}
+
+/// As `select`, for a sweep.
 pub fn select_to_run(typed: &str) -> Result<Vec<&'static Benchmark>> {
     let found = select(typed)?;
     match family_of(found[0])?.info.is_only_read {

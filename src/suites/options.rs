@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use crate::model::SizeRange;
 use crate::util::{Error, Result, names, text};
 
 pub struct OptionSpec {
@@ -66,4 +67,23 @@ pub fn flags(specs: &[OptionSpec], options: &BTreeMap<String, String>) -> Vec<St
         }
     }
     words
+}
+
+/// For a command whose sizes go from `first` to `last`, each so many times the one before as `step` says.
+/// A collective prints a size rounded down to its ranks, so the ends are the next sizes that it had.
+pub fn narrow_sizes(
+    command: &mut [String],
+    [first, last, step]: [&str; 3],
+    sizes: SizeRange,
+) -> bool {
+    let place = |flag| Some(command.iter().position(|word| word == flag)? + 1);
+    let number = |flag| command.get(place(flag)?)?.parse::<u64>().ok();
+    let (Some(start), Some(end)) = (number(first), number(last)) else { return false };
+    let factor = number(step).unwrap_or(2).max(2);
+    let all = std::iter::successors(Some(start), |size| size.checked_mul(factor));
+    let from = |wanted: u64| all.clone().find(|size| *size >= wanted).unwrap_or(end).min(end);
+    for (at, size) in [(place(first), from(sizes.first.0)), (place(last), from(sizes.last.0))] {
+        command[at.expect("its number was read")] = size.to_string();
+    }
+    true
 }

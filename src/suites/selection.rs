@@ -10,18 +10,35 @@ pub fn is_pattern(typed: &str) -> bool {
     typed.contains(['*', '?'])
 }
 
+/// A name or a pattern, in the catalogue's spelling.
+pub struct NamePattern {
+    wanted: String,
+    pattern: WildMatch,
+}
+
+impl NamePattern {
+    pub(super) fn new(families: &[Family], typed: &str) -> Self {
+        let lower = typed.trim().trim_matches('/').to_lowercase();
+        let respelt = families.iter().fold(lower, |name, family| family.suite.respell(name));
+        let wanted = respelt.replace('-', "_");
+        Self { pattern: WildMatch::new(&wanted), wanted }
+    }
+
+    pub fn matches(&self, benchmark: &str) -> bool {
+        let name = benchmark.to_lowercase().replace('-', "_");
+        self.pattern.matches(&name)
+            || name.strip_suffix(&self.wanted).is_some_and(|folders| folders.ends_with('/'))
+    }
+}
+
 /// The benchmarks that a name or pattern selects. `*` also matches `/`, and leading folders may be
 /// left out of a name where the rest is unique. Tests that are only read count if no other matches.
 pub fn select_in(families: &'static [Family], typed: &str) -> Result<Vec<&'static Benchmark>> {
-    let lower = typed.trim().trim_matches('/').to_lowercase();
-    let wanted =
-        families.iter().fold(lower, |name, family| family.suite.respell(name)).replace('-', "_");
-    let folded = |benchmark: &Benchmark| benchmark.name.replace('-', "_");
-    let (pattern, ending) = (WildMatch::new(&wanted), format!("/{wanted}"));
+    let pattern = NamePattern::new(families, typed);
     let catalogued = || families.iter().flat_map(|family| &family.benchmarks);
     let all = Vec::from_iter(catalogued().filter(|benchmark| benchmark.unavailable.is_none()));
     let mut found = if is_pattern(typed) { all.clone() } else { catalogued().collect() };
-    found.retain(|b| pattern.matches(&folded(b)) || folded(b).ends_with(&ending));
+    found.retain(|benchmark| pattern.matches(&benchmark.name));
     let is_runnable = |benchmark: &&Benchmark| {
         families.iter().any(|it| it.info.name == benchmark.suite() && !it.info.is_only_read)
     };
@@ -29,7 +46,7 @@ pub fn select_in(families: &'static [Family], typed: &str) -> Result<Vec<&'stati
         found.retain(is_runnable);
     }
     match found[..] {
-        [] => Err(unknown(&all, typed, &wanted)),
+        [] => Err(unknown(&all, typed, &pattern.wanted)),
         [Benchmark { name, unavailable: Some(why), .. }] => {
             Err(Error::new(format!("{name} can't be run: {why}")).hint("remove it from the sweep"))
         }

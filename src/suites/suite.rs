@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::benchmark::{Benchmark, Invocation, ProgramPath, Ranks, Request};
 use super::options::OptionSpec;
 use super::reader::{LogHints, Reader};
-use crate::model::{Configuration, LabelRole, Method};
+use crate::model::{Configuration, LabelRole, Method, SizeRange};
 use crate::util::{Error, Result, builtin};
 
 pub trait Suite: Sync {
@@ -32,6 +32,11 @@ pub trait Suite: Sync {
 
     /// Makes a command report its slowest rank's time, where the family has that choice.
     fn time_slowest_rank(&self, _command: &mut Vec<String>) {}
+
+    /// Makes a command measure only these of its sizes, where the family can. Returns whether it did.
+    fn narrow_sizes(&self, _command: &mut Vec<String>, _sizes: SizeRange) -> bool {
+        false
+    }
 
     /// What a planned step measures, where the family can measure two things under one name.
     fn method(&self, _step: &Configuration) -> Option<Method> {

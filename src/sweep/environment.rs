@@ -1,11 +1,12 @@
 //! The environment that a step needs on its cluster, with its image's versions.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 
 use crate::model::{Bootstrap, Capabilities, Cluster, Image, ImageLocation, Layout, Placement};
-use crate::util::{Result, VersionRange, builtin};
+use crate::util::{Error, Result, VersionRange, builtin};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -16,8 +17,16 @@ struct EnvRule {
     #[serde(default)]
     versions: BTreeMap<String, VersionRange>,
     set: BTreeMap<String, String>,
-    #[serde(rename = "source")]
-    _source: String,
+    /// A sentence for `plan` to show. Without one, it shows the source.
+    why: Option<String>,
+    source: String,
+}
+
+/// A variable that the catalogue sets.
+pub struct Catalogued {
+    pub name: &'static String,
+    pub value: &'static String,
+    pub why: &'static str,
 }
 
 #[derive(Deserialize)]
@@ -37,19 +46,22 @@ enum Condition {
 pub struct Environment(Vec<EnvRule>);
 
 impl Environment {
-    pub fn load() -> Result<Self> {
-        builtin::catalogue("environment.yaml").map(Self)
+    pub fn load() -> Result<&'static Self> {
+        static LOADED: LazyLock<Result<Environment>> =
+            LazyLock::new(|| builtin::catalogue("environment.yaml").map(Environment));
+        LOADED.as_ref().map_err(Error::clone)
     }
 
+    /// Of two with one name, the later wins.
     pub fn of(
-        &self,
+        &'static self,
         suites: &[&str],
         layout: Layout,
         image: &Image,
         cluster: &Cluster,
         launcher: &Capabilities,
         is_node_check: bool,
-    ) -> BTreeMap<&str, &str> {
+    ) -> Vec<Catalogued> {
         let bootstrap = cluster
             .nvshmem_bootstrap
             .or(launcher.bootstrap)
@@ -73,8 +85,11 @@ impl Environment {
                 && rule.when.iter().all(holds)
                 && rule.versions.iter().all(has_version)
         };
-        let pairs = self.0.iter().rev().filter(applies).flat_map(|rule| &rule.set);
-        pairs.map(|(name, value)| (name.as_str(), value.as_str())).collect()
+        let variables = |rule: &'static EnvRule| {
+            let why = rule.why.as_ref().unwrap_or(&rule.source);
+            rule.set.iter().map(move |(name, value)| Catalogued { name, value, why })
+        };
+        Vec::from_iter(self.0.iter().rev().filter(applies).flat_map(variables))
     }
 }
 

@@ -10,12 +10,12 @@ use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
 use super::cluster_file::ClusterFile;
-use crate::model::{Capabilities, Placement, SizeRange, Threshold};
+use crate::model::{Capabilities, NodeHours, Placement, SizeRange, Threshold};
 use crate::stack::Component;
 use crate::suites;
 use crate::util::yaml::{
-    self, Count, Definitions, FromYaml, Lines, Located, Node, OneOrMore, Pairs, Prose, ShortOrLong,
-    TextUse, Unexpanded, VariableName, yaml_struct,
+    self, Count, Definitions, FromYaml, Lines, Located, Node, OneOrMore, OrNull, Pairs, Prose,
+    ShortOrLong, TextUse, Unexpanded, VariableName, yaml_struct,
 };
 use crate::util::{Result, Version, names};
 
@@ -38,11 +38,13 @@ yaml_struct! {
         repeats: Option<Located<Repeats>>,
         /// The most repeats that `repeats: auto` may reach. By default 20.
         max_repeats: Option<Located<Count<1000>>>,
+        /// The most node-hours that a run may use. It ends unfinished if they are too few.
+        max_node_hours: Option<NodeHours>,
         /// How long one step may take, as in 90s or 10m. By default 10m.
         timeout: Option<Duration>,
         /// The smallest change that counts, in percent. By default 5%.
         threshold: Option<Threshold>,
-        /// Variables for every step. A list of values is an axis.
+        /// Variables for every step. A list of values is an axis, and null unsets one.
         env: EnvFile,
         /// Variables that the steps get from your shell.
         pass_env: Vec<Located<VariableName>>,
@@ -69,7 +71,7 @@ yaml_struct! {
         sizes: Option<OneOrMore<SizeRange>>,
         /// The benchmark's options. A list of values is an axis.
         args: ArgsFile,
-        /// Variables for these steps, which win over the sweep's. A list of values is an axis.
+        /// Variables for these steps, which win over the sweep's. A list of values is an axis, and null unsets one.
         env: EnvFile,
         /// Launches of each of these tests, in the place of the sweep's `repeats`.
         repeats: Option<Located<Repeats>>,
@@ -106,11 +108,12 @@ yaml_struct! {
         /// Where its programs are, if not in their default places.
         paths: PathsFile,
         /// Variables for the steps of this image.
-        env: Pairs<VariableName, Unexpanded<InStep>>,
+        env: Pairs<VariableName, EnvValue>,
     }
 }
 
-pub type EnvFile = Pairs<VariableName, OneOrMore<Unexpanded<InStep>>>;
+pub type EnvValue = OrNull<Unexpanded<InStep>>;
+pub type EnvFile = Pairs<VariableName, OneOrMore<EnvValue>>;
 pub type PathsFile = Pairs<ProgramKey, Located<PathBuf>>;
 pub type VersionsFile = Pairs<&'static Component, Version>;
 pub type ImageEntry = Located<ShortOrLong<String, ImageFile>>;

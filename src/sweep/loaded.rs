@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::environment::Environment;
-use crate::model::{Capabilities, Cluster, Image, MetricPattern, Placement, SizeRange};
+use super::gpu_memory::GpuMemory;
+use crate::model::{Capabilities, Cluster, Image, MetricPattern, NodeHours, Placement, SizeRange};
 use crate::suites::{Benchmark, Family};
 use crate::util::yaml::{Located, Node};
 
@@ -19,7 +20,10 @@ pub struct Sweep {
     /// With `repeats: auto`, the counts of repeats at which the verdict is taken.
     pub(super) interim_checks: Vec<u32>,
     pub(super) passed: PassedEnv,
-    pub(super) environment: Environment,
+    pub(super) environment: &'static Environment,
+    pub(super) max_node_hours: Option<NodeHours>,
+    /// That of the instance type, or else the one with the most memory.
+    pub(super) gpu_memory: Option<GpuMemory>,
     /// The file as the user saved it.
     pub bytes: Vec<u8>,
     pub warnings: Vec<String>,
@@ -47,7 +51,7 @@ pub struct BenchmarkEntry {
     pub ranks_per_node: Vec<u32>,
     pub sizes: Vec<SizeRange>,
     pub args: Vec<Axis<Located<String>>>,
-    pub env: Vec<Axis<String>>,
+    pub env: Vec<EnvAxis>,
     pub repeats: u32,
     /// The same for `each-node` and `nodes`, which have a default of their own.
     pub repeats_to_test_nodes: u32,
@@ -82,6 +86,9 @@ pub struct Axis<T> {
     pub name: Located<String>,
     pub values: Vec<T>,
 }
+
+/// None unsets the variable.
+pub type EnvAxis = Axis<Option<String>>;
 
 #[derive(Default)]
 pub struct PassedEnv {

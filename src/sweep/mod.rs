@@ -3,6 +3,7 @@
 mod cluster_file;
 mod environment;
 mod file;
+mod gpu_memory;
 mod load;
 mod loaded;
 mod planner;

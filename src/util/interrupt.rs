@@ -1,7 +1,7 @@
 //! Ctrl-C as a request that long jobs notice, so that they can clean up before they stop.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -12,6 +12,7 @@ use super::error::{Error, ErrorKind, Result};
 pub const TICK: Duration = Duration::from_millis(20);
 
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static DEADLINE: OnceLock<Instant> = OnceLock::new();
 
 /// From now on a signal to stop only sets a flag. A second Ctrl-C ends the process at once.
 pub fn catch() -> Result<()> {
@@ -30,8 +31,17 @@ fn is_ignored(signal: i32) -> bool {
     signal == SIGHUP && mask >> (signal - 1) & 1 == 1
 }
 
+/// From that moment on, all is as after Ctrl-C.
+pub fn request_at(moment: Instant) {
+    DEADLINE.get_or_init(|| moment);
+}
+
+fn is_overdue() -> bool {
+    DEADLINE.get().is_some_and(|deadline| Instant::now() >= *deadline)
+}
+
 pub fn requested() -> bool {
-    REQUESTED.load(Ordering::Relaxed)
+    REQUESTED.load(Ordering::Relaxed) || is_overdue()
 }
 
 pub fn check() -> Result<()> {
@@ -39,7 +49,8 @@ pub fn check() -> Result<()> {
 }
 
 pub fn error() -> Error {
-    Error::new("interrupted").with_kind(ErrorKind::Interrupted)
+    Error::new(if is_overdue() { "the deadline has come" } else { "interrupted" })
+        .with_kind(ErrorKind::Interrupted)
 }
 
 /// Sleeps until the time is up or a stop is requested.

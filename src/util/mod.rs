@@ -1,6 +1,7 @@
 //! Plumbing that knows nothing of benchmarks: errors, files, text, signals, templates and YAML.
 
 pub mod builtin;
+pub mod deadline;
 mod error;
 pub mod files;
 pub mod host_list;

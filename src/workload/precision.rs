@@ -8,7 +8,7 @@ use crate::world::Element;
 
 impl Precision {
     pub fn complex_bytes(self) -> usize {
-        if self == Self::Single { 8 } else { 16 }
+        2 * self.real_bytes()
     }
 
     /// The largest relative L2 error that passes: some fifty times what rounding gives.

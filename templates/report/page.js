@@ -70,7 +70,7 @@ function placeScale(chart, left, right) {
   const at = (place) => left + (bend(place) - first + margin) * unit;
   const every = [1, 2, 5, 10, 20, 50, 100].find((step) => step * unit >= 34) ?? 1000;
   const scale = { at, places, half: margin * unit };
-  if (chart.axis === "ranks") return { ...scale, ticks: places, tick: String, name: (ranks) => `${ranks} ranks`, title: "ranks" };
+  if (["ranks", "nodes"].includes(chart.axis)) return { ...scale, ticks: places, tick: String, name: (count) => `${chart.axis}: ${count}`, title: chart.axis };
   if (isNamed) {
     const room = Math.floor((unit * every) / 6.5);
     const fits = chart.names.every((name) => name.length <= room);
@@ -94,6 +94,7 @@ function symbol(style, x, y, r) {
 
 function drawLine(line, x, y) {
   const trace = (points, column) => points.map((point) => `${x.at(point[0]).toFixed(1)},${y.at(point[column]).toFixed(1)}`).join("L");
+  if (line.is_ideal) return svg("g", { style: colour(line) }, svg("path", { class: "line ideal", d: `M${trace(line.points, 1)}` }));
   const isAlone = line.points.length === 1;
   const dots = line.points.length > 64 ? [] : line.points.map((point) => symbol(line.style, x.at(point[0]), y.at(point[1]), isAlone ? 4 : 2.2));
   return svg("g", { style: colour(line) },
@@ -132,7 +133,7 @@ function drawChart(chart, width, height) {
     const place = x.places.reduce((a, b) => (Math.abs(x.at(a) - pointer) <= Math.abs(x.at(b) - pointer) ? a : b));
     fill(cursor, { x1: x.at(place), x2: x.at(place), visibility: "visible" });
     const readings = chart.lines.flatMap((line) => line.points.filter((point) => point[0] === place).map(([, median, least, most]) =>
-      `${line.name}: ${figure(median)}${least < most ? ` (${figure(least)} to ${figure(most)})` : ""}`));
+      `${line.name}${line.is_ideal ? ", ideal" : ""}: ${figure(median)}${least < most ? ` (${figure(least)} to ${figure(most)})` : ""}`));
     showTip(event, [`${x.name(place)}, ${chart.label}`, ...readings]);
   });
   plot.addEventListener("pointerleave", () => { hideTip(); fill(cursor, { visibility: "hidden" }); });
@@ -163,6 +164,7 @@ function addCard(grid, card) {
   const charts = html("div", { class: "charts" });
   const lines = new Map(card.charts.flatMap((chart) => chart.lines).map((line) => [line.name, line]));
   const legend = [...lines.values()].map((line) => html("span", { style: colour(line) }, `${SYMBOLS[line.style % SYMBOLS.length]} ${line.name}`));
+  if (card.charts.some((chart) => chart.lines.some((line) => line.is_ideal))) legend.push(html("span", { class: "quiet" }, "- - ideal"));
   const badge = card.verdict ? html("span", { class: `badge ${card.verdict}` }, card.verdict) : "";
   const node = html("article", { class: "card", ...(card.id && { id: card.id }) },
     html("h3", {}, badge, `${card.title} `, html("span", { class: "quiet" }, card.subtitle)),

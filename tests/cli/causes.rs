@@ -82,11 +82,12 @@ fn auto_repeats_can_be_asked_for_on_the_command_line() {
 fn two_profiles_of_one_name_are_refused_since_they_would_share_an_image() {
     let sandbox = Sandbox::new();
     sandbox.write("old/p.yaml", "extends: cpu").write("new/p.yaml", "extends: cpu\nenv: {A: b}");
+    sandbox.write("s.yaml", "benchmarks: [fft/cpu]");
     sandbox
-        .run("plan smoke --image a=old/p.yaml --image b=new/p.yaml")
+        .run("plan s.yaml --image a=old/p.yaml --image b=new/p.yaml")
         .exits(2)
         .says(&["into one file"]);
-    sandbox.run("plan smoke --image a=old/p.yaml --image b=new/../old/p.yaml").exits(0);
+    sandbox.run("plan s.yaml --image a=old/p.yaml --image b=new/../old/p.yaml").exits(0);
     sandbox
         .run("bisect old/p.yaml new/p.yaml smoke --dry-run")
         .exits(2)
@@ -108,10 +109,21 @@ fn a_changed_file_of_a_profile_is_a_change() {
 }
 
 #[test]
-fn a_profile_without_a_tests_component_is_warned_of_before_it_is_built() {
-    let plan = |image| Sandbox::new().run(&format!("plan nccl-scaling --image {image}")).exits(0);
-    plan("wheels").says(&["image `wheels` doesn't include"]);
-    assert!(!plan("efa-2026-05").stderr.contains("no pin"));
+fn a_profile_without_a_tests_program_is_refused_before_it_is_built_unless_it_may_add_one() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("extra.docker", "RUN true")
+        .write("more.yaml", "extends: wheels\nfragment: extra.docker");
+    let plan = |sweep, image| sandbox.run(&format!("plan {sweep} --image {image}"));
+    plan("nccl-scaling", "wheels").exits(2).says(&["doesn't include the programs of nccl-tests"]);
+    plan("nccl-scaling", "more.yaml").exits(0).says(&["image `more` doesn't include"]);
+    assert!(!plan("nccl-scaling", "efa-2026-05").exits(0).stderr.contains("doesn't include"));
+
+    let jax = "benchmarks: [{run: fft/jax, args: {size: 512}}]";
+    sandbox.write("jax.yaml", jax).write("elsewhere.yaml", format!("paths: {{ucx: /opt}}\n{jax}"));
+    for sweep in ["jax.yaml", "elsewhere.yaml"] {
+        plan(sweep, "efa-2026-05").exits(2).says(&["the image doesn't have it", "paths: { jax:"]);
+    }
 }
 
 #[test]

@@ -52,7 +52,8 @@ fn released_manifest(sandbox: &Sandbox) -> Json {
 
 /// The same with the profile's fingerprint, as if another `p.yaml` had been built.
 fn todays_manifest(sandbox: &Sandbox) -> Json {
-    sandbox.run("plan smoke --image p.yaml -o look").exits(0);
+    sandbox.write("look.yaml", "benchmarks: [fft/cpu]");
+    sandbox.run("plan look.yaml --image p.yaml -o look").exits(0);
     let stored: Json = serde_json::from_str(&sandbox.read("look/plan.json")).unwrap();
     let mut manifest = released_manifest(sandbox);
     manifest["fingerprint"] = stored["plan"]["images"][0]["fingerprint"].clone();

@@ -98,7 +98,7 @@ fn csv_has_its_promised_header_and_a_row_for_a_run_with_no_values() {
     assert!(lines[0].starts_with("source,run,suite,test,status,series,size_bytes,metric,value,unit,usable,image,nodes,ranks,placement,variant,repeat"));
     assert_eq!(
         lines[7],
-        "a.log,1,nvshmem,device/pt-to-pt/shmem_put_bw,ok,,256,bandwidth,0.095694,GB/s,true,,1,2,intra-node,,,"
+        "a.log,1,nvshmem,device/pt-to-pt/shmem_put_bw,ok,,256,bandwidth,0.095694,GB/s,true,,1,2,intra-node,,,,,,,"
     );
     assert!(
         lines[16].starts_with("b.log,1,nvshmem,device/pt-to-pt/shmem_put_bw,failed,,,,,,false,"),

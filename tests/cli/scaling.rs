@@ -1,4 +1,4 @@
-//! The scaling efficiency on the page, and the point that it is measured from.
+//! Scaling studies: speed-up and efficiency, the point that they are measured from, and what fits.
 
 use serde_json::Value as Json;
 
@@ -7,6 +7,11 @@ use crate::support::Sandbox;
 
 /// The page's scaling cards, for a run whose steps printed what `log_of` makes of their nodes and ranks.
 fn cards(instance: &str, benchmarks: &str, log_of: impl Fn(u32, u32) -> String) -> Vec<Json> {
+    let sandbox = study(instance, benchmarks, log_of);
+    figures(&sandbox)["scaling"].as_array().unwrap().clone()
+}
+
+fn study(instance: &str, benchmarks: &str, log_of: impl Fn(u32, u32) -> String) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox
         .write("s.yaml", format!("cluster: {{instance: {instance}}}\nbenchmarks: [{benchmarks}]"));
@@ -16,13 +21,18 @@ fn cards(instance: &str, benchmarks: &str, log_of: impl Fn(u32, u32) -> String) 
     }
     // The figures are chosen for their ratios, so their assessment may be any.
     assert_ne!(sandbox.run("report run").code, Some(2));
+    sandbox
+}
+
+/// The page's cards, by section.
+fn figures(sandbox: &Sandbox) -> Json {
     let page = sandbox.read("run/report.html");
     let figures = page.split("application/json\">").nth(1).unwrap().split("</script>").next();
     let figures: Json = serde_json::from_str(figures.unwrap()).unwrap();
-    figures["sections"]["scaling"].as_array().unwrap().clone()
+    figures["sections"].clone()
 }
 
-/// By ranks, in whole percent.
+/// By nodes, or by ranks where those tell the points apart, in whole percent.
 fn efficiencies(card: &Json) -> Vec<(u32, u32)> {
     let points = card["charts"][1]["lines"][0]["points"].as_array().into_iter().flatten();
     let whole = |number: &Json| number.as_f64().unwrap().round() as u32;
@@ -67,8 +77,8 @@ fn fft(engine: &str, side_of: impl Fn(u32) -> u32) -> impl Fn(u32, u32) -> Strin
 #[test]
 fn flat_bus_bandwidth_across_nodes_is_perfect_scaling() {
     let card = &collective("p5.48xlarge", "ranks_per_node: 2, nodes: [1, 2, 4, 8]")[0];
-    assert_eq!(efficiencies(card), [(4, 100), (8, 100), (16, 50)]);
-    let words = "50% efficient at 16 ranks on 8 nodes, against 4 ranks on 2 nodes; one node is no";
+    assert_eq!(efficiencies(card), [(2, 100), (4, 100), (8, 50)]);
+    let words = "50% efficient at 16 ranks on 8 nodes, against 4 ranks on 2 nodes, which is a speed-up of 2.00 where 4 is ideal; one node is no";
     assert!(note(card).contains(words), "{}", note(card));
     assert_eq!(card["charts"][0]["lines"][0]["points"].as_array().unwrap().len(), 4);
 }
@@ -83,15 +93,15 @@ fn one_node_and_two_give_no_efficiency() {
 #[test]
 fn one_node_is_the_reference_where_nvlink_spans_nodes() {
     let card = &collective("p6e-gb200.36xlarge", "ranks_per_node: 2, nodes: [1, 2]")[0];
-    assert_eq!(efficiencies(card), [(2, 100), (4, 49)]);
+    assert_eq!(efficiencies(card), [(1, 100), (2, 49)]);
 }
 
 #[test]
 fn network_only_is_measured_from_its_fewest_nodes_but_one() {
     let keys = "placement: network-only, ranks_per_node: 2, nodes: [1, 2, 8]";
     let card = &collective("p5.48xlarge", keys)[0];
-    assert_eq!(efficiencies(card), [(4, 100), (16, 50)]);
-    assert!(note(card).ends_with("against 4 ranks on 2 nodes"), "{}", note(card));
+    assert_eq!(efficiencies(card), [(2, 100), (8, 50)]);
+    assert!(note(card).ends_with("where 4 is ideal"), "{}", note(card));
 }
 
 #[test]
@@ -102,7 +112,7 @@ fn each_count_of_ranks_on_a_node_has_its_own_line() {
         efficiencies(card.unwrap())
     };
     assert_eq!(line("1 rank a node"), [(2, 100), (8, 50)]);
-    assert_eq!(line("8 ranks a node"), [(16, 100), (64, 50)]);
+    assert_eq!(line("8 ranks a node"), [(2, 100), (8, 50)]);
 }
 
 #[test]
@@ -112,7 +122,7 @@ fn an_fft_on_nvlink_is_measured_from_two_nodes_in_strong_and_weak_scaling() {
     let weak = &cards("p5.48xlarge", sweep, fft("slab", |ranks| 32 * ranks))[0];
     for (card, title) in [(strong, "fft: strong scaling"), (weak, "fft: weak scaling")] {
         assert_eq!(card["title"], title);
-        assert_eq!(efficiencies(card), [(16, 100), (32, 100)]);
+        assert_eq!(efficiencies(card), [(2, 100), (4, 100)]);
     }
 }
 
@@ -121,11 +131,104 @@ fn an_fft_that_uses_no_nvlink_or_no_network_is_measured_from_its_fewest_ranks() 
     let cases = [
         ("slab", "ranks_per_node: 1, nodes: [1, 2]", [(1, 100), (2, 20)]),
         ("slab", "ranks_per_node: [1, 8]", [(1, 100), (8, 80)]),
-        ("cpu", "ranks_per_node: 4, nodes: [1, 2]", [(4, 100), (8, 25)]),
+        ("cpu", "ranks_per_node: 4, nodes: [1, 2]", [(1, 100), (2, 25)]),
     ];
     for (engine, keys, expected) in cases {
         let sweep = format!("{{run: fft/{engine}, {keys}, args: {{size: 256}}}}");
         let card = &cards("p5.48xlarge", &sweep, fft(engine, |_| 256))[0];
         assert_eq!(efficiencies(card), expected, "{keys}");
     }
+}
+
+#[test]
+fn a_study_is_the_reports_result_in_every_format() {
+    let log = |nodes, ranks| {
+        let stages = format!("# stages: transform 3 ms, packing 0 ms, exchange {nodes} ms");
+        format!(
+            "# fabricbench-workload 0.2.0 fft\n{stages}\n{}",
+            fft("slab", |_| 256)(nodes, ranks)
+        )
+    };
+    let sandbox = study("p5.48xlarge", "{run: fft/slab, nodes: [1, 2, 4], args: {size: 256}}", log);
+    let report = |format: &str| sandbox.run(&format!("report run --format {format}"));
+    let heading = "A study of strong scaling, from 1 to 4 nodes";
+    assert!(report("table").stdout.starts_with(heading));
+    report("markdown").prints(&[
+        "|     4 |    32 |    6400 |     2.00 |  2.00 |       100% |       43% |      57% |",
+    ]);
+    report("junit").prints(&["32 ranks on 4 nodes: speed-up 2.00, efficiency 100%"]);
+    let columns = |row: &crate::support::Record| {
+        ["nodes", "speedup", "efficiency_percent"].map(|it| row[it].clone())
+    };
+    let rows = Vec::from_iter(report("csv").csv().iter().map(columns));
+    assert_eq!(rows, [["1", "2.0000", ""], ["2", "1.0000", "100.00"], ["4", "2.0000", "100.00"]]);
+    let last = report("json").json()["scaling"][0]["points"][2].clone();
+    assert_eq!(
+        [&last["speedup"], &last["efficiency_percent"], &last["stages"]["exchange_us"]],
+        [2.0, 100.0, 4000.0]
+    );
+
+    let (page, figures) = (sandbox.read("run/report.html"), figures(&sandbox));
+    let sections = Vec::from_iter(page.split("<section id=\"").skip(1).map(|rest| &rest[..7]));
+    assert_eq!(sections[..2], ["verdict", "scaling"]);
+    assert!(page.contains(&format!("<h1>{heading}</h1>")));
+    assert_eq!(figures["curves"], serde_json::json!([]));
+    let points = |line: &Json| {
+        Vec::from_iter(
+            line["points"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| [0, 1].map(|at| it[at].as_f64().unwrap())),
+        )
+    };
+    let (rates, split) = (&figures["scaling"][0]["charts"][0], &figures["scaling"][1]["charts"][0]);
+    assert_eq!(
+        (&rates["lines"][1]["is_ideal"], points(&rates["lines"][1])),
+        (&true.into(), vec![[1.0, 1600.0], [2.0, 3200.0], [4.0, 6400.0]])
+    );
+    assert_eq!([&split["axis"], &split["lines"][1]["name"]], ["nodes", "exchange"]);
+    assert_eq!(points(&split["lines"][1]), [[1.0, 1000.0], [2.0, 2000.0], [4.0, 4000.0]]);
+}
+
+#[test]
+fn a_size_that_cannot_fit_the_gpus_is_refused() {
+    let plan = |cluster: &str, test: &str, nodes: u32, size: u32| {
+        let sweep = format!(
+            "cluster: {{{cluster}}}\nbenchmarks: [{{run: {test}, nodes: {nodes}, args: {{size: {size}}}}}]"
+        );
+        Sandbox::new().write("s.yaml", sweep).run("plan s.yaml")
+    };
+    let p5en = "instance: p5en.48xlarge";
+    plan(p5en, "fft/slab", 1, 8192).exits(2).says(&[
+        "1536 GiB on each GPU",
+        "each H200 has 141",
+        "11 times as many GPUs",
+    ]);
+    for test in ["fft/cufftmp", "fft/jax", "gray-scott/gpu"] {
+        plan(p5en, test, 1, 8192).exits(2).says(&["on each GPU"]);
+        plan(p5en, test, 1, 1024).exits(0);
+    }
+    plan(p5en, "fft/slab", 16, 8192).exits(0);
+    plan("instance: p5.48xlarge", "fft/slab", 16, 8192).exits(2);
+    plan("", "fft/slab", 1, 8192).exits(2).says(&["no known GPU has over 288"]);
+    plan(p5en, "fft/cpu", 1, 8192).exits(0);
+}
+
+#[test]
+fn the_manuals_profile_for_jax_is_rendered_and_planned() {
+    let manual = std::fs::read_to_string(crate::support::in_project("docs/scaling.md")).unwrap();
+    let sandbox = Sandbox::new();
+    for block in manual.split("```").skip(1).step_by(2) {
+        let text = block.split_once('\n').unwrap().1;
+        if let Some((name, _)) = text.strip_prefix("# ").and_then(|text| text.split_once('\n')) {
+            sandbox.write(name, text);
+        }
+    }
+    sandbox.write("JAX_FFT/tests/fft_test.py", "");
+    sandbox.run("render with-jax.yaml").exits(0).prints(&["COPY files/JAX_FFT /fft_jax"]);
+    sandbox
+        .run("shell jax-scaling.yaml --print")
+        .exits(0)
+        .prints(&["python3 /fft_jax/tests/fft_test.py xfft"]);
 }

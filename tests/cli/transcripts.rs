@@ -63,6 +63,15 @@ fn check(name: &str) {
         transcript.push('\n');
     }
     let root = sandbox.root().display().to_string();
+    // A run of this machine has its time, and in CSV its process and its host.
+    let of_now =
+        Regex::new(r"20\d\d-\d\d-\d\dT[\d:]{8}Z(,\d+,[^,]+,)?|measured on .* UTC").unwrap();
+    let transcript =
+        of_now.replace_all(&transcript, |found: &regex::Captures| match found.get(1) {
+            Some(_) => "TIME,JOB,HOST,",
+            None if found[0].starts_with("measured") => "measured on DAY",
+            None => "TIME",
+        });
     // A table is as wide as its longest cell, so the stand-in keeps the path's length.
     assert_current(&path, &transcript.replace(&root, &format!("{:_<1$}", "/here", root.len())));
 }
@@ -87,7 +96,8 @@ transcripts!(
     verdicts_are_current: "verdicts",
     assessments_are_current: "assess",
     limits_are_current: "limits",
-    causes_are_current: "causes"
+    causes_are_current: "causes",
+    closer_looks_are_current: "closer-look"
 );
 
 #[test]

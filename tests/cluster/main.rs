@@ -1,12 +1,16 @@
 //! Tests against the real parts: Docker, Slurm, Open MPI, apptainer, squashfs-tools and Chromium.
 //! `make test-cluster` installs them. A missing part fails a test; nothing is skipped.
 
+mod allocation;
 mod applications;
 mod bisect;
 mod browser;
+mod budget;
 mod chain;
+mod closer_look;
 #[path = "../support/collective.rs"]
 mod collective;
+mod dashboard;
 mod engines;
 mod faults;
 mod images;

@@ -92,7 +92,9 @@ impl Sandbox {
     pub fn paste(&self, line: &str) -> Ended {
         let binaries = self.program.parent().unwrap().display();
         let mut shell = self.command("bash", "-c");
-        shell.arg(line).env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()));
+        let own = self.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
+        let path = own.unwrap_or_else(|| std::env::var("PATH").unwrap());
+        shell.arg(line).env("PATH", format!("{binaries}:{path}"));
         Ended::of(shell.spawn().unwrap())
     }
 

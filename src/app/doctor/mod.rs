@@ -7,13 +7,16 @@ use std::path::Path;
 
 use self::probe::{plan_probe, run_probe};
 use super::follow::Event;
+use super::place::{self, Place};
+use super::request::SweepRequest;
+use super::selection::Selection;
 use crate::backend::{self, Check, backend_of};
 use crate::image::{self, Engine};
 use crate::model::{Container, Image, ImageLocation, Plan};
 use crate::sweep::{Overrides, load_cluster, load_sweep};
 use crate::util::builtin::FileKind;
 use crate::util::yaml::{self, Node};
-use crate::util::{Result, files};
+use crate::util::{Error, Result, files};
 
 /// For a cluster that is checked without a sweep: any test that runs on its GPUs.
 const ANY_GPU_TEST: &str = "benchmarks: [{run: nccl/all_reduce}]";
@@ -26,7 +29,7 @@ pub struct DoctorTarget {
 
 impl DoctorTarget {
     /// Either argument may be a sweep or a cluster file. With both, the second replaces the sweep's cluster.
-    pub fn load(first: Option<&str>, second: Option<&str>) -> Result<Self> {
+    pub fn load(first: Option<&str>, second: Option<&str>, only: &Selection) -> Result<Self> {
         let open = |typed: &str| FileKind::Sweep.open(typed, Path::new("."));
         let root = match first.or(second) {
             Some(typed) => open(typed)?,
@@ -34,6 +37,10 @@ impl DoctorTarget {
         };
         let cluster = first.and(second).map(open).transpose()?;
         if cluster.is_none() && root.get("benchmarks").is_none() {
+            if !only.is_all() {
+                return Err(Error::new("--only selects a sweep's tests, and no sweep is named")
+                    .hint("name one, or leave the flag out"));
+            }
             return Self::of_cluster(root);
         }
         let mut sweep = load_sweep(
@@ -43,8 +50,8 @@ impl DoctorTarget {
         )?;
         // For `each-node`. The probe takes whichever nodes it gets.
         sweep.nodes = vec!["any".to_owned()];
-        let needs_builder = sweep.images.iter().any(|image| image.profile.is_some());
-        Ok(Self { plan: sweep.plan()?, needs_builder })
+        let plan = SweepRequest { only: only.clone(), ..SweepRequest::default() }.plan(&sweep)?;
+        Ok(Self { needs_builder: plan.images.iter().any(|image| image.profile.is_some()), plan })
     }
 
     fn of_cluster(file: Node) -> Result<Self> {
@@ -74,6 +81,10 @@ impl DoctorTarget {
             has_apptainer.then(|| Check::installed("apptainer", "install it on every node")),
         );
         checks.extend(backend_of(cluster)?.doctor(cluster));
+        let note = place::for_plan(&self.plan, &self.plan.jobs, Place::Best, false)?.note;
+        checks.extend(
+            note.map(|note| Check::new("allocation", Ok(format!("`run` would be {note}")))),
+        );
         Ok(checks)
     }
 

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use indexmap::IndexMap;
 
 use crate::app::follow::{Event, Follower};
+use crate::app::place::{self, Place};
 use crate::app::{Ending, folders};
-use crate::backend::backend_of;
+use crate::backend::{Backend, backend_of};
 use crate::model::{
     Configuration, Image, ImageLocation, Job, Labels, Layout, Placement, Plan, Run, Step, Trouble,
 };
@@ -58,6 +59,8 @@ pub fn plan_probe(sweep: &Plan, started: &[usize], nodes: u32) -> Plan {
             layout: Layout { placement, nodes, ranks_per_node: 1 },
             variant: Labels::default(),
             env: env.clone(),
+            unset: Vec::new(),
+            added: Vec::new(),
             axes: Vec::new(),
             command: ["sh", "-c", script, NAME]
                 .into_iter()
@@ -104,6 +107,7 @@ pub fn plan_probe(sweep: &Plan, started: &[usize], nodes: u32) -> Plan {
         steps: (0..configurations.len())
             .map(|configuration| Step { configuration, repeat: 1 })
             .collect(),
+        launch: None,
     };
     // Without its digest, an image that the nodes can't read doesn't stop the job.
     let images = sweep.images.iter().map(|image| match image.location {
@@ -117,6 +121,7 @@ pub fn plan_probe(sweep: &Plan, started: &[usize], nodes: u32) -> Plan {
         jobs: vec![job],
         interim_checks: Vec::new(),
         extensions: Vec::new(),
+        max_node_hours: None,
         ..sweep.clone()
     }
 }
@@ -127,7 +132,11 @@ pub fn run_probe(plan: Plan, place: &Path, on_event: &mut dyn FnMut(Event)) -> R
     let scratch = tempfile::Builder::new().prefix(".fabricbench-doctor-").tempdir_in(place);
     let scratch = scratch.context(format!("can't write to {}", place.display()))?;
     let folder = folders::write(scratch.path(), plan, b"", None)?;
-    let backend = backend_of(&folder.plan.cluster)?;
+    let allocation = place::choose(&folder, &folder.plan.jobs, Place::Best, false)?.allocation;
+    let backend: &dyn Backend = match &allocation {
+        Some(allocation) => &**allocation,
+        None => backend_of(&folder.plan.cluster)?,
+    };
     let follower = Follower::new(&folder, backend, on_event)?;
     let ending = follower.waiting_until(Instant::now() + NODE_WAIT).follow(false);
     if ending.as_ref().is_ok_and(|ending| *ending != Ending::Finished) {

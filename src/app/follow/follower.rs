@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use super::pace::{FilePace, QueuePace};
 use super::progress::{JobProgress, RunProgress, StepOutcome};
+use crate::app::budget::{Budget, Grant};
 use crate::app::driver::Ending;
 use crate::app::folders;
-use crate::backend::Backend;
-use crate::model::{FAILURES_ALIKE, Job, JobState, QueuedJob, Run};
+use crate::backend::{Backend, Submission};
+use crate::model::{FAILURES_ALIKE, Job, JobState, QueuedJob, Run, Stop};
 use crate::store::{FolderLock, RunFolder};
 use crate::util::{Error, ErrorKind, Result, files, interrupt};
 
@@ -18,9 +19,10 @@ const NEXT_JOB_PAUSE: Duration = Duration::from_secs(1);
 const DISK_WAIT: Duration = Duration::from_secs(120);
 
 pub enum Event<'a> {
-    Submitted { job: &'a Job, id: &'a str },
+    Submitted { job: &'a Job, submission: &'a Submission },
     StepFinished(&'a Run),
     Progress(&'a RunProgress<'a>),
+    Note(String),
     Warning(String),
 }
 
@@ -38,7 +40,15 @@ pub(super) struct Launches {
     pub(super) is_given_up: bool,
 }
 
-pub struct Follower<'a, 'e> {
+impl Launches {
+    /// After one that left steps undone, with `finished` of the job's steps done in all.
+    pub(super) fn count_launch(&mut self, finished: usize) {
+        self.fruitless = if finished > self.finished { 0 } else { self.fruitless + 1 };
+        self.finished = self.finished.max(finished);
+    }
+}
+
+pub struct Follower<'a, 'e, 'b> {
     pub(super) folder: &'a RunFolder,
     pub(super) backend: &'a dyn Backend,
     pub(super) on_event: &'e mut dyn FnMut(Event),
@@ -55,10 +65,13 @@ pub struct Follower<'a, 'e> {
     pub(super) is_cancelled: bool,
     /// From then on it is not worth waiting for a job that has yet to start.
     deadline: Option<Instant>,
+    pub(super) budget: Option<&'e mut Budget<'b>>,
+    /// The limit that has left no room for some job.
+    pub(super) stop: Option<Stop>,
     last_warning: String,
 }
 
-impl<'a, 'e> Follower<'a, 'e> {
+impl<'a, 'e, 'b> Follower<'a, 'e, 'b> {
     pub fn new(
         folder: &'a RunFolder,
         backend: &'a dyn Backend,
@@ -83,12 +96,18 @@ impl<'a, 'e> Follower<'a, 'e> {
             is_watching,
             is_cancelled: false,
             deadline: None,
+            budget: None,
+            stop: None,
             last_warning: String::new(),
         })
     }
 
     pub fn waiting_until(self, deadline: Instant) -> Self {
         Self { deadline: Some(deadline), ..self }
+    }
+
+    pub fn within(self, budget: Option<&'e mut Budget<'b>>) -> Self {
+        Self { budget, ..self }
     }
 
     /// With `detach`, returns once all that can be submitted has been.
@@ -132,6 +151,9 @@ impl<'a, 'e> Follower<'a, 'e> {
     fn watch(&mut self, detach: bool) -> Result<Ending> {
         let (mut file_pace, mut full_since) = (FilePace::new(), None);
         loop {
+            if self.passed_end().is_some() {
+                return self.interrupted();
+            }
             if self.pace.is_due() {
                 self.idle_calls = 1;
                 let outcome = self.reconcile();
@@ -220,12 +242,18 @@ impl<'a, 'e> Follower<'a, 'e> {
         Ok(())
     }
 
-    /// Ctrl-C leaves a queue's jobs running, and stops those of this machine.
+    fn passed_end(&self) -> Option<Stop> {
+        self.budget.as_ref()?.passed_end()
+    }
+
+    /// Ctrl-C leaves a queue's jobs running, and stops any others. A deadline stops all.
     fn interrupted(&self) -> Result<Ending> {
-        if self.backend.capabilities().has_queue || self.is_watching {
+        let stop = self.passed_end();
+        if self.backend.outlives_us() && stop.is_none() || self.is_watching {
             return Ok(self.detached());
         }
-        folders::cancel(self.folder, self.backend).map(|_| Ending::Cancelled)
+        folders::cancel(self.folder, self.backend)?;
+        Ok(stop.map_or(Ending::Cancelled, Ending::Stopped))
     }
 
     /// The positions of the jobs that have open steps, and are not in the queue.
@@ -247,7 +275,7 @@ impl<'a, 'e> Follower<'a, 'e> {
             (true, _) => (detach && is_active || is_overdue).then(|| self.detached()),
             (false, 0) => Some(Ending::Finished),
             (false, _) if self.is_cancelled => Some(Ending::Cancelled),
-            (false, _) => Some(Ending::GivenUp),
+            (false, _) => Some(self.stop.map_or(Ending::GivenUp, Ending::Stopped)),
         }
     }
 
@@ -268,6 +296,9 @@ impl<'a, 'e> Follower<'a, 'e> {
         };
         let has_left = Vec::from_iter(self.progress.jobs.iter().zip(&earlier).map(has_left));
         self.read_folder(|at| has_left[at])?;
+        if let Some(budget) = self.budget.as_mut().filter(|_| has_left.contains(&true)) {
+            budget.refresh()?;
+        }
         self.is_cancelled |= self.folder.is_cancelled();
         self.handle_losses(&earlier)?;
         lock.map_or(Ok(()), |lock| self.submit_due_jobs(&lock))
@@ -275,17 +306,29 @@ impl<'a, 'e> Follower<'a, 'e> {
 
     fn submit_due_jobs(&mut self, lock: &FolderLock) -> Result<()> {
         let active = self.progress.jobs.iter().filter(|job| job.is_active()).count();
-        let room = self.folder.plan.cluster.max_jobs().saturating_sub(active);
-        let due = self.due_jobs().filter(|at| self.launches[*at].records_due.is_none());
+        let mut room = self.folder.plan.cluster.max_jobs().saturating_sub(active);
+        let due =
+            Vec::from_iter(self.due_jobs().filter(|at| self.launches[*at].records_due.is_none()));
         let suspects = self.progress.troubles.iter().flat_map(|trouble| trouble.nodes.clone());
         let suspects = Vec::from_iter(BTreeSet::from_iter(suspects));
-        for at in Vec::from_iter(due.take(room)) {
+        for (&at, grant) in due.iter().zip(self.grants(&due)?) {
             interrupt::check()?;
-            if self.is_cancelled || self.folder.is_cancelled() {
+            if room == 0 || self.is_cancelled || self.folder.is_cancelled() {
                 break;
             }
-            let job = self.progress.jobs[at].job;
+            let job = &match grant {
+                Grant::Launch(job) => job,
+                Grant::Wait => continue,
+                Grant::Refused(stop) => {
+                    (self.launches[at].is_given_up, self.stop) = (true, Some(stop));
+                    continue;
+                }
+            };
             let avoided = if job.nodelist.is_empty() { &suspects[..] } else { &[] };
+            if !self.backend.has_room(self.folder, job, avoided)? {
+                continue;
+            }
+            room -= 1;
             self.folder.note_submission(job)?;
             self.idle_calls += 1;
             let submission = self.backend.submit(self.folder, job, avoided, lock)?;
@@ -297,13 +340,26 @@ impl<'a, 'e> Follower<'a, 'e> {
                     job.name
                 ));
             }
-            (self.on_event)(Event::Submitted { job, id: &submission.id });
+            (self.on_event)(Event::Submitted { job, submission: &submission });
             self.launches[at].own_id = Some(submission.id.clone());
-            self.progress.jobs[at]
-                .set_queued(Some(QueuedJob::new(submission.id, JobState::Pending)));
+            let state =
+                if submission.nodes.is_some() { JobState::Running } else { JobState::Pending };
+            self.progress.jobs[at].set_queued(Some(QueuedJob::new(submission.id, state)));
             self.pace.restart();
         }
         Ok(())
+    }
+
+    /// For the jobs at these positions.
+    fn grants(&self, due: &[usize]) -> Result<Vec<Grant>> {
+        let due = due.iter().map(|at| &self.progress.jobs[*at]);
+        match self.budget.as_ref().filter(|_| due.len() > 0) {
+            Some(budget) => budget.grants(
+                &Vec::from_iter(due.map(|job| (job.job, job.open_steps()))),
+                &self.progress.active_names(),
+            ),
+            None => Ok(due.map(|job| Grant::Launch(job.job.clone())).collect()),
+        }
     }
 
     pub(super) fn warn(&mut self, warning: String) {

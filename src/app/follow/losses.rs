@@ -7,6 +7,7 @@ use super::follower::{Event, Follower, LAST_JOB_PAUSE};
 use super::progress::StepOutcome;
 use crate::app::images::check_unchanged;
 use crate::model::{JobState, QueuedJob, Trouble, TroubleCause};
+use crate::store::UsageState;
 use crate::util::{Error, ErrorKind, Result, files, text};
 
 /// How often in a row a job may end without finishing a single step.
@@ -14,7 +15,7 @@ const MAX_FRUITLESS_LAUNCHES: u32 = 3;
 /// One node may have lost its mount. After this many, the folder is not shared.
 const MAX_NODES_WITHOUT_FOLDER: usize = 2;
 
-impl Follower<'_, '_> {
+impl Follower<'_, '_, '_> {
     /// `earlier` has each job as it was in the round before, if it was active then.
     pub(super) fn handle_losses(&mut self, earlier: &[Option<QueuedJob>]) -> Result<()> {
         for (at, earlier) in earlier.iter().enumerate() {
@@ -140,10 +141,24 @@ impl Follower<'_, '_> {
             ));
             return Ok(());
         }
+        // It did as it was told. What is left decides whether it goes on.
+        if let Some(limit) = self.budget.as_ref().map(|budget| budget.main_limit())
+            && let Some(usage) =
+                self.folder.job_records()?.usage().iter().rfind(|it| it.job == job.job.name)
+            && usage.state == UsageState::OutOfTime
+            && state != Some(JobState::Cancelled)
+            && !self.is_cancelled
+        {
+            self.launches[at].count_launch(job.finished());
+            if self.launches[at].fruitless >= MAX_FRUITLESS_LAUNCHES {
+                (self.launches[at].is_given_up, self.stop) = (true, Some(limit));
+            }
+            return Ok(());
+        }
         let was_cancelled = match (state, &output) {
             (None, Some(output)) => self.backend.was_cancelled(output),
             _ => state == Some(JobState::Cancelled),
-        };
+        } || self.folder.job_records()?.is_cancelled(job.job);
         let trouble = self.progress.fatal_trouble(id).cloned();
         self.is_cancelled |= was_cancelled && !self.has_stopped(id);
         let what = match &job.queued {
@@ -159,9 +174,7 @@ impl Follower<'_, '_> {
 
     fn decide_on_relaunch(&mut self, at: usize, what: &str, trouble: Option<&Trouble>) {
         let (job, launches) = (&self.progress.jobs[at], &mut self.launches[at]);
-        let has_gained = job.finished() > launches.finished;
-        launches.finished = launches.finished.max(job.finished());
-        launches.fruitless = if has_gained { 0 } else { launches.fruitless + 1 };
+        launches.count_launch(job.finished());
         let without_folder =
             self.progress.troubles.iter().filter(|it| it.cause == TroubleCause::NoFolder);
         let without_folder = HashSet::<_>::from_iter(without_folder.flat_map(|it| &it.nodes));

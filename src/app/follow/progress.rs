@@ -36,6 +36,11 @@ impl JobProgress<'_> {
         self.count(StepOutcome::Passed) + self.count(StepOutcome::Failed)
     }
 
+    pub(super) fn open_steps(&self) -> Vec<Step> {
+        let steps = self.job.steps.iter().zip(&self.outcomes);
+        steps.filter(|(_, outcome)| **outcome == StepOutcome::Open).map(|(step, _)| *step).collect()
+    }
+
     pub fn has_open_steps(&self) -> bool {
         self.outcomes.contains(&StepOutcome::Open)
     }
@@ -77,6 +82,8 @@ pub struct RunProgress<'a> {
     folder: &'a RunFolder,
     pub jobs: Vec<JobProgress<'a>>,
     pub troubles: Vec<Trouble>,
+    /// The names of the run's active jobs that are not followed, as they have none of the wanted steps.
+    others_active: Vec<String>,
     trouble_files: usize,
     /// The time that finished steps took, and their number.
     spent: (Duration, u32),
@@ -99,6 +106,7 @@ impl<'a> RunProgress<'a> {
             folder,
             jobs: folder.plan.jobs.iter().map(unknown).collect(),
             troubles: Vec::new(),
+            others_active: Vec::new(),
             trouble_files: 0,
             spent: (Duration::ZERO, 0),
             first_failures: HashMap::new(),
@@ -115,7 +123,15 @@ impl<'a> RunProgress<'a> {
     pub fn ask_queue(&mut self, backend: &dyn Backend) -> Result<()> {
         let mut queue = backend.queue(self.folder)?;
         self.jobs.iter_mut().for_each(|job| job.set_queued(queue.remove(&job.job.name)));
+        queue.retain(|_, queued| queued.is_active());
+        self.others_active = queue.into_keys().collect();
         Ok(())
+    }
+
+    /// Of all the run's jobs.
+    pub(super) fn active_names(&self) -> Vec<&str> {
+        let followed = self.jobs.iter().filter(|job| job.is_active()).map(|job| &job.job.name);
+        followed.chain(&self.others_active).map(String::as_str).collect()
     }
 
     /// Steps run in order, so a job is read only up to its first open step, unless `is_read_whole`
@@ -166,8 +182,7 @@ impl<'a> RunProgress<'a> {
             StepState::Finished(attempt) => attempt,
         };
         let run = records.result(step, files::shown(self.folder.root()))?;
-        let seconds =
-            attempt.record.map_or(0, |record| record.ended.saturating_sub(record.started));
+        let seconds = attempt.record.map_or(0, |record| record.seconds());
         self.spent = (self.spent.0 + Duration::from_secs(seconds), self.spent.1 + 1);
         on_finished(&run);
         if run.status().is_usable() || run.is_unmeasured() {

@@ -1,22 +1,20 @@
 //! Running job scripts on this machine.
-//!
-//! A script's standard input is its locked `.pid` file, so the lock is held for exactly as long as
-//! the script lives, whatever becomes of the process that started it.
 
 use std::collections::HashMap;
-use std::fs::TryLockError;
-use std::io::Write;
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::interface::{Backend, Check, NodeRequest, Submission, Topology, inherited_variables};
-use super::script::{ScriptTemplate, apptainer_words, shell_words};
-use crate::model::{Bootstrap, Capabilities, Cluster, Container, Job, JobState, QueuedJob};
+use super::interface::{
+    Backend, Check, NodeRequest, Occasion, Submission, Topology, inherited_variables,
+};
+use super::process::{self, Script};
+use super::script::ScriptTemplate;
+use super::step_words::{apptainer_words, shell_words};
+use crate::model::{
+    Bootstrap, Capabilities, Cluster, Configuration, Container, Job, JobState, Plan, QueuedJob,
+};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
-use crate::util::{Error, Result};
+use crate::util::{Error, Result, files};
 
 static TEMPLATE: ScriptTemplate = ScriptTemplate::new(include_str!("script.sh.tera"), &[]);
 const EXTENSION: &str = "sh";
@@ -53,14 +51,18 @@ impl ScriptWriter for Local {
     }
 
     fn render(&self, folder: &RunFolder, job: &Job) -> Result<String> {
-        let flags = shell_words(&folder.plan.cluster.launcher_flags);
-        TEMPLATE.render(folder, job, json!({"submit_with": "bash"}), |configuration, image| {
-            let launcher = match configuration.layout.ranks() {
-                1 => String::new(),
-                ranks => format!("mpirun -n {ranks} --oversubscribe --bind-to none {flags}"),
-            };
-            [launcher, apptainer_words(&folder.plan, configuration, image)]
+        let plan = &folder.plan;
+        TEMPLATE.render(folder, job, json!({"submit_with": "bash"}), |test, _| {
+            [mpirun_words(plan, test), apptainer_words(plan, test, None)]
         })
+    }
+}
+
+fn mpirun_words(plan: &Plan, test: &Configuration) -> String {
+    let flags = shell_words(&plan.cluster.launcher_flags);
+    match test.layout.ranks() {
+        1 => String::new(),
+        ranks => format!("mpirun -n {ranks} --oversubscribe --bind-to none {flags}"),
     }
 }
 
@@ -100,33 +102,30 @@ impl Backend for Local {
         _: &[String],
         _: &FolderLock,
     ) -> Result<Submission> {
-        Ok(Submission { id: start(folder, job)?, avoids_nodes: false })
+        let id = process::start(folder, job, self, inherited_variables(), "")?;
+        Ok(Submission { id, avoids_nodes: false, nodes: None })
+    }
+
+    fn starter(&self, plan: &Plan, test: &Configuration, occasion: Occasion) -> [String; 2] {
+        let mut mpirun = mpirun_words(plan, test);
+        if files::own_user() == 0 {
+            mpirun = mpirun.replacen("mpirun", "mpirun --allow-run-as-root", 1);
+        }
+        let image = if let Occasion::Script { image } = occasion { Some(image) } else { None };
+        [mpirun, apptainer_words(plan, test, image)]
     }
 
     fn queue(&self, folder: &RunFolder) -> Result<HashMap<String, QueuedJob>> {
-        let running = |job: &Job| {
-            let path = job_file(folder, job, "pid");
-            let is_held = matches!(
-                std::fs::File::open(&path).ok()?.try_lock_shared(),
-                Err(TryLockError::WouldBlock)
-            );
-            let id = std::fs::read_to_string(path).unwrap_or_default();
-            is_held.then(|| (job.name.clone(), QueuedJob::new(id, JobState::Running)))
-        };
-        Ok(folder.plan.jobs.iter().filter_map(running).collect())
+        let queued = |Script { job, pid, .. }| (job, QueuedJob::new(pid, JobState::Running));
+        Ok(process::running(folder)?.into_iter().map(queued).collect())
     }
 
     fn cancel(&self, _: &Cluster, ids: &[&str]) -> Result<()> {
         for id in ids {
-            // On a shared file system, the lock may be held by a process of another machine.
-            let command_line = std::fs::read(format!("/proc/{id}/cmdline")).unwrap_or_default();
-            let is_ours = !cfg!(target_os = "linux")
-                || String::from_utf8_lossy(&command_line).contains("/scripts/local");
-            let pid = id.parse().ok().and_then(Pid::from_raw).filter(|_| is_ours);
-            let pid = pid.ok_or_else(|| {
-                Error::new("the run is not on this machine").hint("cancel it where it was started")
-            })?;
-            kill_process(pid, Signal::TERM).map_err(std::io::Error::from)?;
+            if !process::stop(id)? {
+                return Err(Error::new("the run is not on this machine")
+                    .hint("cancel it where it was started"));
+            }
         }
         Ok(())
     }
@@ -140,38 +139,4 @@ impl Backend for Local {
         let name = host.split('.').next().unwrap_or_default().to_owned();
         Ok(Topology { nodes: vec![(name, Vec::new())], left_out: Vec::new(), is_named: false })
     }
-}
-
-fn job_file(folder: &RunFolder, job: &Job, extension: &str) -> PathBuf {
-    folder.jobs().join(format!("{}.{extension}", job.name))
-}
-
-fn start(folder: &RunFolder, job: &Job) -> Result<String> {
-    let mut pid_file = fs_err::OpenOptions::new()
-        .read(true)
-        .append(true)
-        .create(true)
-        .open(job_file(folder, job, "pid"))?
-        .into_file();
-    pid_file.lock()?;
-    pid_file.set_len(0)?;
-    let output = fs_err::OpenOptions::new()
-        .append(true)
-        .create(true)
-        .open(job_file(folder, job, "out"))?
-        .into_file();
-    let child = duct::cmd!("bash", folder.script(job, EXTENSION), folder.root())
-        .full_env(inherited_variables())
-        .stdin_file(pid_file.try_clone()?)
-        .stderr_to_stdout()
-        .stdout_file(output)
-        .unchecked()
-        // In a group of its own, the terminal's signals don't reach it.
-        .before_spawn(|command| Ok(_ = command.process_group(0)))
-        .start()?;
-    let pid = child.pids()[0].to_string();
-    pid_file.write_all(pid.as_bytes())?;
-    // An ended script would otherwise stay as a zombie.
-    std::thread::spawn(move || child.wait().map(drop));
-    Ok(pid)
 }

@@ -13,7 +13,7 @@ use crate::util::{Error, ErrorKind, Result, interrupt, trace};
 
 /// The variables that say where the cluster is. But for PMIx's settings, any other `SLURM_*` is left
 /// over from a job that we were started in, and would break the new job's steps.
-const KEPT_VARIABLES: [&str; 5] =
+pub const KEPT_VARIABLES: [&str; 5] =
     ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUSTERS", "SLURM_SACK_SOCKET"];
 
 /// Users' defaults for sbatch that can't clash with a script's own lines, unless the sweep sets them too.
@@ -84,6 +84,10 @@ impl SlurmCommand {
         let arguments = Vec::from_iter(arguments.into_iter().map(Into::into));
         trace::call(program, &arguments);
         let variables = inherited_variables().filter(|(name, _)| is_kept(&name.to_string_lossy()));
+        // Its times are then in no zone.
+        let time_format =
+            (program == "scontrol").then(|| ("SLURM_TIME_FORMAT".into(), "%s".into()));
+        let variables = variables.chain(time_format);
         Self { program, expression: duct::cmd(program, arguments).full_env(variables) }
     }
 

@@ -1,19 +1,25 @@
-//! Slurm, through sbatch, squeue, scancel, sinfo and scontrol.
+//! Slurm, through sbatch, srun, squeue, scancel, sinfo and scontrol.
 
+mod allocation;
 mod commands;
 mod constraint;
 mod doctor;
+mod guests;
+mod held;
 mod node_state;
 mod queue;
 mod script;
+mod standalone;
 mod submit;
 mod topology;
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use super::interface::{Backend, Check, NodeRequest, Submission, Topology};
-use crate::model::{Capabilities, Cluster, Container, Job, QueuedJob};
+use self::allocation::InAllocation;
+use self::held::HeldAllocation;
+use super::interface::{Allocation, Backend, Check, NodeRequest, Occasion, Submission, Topology};
+use crate::model::{Capabilities, Cluster, Configuration, Container, Job, Plan, QueuedJob};
 use crate::store::{FolderLock, RunFolder, ScriptWriter};
 use crate::util::Result;
 
@@ -34,7 +40,7 @@ impl ScriptWriter for Slurm {
     }
 
     fn render(&self, folder: &RunFolder, job: &Job) -> Result<String> {
-        script::render(folder, job)
+        script::render(folder, job, false)
     }
 }
 
@@ -54,11 +60,29 @@ impl Backend for Slurm {
         avoided: &[String],
         lock: &FolderLock,
     ) -> Result<Submission> {
-        submit::submit(folder, job, avoided, lock)
+        submit::submit(folder, (job, &folder.script_to_launch(job, self)?), avoided, lock)
+    }
+
+    fn allocation(&self, cluster: &Cluster) -> Option<Box<dyn Allocation>> {
+        Some(Box::new(InAllocation { held: HeldAllocation::find(cluster)?, slurm: &Slurm }))
+    }
+
+    fn starter(&self, plan: &Plan, test: &Configuration, occasion: Occasion) -> [String; 2] {
+        standalone::starter(plan, test, occasion)
+    }
+
+    fn image_reference(&self, plan: &Plan, test: &Configuration) -> Option<String> {
+        standalone::image_reference(plan, test)
+    }
+
+    fn directives(&self, plan: &Plan, test: &Configuration, minutes: u64) -> Vec<String> {
+        standalone::directives(plan, test, minutes)
     }
 
     fn queue(&self, folder: &RunFolder) -> Result<HashMap<String, QueuedJob>> {
-        queue::list_jobs(folder)
+        let mut jobs = queue::list_jobs(folder)?;
+        jobs.extend(guests::running(folder)?);
+        Ok(jobs)
     }
 
     fn queue_pause(&self) -> Duration {
@@ -79,7 +103,11 @@ impl Backend for Slurm {
     }
 
     fn cancel(&self, cluster: &Cluster, ids: &[&str]) -> Result<()> {
-        commands::ask(cluster, "scancel", ids).map(drop)
+        let queued = Vec::from_iter(ids.iter().copied().filter(|id| guests::pid_of(id).is_none()));
+        if !queued.is_empty() {
+            commands::ask(cluster, "scancel", &queued)?;
+        }
+        guests::stop(&Vec::from_iter(ids.iter().filter_map(|id| guests::pid_of(id))))
     }
 
     fn doctor(&self, cluster: &Cluster) -> Vec<Check> {

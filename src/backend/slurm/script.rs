@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::backend::script::{ScriptTemplate, apptainer_words, shell_words};
+use super::commands::KEPT_VARIABLES;
+use crate::backend::script::{ScriptTemplate, launch_limits};
+use crate::backend::step_words::{apptainer_words, shell_words};
 use crate::model::{Cluster, Container, Image, ImageLocation, Job, Layout, Plan, SlurmKey};
 use crate::store::RunFolder;
 use crate::util::{Result, files, text};
@@ -19,6 +21,8 @@ static TEMPLATE: ScriptTemplate = ScriptTemplate::new(
 pub const EXTENSION: &str = "sbatch";
 /// Tells a benchmark's step from whatever else a user starts in the job.
 const STEP_NAME: &str = "fabricbench-step";
+/// Of its shell's variables, beside those that say where the cluster is. It is a regular expression.
+const KEPT_BY_GUESTS: &str = "SLURM_JOB_ID|SLURM_RESTART_COUNT|SLURM_PMIX_[^M].*|PMIX_MCA_.*";
 /// Seconds for unpacking an image, which a slow file system can stretch.
 const UNPACK_LIMIT: u32 = 1800;
 /// Seconds in which a healthy node, or the controller, answers even under load.
@@ -26,7 +30,8 @@ const ANSWER_LIMIT: u32 = 60;
 /// A rank's own thread, and the proxy thread of NCCL or NVSHMEM.
 const CPUS_PER_GPU_RANK: u32 = 2;
 
-pub fn render(folder: &RunFolder, job: &Job) -> Result<String> {
+/// A script that `run` starts in an allocation `heeds_cancel`, the mark of `fabricbench cancel`.
+pub fn render(folder: &RunFolder, job: &Job, heeds_cancel: bool) -> Result<String> {
     let (plan, cluster) = (&folder.plan, &folder.plan.cluster);
     let has_pyxis = cluster.container == Container::Pyxis;
     let images = BTreeSet::from_iter(job.steps.iter().map(|step| plan.configuration(*step).image));
@@ -46,6 +51,19 @@ pub fn render(folder: &RunFolder, job: &Job) -> Result<String> {
         "submit_with": "sbatch",
         "directives": directives(folder, job),
         "nodes": job.nodes,
+        "nodelist": job.nodelist,
+        "needed_nodes": match job.nodelist.is_empty() {
+            true => text::count(job.nodes as usize, "node"),
+            false => "the nodes of its --nodelist".to_owned(),
+        },
+        "heeds_cancel": heeds_cancel,
+        "kept_variables": format!("{}|{KEPT_BY_GUESTS}", KEPT_VARIABLES.join("|")),
+        // A step would otherwise ask for all the GPUs of an allocation that has more nodes.
+        "guest_gpus": match job.gpus_per_node {
+            Some(gpus) => format!("SLURM_GPUS_PER_NODE={gpus}"),
+            None if needs_gpus(plan, job) => String::new(),
+            None => "SLURM_GRES=none".to_owned(),
+        },
         "unpack_limit": UNPACK_LIMIT,
         "answer_limit": ANSWER_LIMIT,
         "needs_gpus": needs_gpus(plan, job),
@@ -57,31 +75,44 @@ pub fn render(folder: &RunFolder, job: &Job) -> Result<String> {
         "containers": BTreeSet::from_iter(images.iter().filter_map(|at| unpack(&plan.images[*at]))),
     });
     TEMPLATE.render(folder, job, values, |configuration, image| {
-        let container = if has_pyxis {
-            pyxis_words(plan, image)
-        } else {
-            apptainer_words(plan, configuration, image)
+        let container = match pyxis_reference(image) {
+            Some(reference) if has_pyxis => format!(
+                "--container-image {} --container-name {} {}",
+                text::shell_word(&reference),
+                container_name(image),
+                pyxis_flags(plan)
+            ),
+            _ => apptainer_words(plan, configuration, None),
         };
-        [srun_words(cluster, configuration.layout), container]
+        let own = r#"--nodelist="$nodes" --job-name="$step_name""#;
+        [srun_words(cluster, configuration.layout, own), container]
     })
 }
 
 fn directives(folder: &RunFolder, job: &Job) -> Vec<String> {
-    let cluster = &folder.plan.cluster;
+    let seconds = launch_limits(&folder.plan, job).seconds;
+    let minutes = seconds.map_or(u64::MAX, |seconds| seconds.div_ceil(60).max(1));
     let mut flags = vec![
         format!("--job-name={}", folder.queue_name(job)),
         format!("--nodes={}", job.nodes),
         format!("--ntasks-per-node={}", job.tasks_per_node),
-        format!("--time={}", job.time_limit_minutes),
+        format!("--time={}", job.time_limit_minutes.min(minutes)),
         output_flag(folder, job),
-        // It requeues itself after a node's fault, which a site's default may forbid.
-        "--requeue".to_owned(),
+        // It requeues itself after a node's fault, which a site's default may forbid. That would
+        // spend its share of a budget twice.
+        if seconds.is_none() { "--requeue" } else { "--no-requeue" }.to_owned(),
         // A requeued job would otherwise empty its output.
         "--open-mode=append".to_owned(),
         // If it is ever submitted twice, the copies take turns and the second finds nothing to do.
         "--dependency=singleton".to_owned(),
     ];
-    let mut options = cluster.slurm.clone();
+    flags.extend(node_flags(&folder.plan, job, needs_gpus(&folder.plan, job)));
+    flag_lines(flags.iter().chain(&folder.plan.cluster.slurm.other_flags))
+}
+
+/// What a job asks of its nodes, in flags that srun takes too.
+pub fn node_flags(plan: &Plan, job: &Job, needs_gpus: bool) -> Vec<String> {
+    let (mut flags, mut options) = (Vec::new(), plan.cluster.slurm.clone());
     if !job.nodelist.is_empty() {
         flags.push(format!("--nodelist={}", job.nodelist.join(",")));
         // Its nodes were picked from the cluster's list, each by its own features.
@@ -90,11 +121,16 @@ fn directives(folder: &RunFolder, job: &Job) -> Vec<String> {
             *expression = super::constraint::of_one_node(expression);
         }
     }
-    flags.extend(resource_flags(&folder.plan, job));
+    flags.extend(resource_flags(plan, needs_gpus));
     flags.extend(job.gpus_per_node.map(|gpus| format!("--gpus-per-node={gpus}")));
     flags.extend(options.key_flags());
+    flags
+}
+
+/// Each flag with its value, as shell words.
+pub fn flag_lines<'a>(words: impl Iterator<Item = &'a String>) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
-    for word in flags.iter().chain(&cluster.slurm.other_flags) {
+    for word in words {
         match lines.last_mut().filter(|_| !word.starts_with('-')) {
             Some(flag) => *flag = format!("{flag} {}", text::shell_word(word)),
             None => lines.push(text::shell_word(word)),
@@ -113,14 +149,14 @@ fn needs_gpus(plan: &Plan, job: &Job) -> bool {
 }
 
 /// Whole nodes still come with only the partition's default memory, and shared ones with a CPU for each rank.
-fn resource_flags(plan: &Plan, job: &Job) -> Vec<String> {
+fn resource_flags(plan: &Plan, needs_gpus: bool) -> Vec<String> {
     let is_given = |names: &[&str]| plan.cluster.slurm.has_other_flag(names);
     let mut flags = Vec::new();
     if plan.cluster.exclusive {
         flags.push("--exclusive".to_owned());
         let has_memory = is_given(&["--mem", "--mem-per-cpu", "--mem-per-gpu"]);
         flags.extend((!has_memory).then(|| "--mem=0".to_owned()));
-    } else if needs_gpus(plan, job) && !is_given(&["--cpus-per-task", "-c", "--cpus-per-gpu"]) {
+    } else if needs_gpus && !is_given(&["--cpus-per-task", "-c", "--cpus-per-gpu"]) {
         flags.push(format!("--cpus-per-task={CPUS_PER_GPU_RANK}"));
     }
     flags
@@ -135,19 +171,20 @@ pub fn output_flag(folder: &RunFolder, job: &Job) -> String {
     )
 }
 
-fn srun_words(cluster: &Cluster, layout: Layout) -> String {
-    format!(
-        "srun {} --cpu-bind=none --kill-on-bad-exit=1 --nodes={} --ntasks-per-node={} --ntasks={} --job-name={STEP_NAME} {}",
+/// `more` are shell words, which the user's own flags follow.
+pub fn srun_words(cluster: &Cluster, layout: Layout, more: &str) -> String {
+    let own = format!(
+        "srun {} --cpu-bind=none --kill-on-bad-exit=1 --nodes={} --ntasks-per-node={} --ntasks={} {more}",
         text::shell_word(&format!("--mpi={}", cluster.mpi)),
         layout.nodes,
         layout.ranks_per_node,
         layout.ranks(),
-        shell_words(&cluster.launcher_flags),
-    )
+    );
+    format!("{} {}", own.trim_end(), shell_words(&cluster.launcher_flags))
 }
 
-fn pyxis_words(plan: &Plan, image: &Image) -> String {
-    let Some(reference) = pyxis_reference(image) else { return String::new() };
+/// All but those that name the image and the container.
+pub fn pyxis_flags(plan: &Plan) -> String {
     let (mounts, passed) = (&plan.cluster.mounts, Vec::from_iter(plan.passed_secrets()));
     let mut flags = Vec::from_iter(
         (!mounts.is_empty()).then(|| format!("--container-mounts={}", mounts.join(","))),
@@ -155,13 +192,12 @@ fn pyxis_words(plan: &Plan, image: &Image) -> String {
     // By name, as a value on srun's command line would show in `ps`.
     flags.extend((!passed.is_empty()).then(|| format!("--container-env={}", passed.join(","))));
     flags.extend(plan.cluster.container_flags.iter().cloned());
-    let (reference, name) = (text::shell_word(&reference), container_name(image));
-    format!("--container-image {reference} --container-name {name} {}", shell_words(&flags))
+    shell_words(&flags)
 }
 
 /// pyxis takes only an absolute path for a file, and wants `#` after a registry's host. A digest
 /// goes in the place of the tag, as enroot before 4.0 knows no `@`.
-fn pyxis_reference(image: &Image) -> Option<String> {
+pub fn pyxis_reference(image: &Image) -> Option<String> {
     let pinned = image.pinned_name().map(|(name, digest)| format!("{name}:sha256:{digest}"));
     match &image.location {
         ImageLocation::Host => None,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::Path;
 
 use super::commands::{SlurmCommand, SlurmFailure, ask, has_pyxis, is_chosen_partition};
 use super::node_state::NodeState;
@@ -11,7 +12,12 @@ use crate::model::{Cluster, Container, Job, SlurmKey};
 use crate::store::{FolderLock, RunFolder};
 use crate::util::{Error, ErrorKind, Result};
 
-fn sbatch(folder: &RunFolder, job: &Job, flag: &str, avoided: &[String]) -> SlurmCommand {
+fn sbatch(
+    folder: &RunFolder,
+    (job, script): (&Job, &Path),
+    flag: &str,
+    avoided: &[String],
+) -> SlurmCommand {
     let cluster = &folder.plan.cluster;
     // The folder may have been moved or copied since its scripts were written.
     let name = format!("--job-name={}{}", folder.queue_name(job), folder.copy_suffix());
@@ -21,28 +27,29 @@ fn sbatch(folder: &RunFolder, job: &Job, flag: &str, avoided: &[String]) -> Slur
         let nodes = avoided.iter().map(String::as_str).chain(cluster.slurm.get(SlurmKey::Exclude));
         arguments.push(format!("--exclude={}", Vec::from_iter(nodes).join(",")).into());
     }
-    arguments.extend([folder.script(job, EXTENSION).into(), folder.root().into()]);
+    arguments.extend([script.into(), folder.root().into()]);
     SlurmCommand::new(cluster, "sbatch", arguments).with(|command| command.dir(folder.root()))
 }
 
 pub fn submit(
     folder: &RunFolder,
-    job: &Job,
+    (job, script): (&Job, &Path),
     avoided: &[String],
     lock: &FolderLock,
 ) -> Result<Submission> {
     let avoids_nodes = !avoided.is_empty()
-        && match sbatch(folder, job, "--test-only", avoided).output() {
+        && match sbatch(folder, (job, script), "--test-only", avoided).output() {
             Err(failure) if failure.error.kind != ErrorKind::Other => return Err(failure.error),
             answer => answer.is_ok(),
         };
     // As sbatch's input, the lock stays held until sbatch has ended, even if we are killed first.
     let held = lock.0.try_clone()?;
-    let command = sbatch(folder, job, "--parsable", if avoids_nodes { avoided } else { &[] });
+    let command =
+        sbatch(folder, (job, script), "--parsable", if avoids_nodes { avoided } else { &[] });
     let answer = command.with(|command| command.stdin_file(held)).output();
     let answer = answer.map_err(|failure| explain_refusal(failure, job))?;
     let id = answer.lines().last().and_then(|line| line.split(';').next()).unwrap_or_default();
-    Ok(Submission { id: id.to_owned(), avoids_nodes })
+    Ok(Submission { id: id.to_owned(), avoids_nodes, nodes: None })
 }
 
 /// sbatch itself accepts a job that is larger than its partition, and leaves it pending.
@@ -56,7 +63,10 @@ pub fn check(folder: &RunFolder, jobs: &[&Job]) -> Result<Vec<String>> {
     }
     let mut warnings = Vec::new();
     for job in longest.into_values() {
-        let Err(failure) = sbatch(folder, job, "--test-only", &[]).output() else { continue };
+        let script = folder.script(job, EXTENSION);
+        let Err(failure) = sbatch(folder, (job, &script), "--test-only", &[]).output() else {
+            continue;
+        };
         // Submitting will meet the same, and waits it out.
         if failure.error.kind == ErrorKind::Transient {
             break;
@@ -66,11 +76,15 @@ pub fn check(folder: &RunFolder, jobs: &[&Job]) -> Result<Vec<String>> {
         }
         warnings.push(format!("job {} will have to wait: {}", job.name, failure.error));
     }
+    check_pyxis(cluster).map(|()| warnings)
+}
+
+pub fn check_pyxis(cluster: &Cluster) -> Result<()> {
     if cluster.container == Container::Pyxis && !has_pyxis(cluster)? {
         return Err(Error::new("this Slurm has no pyxis plugin, so it can't start images")
             .hint("install pyxis and enroot, or set `container: apptainer` under `cluster`"));
     }
-    Ok(warnings)
+    Ok(())
 }
 
 /// `--test-only` refuses in the same words a job that can never start, and one whose nodes are

@@ -7,7 +7,8 @@ mod terminal;
 pub mod ui;
 
 pub use self::arguments::{
-    HardwareArguments, LogArguments, PinArguments, SweepArguments, VerdictArguments,
+    BudgetArguments, ExecutionArguments, HardwareArguments, LogArguments, OnlyArguments,
+    PinArguments, PlaceArguments, ShownArguments, SweepArguments, VerdictArguments, named_images,
 };
 pub use self::build_progress::build_image;
 pub use self::terminal::{RunDisplay, Terminal};

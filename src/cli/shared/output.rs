@@ -9,14 +9,18 @@ use crate::analysis::nodes::{Diagnosis, NodeCheck, NodeState};
 use crate::analysis::{self, wire};
 use crate::app::answer::{self, Exit};
 use crate::app::assess;
+use crate::app::durations::Durations;
 use crate::app::page::write_page;
 use crate::backend::backend_of;
 use crate::model::{Cluster, Plan};
 use crate::report::{Format, NodeResults, Report, describe_plan, write_nodes};
+use crate::store::RunFolder;
 use crate::util::{Error, Result, variables};
 
-pub fn plan_line(plan: &Plan) -> Result<String> {
-    Ok(describe_plan(plan, &plan.max_cost()?, backend_of(&plan.cluster)?.capabilities()))
+pub fn plan_line(folder: &RunFolder) -> Result<String> {
+    let (plan, launcher) = (&folder.plan, backend_of(&folder.plan.cluster)?.capabilities());
+    let likely = Durations::of_earlier_runs(folder).likely_cost(plan);
+    Ok(describe_plan(plan, &plan.max_cost()?, &likely, launcher))
 }
 
 /// Says which of the shell's variables the steps get, and which they don't.

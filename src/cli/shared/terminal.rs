@@ -6,20 +6,20 @@ use indicatif::{HumanDuration, ProgressBar};
 
 use super::build_progress::build_image;
 use super::{output, ui};
-use crate::app::follow::{Event, Follower, JobProgress, StepOutcome};
-use crate::app::{Driver, Ending, folders};
+use crate::app::execution::Execution;
+use crate::app::follow::{Event, JobProgress, StepOutcome};
+use crate::app::{Driver, Ending, budget, folders};
 use crate::backend::backend_of;
 use crate::image::BuildOptions;
-use crate::model::JobState;
-use crate::report::run_title;
+use crate::model::{Job, JobState, Stop};
+use crate::report::{describe_missing, run_title};
 use crate::stack::Stack;
 use crate::store::RunFolder;
 use crate::util::{Result, files, text};
 
 #[derive(Default)]
 pub struct Terminal {
-    /// Whether to return once the jobs are submitted.
-    pub detach: bool,
+    pub execution: Execution,
     /// The run that was last described. Adding repeats to it doesn't make it another.
     pub described: PathBuf,
     pub options: BuildOptions,
@@ -27,14 +27,14 @@ pub struct Terminal {
 
 impl Driver for Terminal {
     fn run(&mut self, mut folder: RunFolder) -> Result<(RunFolder, Ending)> {
-        if folder.missing_steps()? == 0 {
+        if self.execution.open_jobs(&folder)?.is_empty() {
             return Ok((folder, Ending::Finished));
         }
         folder = folders::prepare(folder)?;
         if std::mem::replace(&mut self.described, folder.root().to_owned()) != folder.root() {
             ui::say(format!(
                 "{}; in {}",
-                output::plan_line(&folder.plan)?,
+                output::plan_line(&folder)?,
                 files::shell_path(folder.root())
             ));
             output::say_variables(&folder.plan);
@@ -42,9 +42,17 @@ impl Driver for Terminal {
         let backend = backend_of(&folder.plan.cluster)?;
         let is_local = !backend.capabilities().has_queue;
         let mut display = RunDisplay::new(is_local);
-        let ending = Follower::new(&folder, backend, &mut |event| display.show(event))?
-            .follow(self.detach)?;
+        let ending = self.execution.follow(&folder, &mut |event| display.show(event))?;
+        drop(display);
+        if let Ending::Stopped(stop) = ending {
+            folder.set_out_of_budget(stop == Stop::Budget)?;
+            say_what_is_left_out(&folder, stop)?;
+        }
         Ok((folder, ending))
+    }
+
+    fn obstacle_to(&self, folder: &RunFolder, jobs: &[Job]) -> Result<Option<Stop>> {
+        self.execution.obstacle_to(folder, jobs)
     }
 
     fn build(&mut self, stack: &Stack, file: &Path) -> Result<()> {
@@ -59,6 +67,19 @@ impl Driver for Terminal {
     fn warn(&mut self, message: String) {
         ui::warn(message);
     }
+}
+
+fn say_what_is_left_out(folder: &RunFolder, stop: Stop) -> Result<()> {
+    let (open, used) = (folder.open_steps()?, budget::used(folder)?.rounded_up());
+    let of_budget = folder.plan.max_node_hours.map(|budget| format!(" of {budget}"));
+    ui::warn(format!(
+        "stopped after {used}{} node-hours, as {} leaves no room for {}",
+        of_budget.unwrap_or_default(),
+        stop.limit(),
+        text::count(open.len(), "more step")
+    ));
+    describe_missing(&folder.plan, &open).iter().for_each(|line| ui::say(format!("  {line}")));
+    Ok(())
 }
 
 pub struct RunDisplay {
@@ -76,9 +97,13 @@ impl RunDisplay {
     pub fn show(&mut self, event: Event) {
         match event {
             Event::Submitted { .. } if self.is_local => {}
-            Event::Submitted { job, id } => {
-                self.line.suspend(|| ui::say(format!("submitted {} as job {id}", job.name)))
-            }
+            Event::Submitted { job, submission } => self.line.suspend(|| {
+                ui::say(match &submission.nodes {
+                    Some(nodes) => format!("started {} on {nodes}", job.name),
+                    None => format!("submitted {} as job {}", job.name, submission.id),
+                })
+            }),
+            Event::Note(note) => self.line.suspend(|| ui::say(note)),
             Event::Warning(warning) => self.line.suspend(|| ui::warn(warning)),
             Event::StepFinished(run) => {
                 if let Some(finding) = run.findings.first().filter(|_| !run.status().is_usable()) {

@@ -38,6 +38,7 @@ pub enum ChartAxis {
     #[default]
     Bytes,
     Ranks,
+    Nodes,
     Names,
 }
 
@@ -46,6 +47,9 @@ pub struct ChartLine {
     pub name: String,
     /// Picks both its colour and its symbol.
     pub style: usize,
+    /// Whether it is the ideal of the line of the same name, and so is drawn dashed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_ideal: bool,
     /// The place on the axis, then the median, least and greatest of the launches.
     pub points: Vec<(f64, f32, f32, f32)>,
 }
@@ -85,6 +89,6 @@ impl ChartLine {
     pub fn new(name: String, style: usize, points: impl Iterator<Item = (f64, Spread)>) -> Self {
         let point =
             |(place, Spread { median, min, max })| (place, median as f32, min as f32, max as f32);
-        Self { name, style, points: points.map(point).collect() }
+        Self { name, style, is_ideal: false, points: points.map(point).collect() }
     }
 }

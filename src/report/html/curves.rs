@@ -42,8 +42,15 @@ pub fn cards(report: &Report, ceilings: &Ceilings) -> Vec<Card> {
             tested.flat_map(|curve| [curve.baseline, curve.candidate].map(std::ptr::from_ref)),
         );
     }
+    // A workload has one size, so its own chart would be one dot. The charts of scaling have that dot.
+    let scaling = report.scaling();
+    let of_workloads = scaling.iter().filter(|line| line.metric.unit.is_of_problem());
+    let points = of_workloads.flat_map(|line| line.points.iter().map(|it| (line.dataset, it.case)));
+    let in_scaling = HashSet::<_>::from_iter(points);
     for (style, dataset) in report.datasets.iter().enumerate() {
-        for case in &dataset.cases {
+        for (_, case) in
+            dataset.cases.iter().enumerate().filter(|(at, _)| !in_scaling.contains(&(style, *at)))
+        {
             let is_left =
                 |curve: &&Curve| curve.is_tested() && !shown.contains(&std::ptr::from_ref(*curve));
             let left = case.curves.iter().filter(is_left);

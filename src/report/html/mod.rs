@@ -18,6 +18,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::json;
 
+use self::reproduce::CommandLine;
 use super::verdict::{NodeResults, Report, history, words};
 use crate::analysis::{Dataset, Overview};
 use crate::model::{Finding, Run};
@@ -35,7 +36,7 @@ pub fn is_page(start: &[u8]) -> bool {
 }
 
 /// `command` is what was typed to get this report.
-pub fn html_page(report: &Report, command: &str) -> Result<String> {
+pub fn html_page(report: &Report, command: &str, line_of: CommandLine) -> Result<String> {
     let ceilings = assessment::Ceilings::new(&report.assessments);
     let sections = [
         ("trends", report.history.as_ref().map(trends::cards).unwrap_or_default()),
@@ -80,13 +81,15 @@ pub fn html_page(report: &Report, command: &str) -> Result<String> {
         "failures": failures(&report.datasets),
         "command": command,
         "sweeps": reproduce::sweeps(&report.datasets),
-        "steps": reproduce::steps(report),
+        "steps": reproduce::steps(report, line_of),
+        "for_vendor": reproduce::commands_for_vendor(report),
+        "study": scaling::study(report),
         "style": template::file("report/page.css"),
         "script": template::file("report/page.js"),
         // No text in it can then end its element.
         "figures": figures.map_err(std::io::Error::from)?.replace('<', "\\u003c"),
     });
-    Templates::load(&[TEMPLATE])?.render(TEMPLATE, &values)
+    Templates::load(&[TEMPLATE, "report/scaling.html"])?.render(TEMPLATE, &values)
 }
 
 #[derive(Serialize)]
@@ -100,6 +103,7 @@ fn describe(dataset: &Overview) -> serde_json::Value {
         dataset.time.map(|time| time.strftime("%Y-%m-%d %H:%M UTC").to_string()),
         Some(text::count(dataset.usable_runs, "usable run")),
         dataset.hardware.clone(),
+        Some(dataset.labels.to_string()).filter(|labels| !labels.is_empty()),
     ];
     let versions = dataset.versions.iter().map(|(name, version)| format!("{name} {version}"));
     json!({

@@ -1,13 +1,18 @@
-//! What a reader needs to run it all again: the commands, the sweeps, and what each rank ran.
+//! What a reader needs to run it all again: the commands, the sweeps, and how each test is launched.
 
-use indexmap::IndexMap;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 
-use crate::analysis::{Case, Dataset};
-use crate::model::{ImageLocation, ImageRun};
+use crate::analysis::{Case, Dataset, Verdict};
+use crate::model::{Configuration, ImageLocation, ImageRun, Plan};
 use crate::report::verdict::Report;
-use crate::util::text;
-use crate::util::variables::HIDDEN;
+use crate::util::{host_list, text};
+
+/// It gives a line for a shell that launches the test, and shows no secret.
+pub type CommandLine = fn(&Plan, &Configuration) -> Option<String>;
 
 const MAX_COMMANDS: usize = 200;
 
@@ -37,8 +42,30 @@ pub fn sweeps(datasets: &[&Dataset]) -> Vec<serde_json::Value> {
     IndexMap::<_, _>::from_iter(folders).into_values().map(describe).collect()
 }
 
-/// What each rank ran, for the worst tests first.
-pub fn steps(report: &Report) -> String {
+/// For each run folder that has a regression or a failure, what writes a folder for a vendor.
+pub fn commands_for_vendor(report: &Report) -> Vec<String> {
+    let regressed = report.comparisons.iter().filter(|comparison| {
+        comparison.verdict() == Verdict::Regressed
+            && comparison.baseline.is_interleaved_with(comparison.candidate)
+    });
+    let failed =
+        report.datasets.iter().filter(|it| it.cases.iter().any(|case| !case.failed.is_empty()));
+    let broken = report.assessments.iter().filter(|it| it.grade.fails()).map(|it| it.dataset);
+    let datasets =
+        regressed.map(|comparison| comparison.candidate).chain(failed.copied()).chain(broken);
+    let folders =
+        IndexSet::<_>::from_iter(datasets.filter_map(|it| Some(&it.origin?.provenance.folder)));
+    let command = |folder: &PathBuf| {
+        format!(
+            "fabricbench reproduce {} -o reproducer",
+            text::shell_word(&folder.to_string_lossy())
+        )
+    };
+    folders.into_iter().map(command).collect()
+}
+
+/// How each test is launched, for the worst tests first.
+pub fn steps(report: &Report, line_of: CommandLine) -> String {
     let tested = report.comparisons.iter().flat_map(|comparison| {
         comparison.tests.iter().flat_map(|test| {
             [(comparison.baseline, test.baseline)]
@@ -51,17 +78,13 @@ pub fn steps(report: &Report) -> String {
         .iter()
         .flat_map(|dataset| dataset.cases.iter().map(move |case| (*dataset, case)));
     let command = |(dataset, case): (&Dataset, &Case)| {
-        let step = dataset.configuration(case)?;
-        let origin = dataset.origin?;
-        let passed = origin.plan.passed_secrets().map(|name| (name, HIDDEN));
-        let env = step.variables().chain(passed).map(|(name, value)| {
-            format!("{name}={}", if step.shows(name) { value } else { HIDDEN })
-        });
-        let command = step.command.iter().map(|word| origin.secrets.hide_in(word));
-        let words = env.chain(command).map(|word| text::shell_word(&word));
-        let ranks = text::count(step.layout.ranks_per_node as usize, "rank");
-        let about = format!("{}: {}; {ranks} a node", dataset.name, case.title);
-        Some(format!("# {}\nenv {}\n", text::printable(&about), Vec::from_iter(words).join(" ")))
+        let line = line_of(dataset.origin?.plan, dataset.configuration(case)?)?;
+        let hosts =
+            BTreeSet::from_iter(case.usable.iter().chain(&case.failed).flat_map(|run| run.hosts()));
+        let hosts =
+            (!hosts.is_empty()).then(|| format!("; it ran on {}", host_list::compress(&hosts)));
+        let about = format!("{}: {}{}", dataset.name, case.title, hosts.unwrap_or_default());
+        Some(format!("# {}\n{line}\n", text::printable(&about)))
     };
     let mut seen = std::collections::HashSet::new();
     let commands = tested.chain(all).filter_map(command).filter(|line| seen.insert(line.clone()));

@@ -1,10 +1,13 @@
 //! All that one report says, whatever its format.
 
+use std::collections::HashSet;
+
 use indexmap::IndexSet;
 
 use crate::analysis::assess::{self, Assessment, Given};
 use crate::analysis::nodes::Diagnosis;
 use crate::analysis::ranking::Ranking;
+use crate::analysis::scaling::{self, Scaling};
 use crate::analysis::trend::History;
 use crate::analysis::{Comparison, Dataset, Progress, Verdict, wire};
 use crate::model::{Expectations, Run, Trouble};
@@ -75,6 +78,22 @@ impl<'a> Report<'a> {
             Some(NodeResults::EachNode(ranking)) => Some(ranking),
             _ => None,
         }
+    }
+
+    pub fn scaling(&self) -> Vec<Scaling<'a>> {
+        scaling::all_of(&self.datasets)
+    }
+
+    /// Its lines of scaling, where they are its result, as it has nothing to compare. Otherwise none.
+    pub fn scaling_study(&self) -> Vec<Scaling<'a>> {
+        let is_alone = self.datasets.len() == 1 && self.history.is_none() && self.nodes.is_none();
+        let (mut lines, mut seen) =
+            (if is_alone { self.scaling() } else { Vec::new() }, HashSet::new());
+        // Of a test's series, such as out of place and in place, the first stands for all.
+        lines.retain(|line| {
+            seen.insert((line.kind, Vec::from_iter(line.points.iter().map(|it| it.case))))
+        });
+        lines
     }
 
     pub fn unfinished(&self) -> Option<Progress> {

@@ -1,21 +1,24 @@
 //! Verdicts as CSV: a row for each range of sizes, for each remark on a whole test, for each ranked
-//! node, and for each result that is broken or impossible.
+//! node, for each result that is broken or impossible, and for each point of a scaling study.
 
 use std::io::{self, Write};
 
 use super::contents::Report;
 use crate::analysis::assess::Assessment;
 use crate::analysis::ranking::{RankedNode, RankedTest};
-use crate::analysis::{CurveResult, RangeResult, Verdict};
+use crate::analysis::scaling::{Scaling, ScalingPoint};
+use crate::analysis::{CurveResult, Dataset, RangeResult, Verdict};
 use crate::report::cell::{Cell, row};
 use crate::report::format::Format;
 use crate::report::ranking::words;
+use crate::report::scaling;
 use crate::report::sheet::Sheet;
 
 /// Scripts are written against these; new columns go at the end.
 const HEADER: &str = "base,new,benchmark,nodes,ranks,placement,variant,verdict,series,metric,first_size_bytes,last_size_bytes,change_percent,low_percent,high_percent,basis,base_runs,new_runs,repeats_needed,note";
+const OF_SCALING: [&str; 5] = ["scaling", "value", "unit", "speedup", "efficiency_percent"];
 
-pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, report: &Report, has_detail: bool) -> io::Result<()> {
     let mut sheet = Sheet::new(&Vec::from_iter(HEADER.split(',')));
     for comparison in &report.comparisons {
         for test in &comparison.tests {
@@ -53,7 +56,42 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     for assessment in report.assessments.iter().filter(|each| each.grade.fails()) {
         sheet.add(assessment_cells(assessment));
     }
+    sheet.header.extend(OF_SCALING.map(String::from));
+    sheet.rows.iter_mut().for_each(|row| row.resize(sheet.header.len(), Cell::Empty));
+    for line in if has_detail { report.scaling() } else { report.scaling_study() } {
+        let dataset = report.datasets[line.dataset];
+        line.points.iter().for_each(|point| sheet.add(scaling_cells(dataset, &line, point)));
+    }
     sheet.write(out, Format::Csv)
+}
+
+fn scaling_cells(dataset: &Dataset, line: &Scaling, point: &ScalingPoint) -> Vec<Cell> {
+    let case = &dataset.cases[point.case];
+    let start = row![
+        scaling::layout(&line.reference),
+        &dataset.name,
+        line.benchmark,
+        point.nodes,
+        point.ranks,
+        case.subject.placement,
+        &case.variant,
+        Cell::Empty,
+        &line.label,
+        &*line.metric.name,
+        point.size,
+        point.size
+    ];
+    let end = row![
+        case.usable.len(),
+        Cell::Empty,
+        Cell::Empty,
+        line.kind.to_string(),
+        point.rate.median,
+        line.metric.unit.symbol(),
+        Cell::rounded(Some(point.speedup), 4),
+        Cell::rounded(point.efficiency, 2)
+    ];
+    [start, vec![Cell::Empty; 5], end].concat()
 }
 
 fn assessment_cells(each: &Assessment) -> Vec<Cell> {

@@ -13,6 +13,7 @@ use crate::analysis::{
     Subject, TestResult,
 };
 use crate::model::Labels;
+use crate::report::scaling;
 
 /// Keys may be added within a format; none is removed or changes its meaning.
 pub const VERDICT_FORMAT: u32 = 1;
@@ -29,6 +30,11 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     });
     if !report.assessments.is_empty() {
         document["assessments"] = crate::report::assessment::json::results(&report.assessments);
+    }
+    let scaling =
+        Vec::from_iter(report.scaling().iter().map(|it| scaling::json(it, &report.datasets)));
+    if !scaling.is_empty() {
+        document["scaling"] = scaling.into();
     }
     if let Some(ranking) = report.ranking() {
         document["ranking"] = crate::report::ranking::json::of(ranking);

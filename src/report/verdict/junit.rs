@@ -6,8 +6,9 @@ use super::contents::Report;
 use super::words;
 use crate::analysis::assess::Assessment;
 use crate::analysis::ranking::{NodeRank, RankedNode, RankedTest};
+use crate::analysis::scaling::{Scaling, ScalingPoint};
 use crate::analysis::{Case, Comparison, Dataset, Progress, TestResult, Verdict, tally, wire};
-use crate::report::ranking;
+use crate::report::{ranking, scaling};
 use crate::util::text::printable;
 
 pub struct TestSuite {
@@ -61,11 +62,35 @@ pub fn write_report(out: &mut dyn Write, report: &Report, is_strict: bool) -> io
     let suites = report.comparisons.iter().map(suite).chain(report.gated.iter().map(of_runs));
     let ranked = report.ranking().into_iter().flat_map(|ranking| &ranking.tests);
     let suites = suites.chain(ranked.map(|test| ranked_suite(test, is_strict)));
-    let suites = suites.chain(assessed_suite(&report.assessments));
+    let suites = suites.chain(assessed_suite(&report.assessments)).chain(scaling_suite(report));
     write(
         out,
         &Vec::from_iter(report.unfinished().map(TestSuite::unfinished).into_iter().chain(suites)),
     )
+}
+
+/// No figure of scaling fails a report, so its cases only carry the figures.
+fn scaling_suite(report: &Report) -> Option<TestSuite> {
+    let case = |line: &Scaling| {
+        let point = |point: &ScalingPoint| {
+            let efficiency = point.efficiency.map(|percent| format!(", efficiency {percent:.0}%"));
+            format!(
+                "{}: speed-up {:.2}{}",
+                scaling::layout(point),
+                point.speedup,
+                efficiency.unwrap_or_default()
+            )
+        };
+        TestCase {
+            class: line.benchmark.to_owned(),
+            name: scaling::title(line, &report.datasets),
+            ending: JunitStatus::Passed,
+            message: String::new(),
+            details: line.points.iter().map(point).collect(),
+        }
+    };
+    let cases = Vec::from_iter(report.scaling_study().iter().map(case));
+    (!cases.is_empty()).then(|| TestSuite { name: "scaling".to_owned(), cases })
 }
 
 fn assessed_suite(assessments: &[Assessment]) -> Option<TestSuite> {

@@ -24,6 +24,11 @@ impl Report<'_> {
         text::write_assessments(&mut Page { out, format }, self, false)
     }
 
+    /// Only a scaling study's tables, for people. Nothing if it is no study.
+    pub fn write_scaling_study(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
+        text::write_scaling(&mut Page { out, format }, self, false)
+    }
+
     /// `is_strict` makes JUnit count what is inconclusive as failed, and not as skipped.
     pub fn write(
         &self,
@@ -35,7 +40,7 @@ impl Report<'_> {
         match format {
             VerdictFormat::Table => text::write(out, self, Format::Table, has_detail),
             VerdictFormat::Markdown => text::write(out, self, Format::Markdown, has_detail),
-            VerdictFormat::Csv => csv::write(out, self),
+            VerdictFormat::Csv => csv::write(out, self, has_detail),
             VerdictFormat::Json => json::write(out, self),
             VerdictFormat::Junit => junit::write_report(out, self, is_strict),
         }

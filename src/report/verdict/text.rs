@@ -10,7 +10,7 @@ use crate::report::cell::{Cell, row};
 use crate::report::format::Format;
 use crate::report::page::Page;
 use crate::report::sheet::Sheet;
-use crate::report::{assessment, ranking};
+use crate::report::{assessment, ranking, scaling};
 use crate::util::text;
 
 /// Lines of one group, without `--detail`.
@@ -36,7 +36,7 @@ pub fn write(
     match &caveat {
         Some(caveat) => page.heading(caveat)?,
         None if report.ranking().is_some() && report.history.is_none() => {}
-        None if report.comparisons.is_empty() => page.heading(words::no_verdict(report))?,
+        None if report.comparisons.is_empty() => page.heading(&words::no_verdict(report))?,
         None => {}
     }
     for (at, comparison) in report.worst_first().into_iter().enumerate() {
@@ -45,6 +45,10 @@ pub fn write(
         }
         write_comparison(&mut page, comparison, has_detail)?;
     }
+    if caveat.is_none() && !report.scaling_study().is_empty() {
+        page.paragraph("Nothing is compared, as there is only one version.")?;
+    }
+    write_scaling(&mut page, report, has_detail)?;
     report.history.iter().try_for_each(|history| write_history(&mut page, history, has_detail))?;
     if let Some(ranking) = report.ranking() {
         if caveat.is_some() || !report.comparisons.is_empty() || report.history.is_some() {
@@ -70,6 +74,16 @@ pub fn write_assessments(page: &mut Page, report: &Report, has_detail: bool) -> 
     }
     let shown = assessment::words::foremost(all, has_detail);
     assessment::tables::write(page, all, &shown, assessment::words::own_remarks)
+}
+
+/// Beside a verdict, only with `has_detail`.
+pub fn write_scaling(page: &mut Page, report: &Report, has_detail: bool) -> io::Result<()> {
+    for line in if has_detail { report.scaling() } else { report.scaling_study() } {
+        page.gap()?;
+        page.paragraph(&scaling::sentence(&line, &report.datasets))?;
+        page.sheet(scaling::sheet(&line))?;
+    }
+    Ok(())
 }
 
 fn write_comparison(page: &mut Page, comparison: &Comparison, has_detail: bool) -> io::Result<()> {

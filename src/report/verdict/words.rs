@@ -11,6 +11,7 @@ use crate::analysis::{
     RangeResult, TestResult, Verdict,
 };
 use crate::report::cell::Cell;
+use crate::report::scaling;
 use crate::util::text;
 
 /// Of one curve, in its test's line.
@@ -165,7 +166,7 @@ pub fn headline(report: &Report) -> String {
             let Summary { answer, versus, .. } = summary(worst);
             format!("{answer}: {versus}")
         }
-        (None, None) => no_verdict(report).to_owned(),
+        (None, None) => no_verdict(report),
     }
 }
 
@@ -256,9 +257,12 @@ pub fn repeats_needed(range: &RangeResult) -> String {
 }
 
 /// The answer of a report that has no comparison.
-pub fn no_verdict(report: &Report) -> &'static str {
-    match report.datasets.len() > 1 || report.history.is_some() {
-        true => "No verdict: the versions have no usable curve in common",
-        false => "No verdict: there is only one version",
+pub fn no_verdict(report: &Report) -> String {
+    match &report.scaling_study()[..] {
+        [] if report.datasets.len() > 1 || report.history.is_some() => {
+            "No verdict: the versions have no usable curve in common".to_owned()
+        }
+        [] => "No verdict: there is only one version".to_owned(),
+        lines => scaling::heading(lines),
     }
 }

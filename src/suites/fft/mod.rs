@@ -14,12 +14,16 @@ use super::workload::{
     WORKLOAD, whole_grid, workload_benchmarks, workload_invocation, workload_options,
     workload_ranks,
 };
-use crate::model::LabelRole;
+use crate::model::{Bytes, LabelRole};
 use crate::util::{Error, Result};
 
 pub const SUITE: &dyn Suite = &Fft;
 
-const JAX: ProgramPath = ProgramPath { key: "jax", default: "/fft_jax/tests/fft_test.py" };
+const JAX: ProgramPath =
+    ProgramPath { key: "jax", default: "/fft_jax/tests", is_in_our_images: false };
+const JAX_PROGRAM: &str = "fft_test.py";
+/// It keeps its input and its output, both in single precision.
+const JAX_BYTES_PER_POINT: usize = 16;
 /// Without `--multiprocess`, JAX takes every GPU that it sees, and the sample then refuses to time.
 const ON_FIRST_GPU: &str =
     r#"gpus=${CUDA_VISIBLE_DEVICES-0}; CUDA_VISIBLE_DEVICES=${gpus%%,*} exec "$@""#;
@@ -101,8 +105,11 @@ fn jax(request: &Request) -> Result<Invocation> {
             ))
             .hint("give such a size")
         })?;
-    let (script, option) =
-        (request.path(&JAX), |name, default| request.option(name).unwrap_or(default));
+    let script = &match request.folder(&JAX, []) {
+        file if file.ends_with(".py") => file.to_owned(),
+        folder => format!("{folder}/{JAX_PROGRAM}"),
+    };
+    let option = |name, default| request.option(name).unwrap_or(default);
     let dist = option("dist", "x").to_uppercase();
     // `bootstrap` finds its coordinator through a launcher, which one local rank doesn't have.
     let (wrapper, bootstrap): (&[&str], &[&str]) = match ranks {
@@ -112,6 +119,7 @@ fn jax(request: &Request) -> Result<Invocation> {
     let test = ["python3", script, option("engine", "xfft"), option("mode", "perf")];
     let flags = ["--cycles", option("cycles", "10"), "--dist", &dist];
     let words = [wrapper, &test, bootstrap, &flags].concat();
+    let gpu_bytes = Some(Bytes(shape.share_bytes(JAX_BYTES_PER_POINT, ranks)));
     let sides = ["-x", "-y", "-z"]
         .into_iter()
         .zip(shape.0)
@@ -120,6 +128,7 @@ fn jax(request: &Request) -> Result<Invocation> {
     Ok(with_nvshmem(Invocation {
         command,
         program: Some(script.to_owned()),
+        gpu_bytes,
         ..Invocation::default()
     }))
 }

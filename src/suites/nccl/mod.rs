@@ -14,7 +14,7 @@ use super::suite::{InOurImages, LogMarkers, Suite, SuiteInfo};
 use crate::model::{Bytes, Configuration, Method, Placement, SizeRange, WideNvlink};
 use crate::util::{Error, Result};
 
-const PROGRAMS: ProgramPath = ProgramPath { key: "nccl-tests", default: "/opt/nccl-tests/build" };
+const PROGRAMS: ProgramPath = ProgramPath::new("nccl-tests", "/opt/nccl-tests/build");
 const NAME: &str = "nccl";
 
 /// nccl-tests' own default is one size, which shows neither latency nor peak bandwidth.
@@ -115,7 +115,9 @@ impl Suite for Nccl {
         options.entry("warmup".to_owned()).or_insert_with(|| DEFAULT_WARMUP.to_owned());
 
         let mut invocation = Invocation::default();
-        invocation.command.push(format!("{}/{}_perf", request.path(&PROGRAMS), benchmark.test()));
+        let program = |test: &Benchmark| format!("{}_perf", test.test());
+        let folder = request.folder(&PROGRAMS, request.catalogue.iter().map(program));
+        invocation.command.push(format!("{folder}/{}", program(benchmark)));
         invocation.command.extend(request.sizes.unwrap_or(DEFAULT_SIZES).flags("-b", "-e"));
         invocation.command.extend(options::flags(&option_specs(), &options));
         invocation.command.extend(["-g", "1"].map(String::from));
@@ -133,6 +135,10 @@ impl Suite for Nccl {
         if !times_slowest_rank(command) {
             command.extend(SLOWEST_RANK.map(String::from));
         }
+    }
+
+    fn narrow_sizes(&self, command: &mut Vec<String>, sizes: SizeRange) -> bool {
+        options::narrow_sizes(command, ["-b", "-e", "-f"], sizes)
     }
 
     fn method(&self, step: &Configuration) -> Option<Method> {

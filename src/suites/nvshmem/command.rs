@@ -10,8 +10,7 @@ use crate::suites::options::{self, OptionSpec};
 use crate::util::{Error, Result, text};
 
 const COMPONENT: &str = "nvshmem";
-pub const PERFTESTS: ProgramPath =
-    ProgramPath { key: "nvshmem", default: "/opt/nvshmem/bin/perftest" };
+pub const PERFTESTS: ProgramPath = ProgramPath::new("nvshmem", "/opt/nvshmem/bin/perftest");
 
 /// Several tests hold the size in an int.
 const LARGEST_SIZE: Bytes = Bytes(1 << 30);
@@ -103,7 +102,9 @@ const DISABLE_NCCL: &str = "NVSHMEM_DISABLE_NCCL";
 pub fn invocation(benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
     check(benchmark, request)?;
     let mut options = request.options.clone();
-    let mut command = vec![format!("{}/{}", request.path(&PERFTESTS), benchmark.test())];
+    let programs = request.catalogue.iter().map(|test| test.test().to_owned());
+    let mut command =
+        vec![format!("{}/{}", request.folder(&PERFTESTS, programs), benchmark.test())];
     let mut env = BTreeMap::new();
     if benchmark.program() == "stream_latency" {
         options

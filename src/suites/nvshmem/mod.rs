@@ -12,7 +12,7 @@ use super::benchmark::{Benchmark, Invocation, Request};
 use super::options::OptionSpec;
 use super::reader::{LogHints, Reader};
 use super::suite::{InOurImages, LogMarkers, Suite, SuiteInfo};
-use crate::model::{Configuration, LabelRole, Method};
+use crate::model::{Configuration, LabelRole, Method, SizeRange};
 use crate::util::Result;
 
 const NAME: &str = "nvshmem";
@@ -45,6 +45,13 @@ impl Suite for Nvshmem {
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
         command::invocation(benchmark, request)
+    }
+
+    /// Only a command that sets its sizes already, as a release before 3.2 takes none.
+    fn narrow_sizes(&self, command: &mut Vec<String>, sizes: SizeRange) -> bool {
+        let is_stream = command[0].ends_with("/stream_latency");
+        let flags = if is_stream { ["-s", "-S", "-f"] } else { ["-b", "-e", "-f"] };
+        super::options::narrow_sizes(command, flags, sizes)
     }
 
     fn method(&self, step: &Configuration) -> Option<Method> {

@@ -9,7 +9,7 @@ use super::reader::{LogHints, Reader};
 use super::suite::{InOurImages, Suite, SuiteInfo};
 use crate::util::Result;
 
-const PROGRAMS: ProgramPath = ProgramPath { key: NAME, default: "/opt/realm/bin" };
+const PROGRAMS: ProgramPath = ProgramPath::new(NAME, "/opt/realm/bin");
 const NAME: &str = "realm";
 /// In MiB, as memspeed has it.
 const DEFAULT_BUFFER: u32 = 64;
@@ -49,7 +49,8 @@ impl Suite for Realm {
         let has_gpus = min_gpus > 0;
         // It skips, without a word at this log level, a memory that can't hold two buffers.
         let room = (4 * request.number("buffer").unwrap_or(DEFAULT_BUFFER)).to_string();
-        let program = format!("{}/{}", request.path(&PROGRAMS), benchmark.test());
+        let folder = request.folder(&PROGRAMS, [benchmark.test().to_owned()]);
+        let program = format!("{}/{}", folder, benchmark.test());
         let mut command =
             [&program, "-level", "app=2", "-ll:csize", &room].map(String::from).to_vec();
         if has_gpus {

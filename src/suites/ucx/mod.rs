@@ -7,9 +7,11 @@ use super::options::OptionSpec;
 use super::options::ValueKind::*;
 use super::reader::{LogHints, Reader};
 use super::suite::{InOurImages, Suite, SuiteInfo};
+use crate::model::SizeRange;
 use crate::util::Result;
 
-const PROGRAMS: ProgramPath = ProgramPath { key: NAME, default: "/opt/ucx/bin" };
+const PROGRAMS: ProgramPath = ProgramPath::new(NAME, "/opt/ucx/bin");
+const PROGRAM: &str = "ucx_perftest";
 const NAME: &str = "ucx";
 const DEFAULT_SIZES: [u64; 2] = [8, 4 << 20];
 /// By default, each size sends about this much, within these counts of messages.
@@ -60,18 +62,28 @@ impl Suite for Ucx {
                 number("warmup").unwrap_or(iterations.div_ceil(10))
             )
         });
-        let (folder, memory) =
-            (request.path(&PROGRAMS), request.option("memory").unwrap_or("host"));
+        let (folder, memory) = (
+            request.folder(&PROGRAMS, [PROGRAM.to_owned()]),
+            request.option("memory").unwrap_or("host"),
+        );
         let script = include_str!("pair.sh")
             .split_once('\n')
             .map_or("", |(_shellcheck_line, script)| script);
         let words = ["bash", "-c", script, NAME, folder, benchmark.test(), memory];
         Ok(Invocation {
             command: words.into_iter().map(String::from).chain(batch).collect(),
-            program: Some(format!("{folder}/ucx_perftest")),
+            program: Some(format!("{folder}/{PROGRAM}")),
             needs_gpus: Some(memory == "cuda"),
             ..Invocation::default()
         })
+    }
+
+    fn narrow_sizes(&self, command: &mut Vec<String>, sizes: SizeRange) -> bool {
+        let size = |word: &String| word.split_once("B -s ")?.0.parse().ok();
+        command.retain(|word| {
+            size(word).is_none_or(|it| (sizes.first.0..=sizes.last.0).contains(&it))
+        });
+        true
     }
 
     fn reader(&self, benchmarks: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {

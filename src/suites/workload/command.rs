@@ -7,13 +7,17 @@ use clap::{Arg, Args, Command};
 use super::spec::common::{GlobalOptions, RankCounts, WorkloadOptions};
 use super::spec::fft::Size;
 use super::spec::shape::Shape;
+use crate::model::Bytes;
 use crate::suites::benchmark::{Benchmark, Invocation, ProgramPath, Ranks, Request};
 use crate::suites::options::{self, OptionSpec, ValueKind};
 use crate::suites::suite::load_catalogue;
 use crate::util::{Error, Result, names};
 
-pub const WORKLOAD: ProgramPath =
-    ProgramPath { key: "workload", default: "/opt/fabricbench/bin/fabricbench-workload" };
+pub const WORKLOAD: ProgramPath = ProgramPath::new("workload", "/opt/fabricbench/bin");
+pub const WORKLOAD_PROGRAM: &str = "fabricbench-workload";
+/// Starts the program at `$0`, or in the folder at `$0`.
+const FILE_OR_FOLDER: &str =
+    r#"[ ! -d "$0" ] || exec "$0/fabricbench-workload" "$@"; exec "$0" "$@""#;
 const SIZE: &str = "size";
 /// The sweep's own option. With `weak`, `size` is one rank's share.
 const SCALING: &str = "scaling";
@@ -118,10 +122,17 @@ pub fn workload_invocation<W: WorkloadOptions>(
     let ranks =
         RankCounts { all: layout.ranks() as usize, per_host: layout.ranks_per_node as usize };
     parsed.check(ranks).map_err(|refusal| Error::new(refusal.problem).hint(refusal.remedy))?;
-    let command =
-        [request.path(&WORKLOAD), W::NAME].map(String::from).into_iter().chain(words).collect();
+    let typed = request.folder(&WORKLOAD, []);
+    let (start, program) = match request.file(&WORKLOAD, WORKLOAD_PROGRAM) {
+        Some(file) => (vec![file], None),
+        None => {
+            (["sh", "-c", FILE_OR_FOLDER, typed].map(String::from).to_vec(), Some(typed.into()))
+        }
+    };
+    let command = [start, vec![W::NAME.to_owned()], words].concat();
     let needs_gpus = Some(parsed.uses_gpus());
-    Ok((Invocation { command, needs_gpus, ..Invocation::default() }, parsed))
+    let gpu_bytes = parsed.min_rank_bytes(ranks).filter(|_| parsed.uses_gpus()).map(Bytes);
+    Ok((Invocation { command, program, needs_gpus, gpu_bytes, ..Invocation::default() }, parsed))
 }
 
 /// The request's options without `scaling`, and with `size` as the grid of all ranks.

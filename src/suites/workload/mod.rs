@@ -6,7 +6,7 @@ mod reader;
 pub mod spec;
 
 pub use self::command::{
-    WORKLOAD, whole_grid, workload_benchmarks, workload_invocation, workload_options,
-    workload_ranks,
+    WORKLOAD, WORKLOAD_PROGRAM, whole_grid, workload_benchmarks, workload_invocation,
+    workload_options, workload_ranks,
 };
 pub use self::reader::{Banner, ResultReader, wrong_values};

@@ -5,11 +5,9 @@ use std::time::Duration;
 
 use crate::model::{MetricPattern, Threshold};
 use crate::suites::{self, check_metric_pattern, custom_benchmark, is_pattern};
-use crate::sweep::file::{BenchmarkFile, BenchmarkName, EnvFile, InStep, MetricFile, Repeats};
-use crate::sweep::loaded::{Axis, BenchmarkEntry, Selected};
-use crate::util::yaml::{
-    FromYaml, Lines, Located, OneOrMore, Pairs, ShortOrLong, Unexpanded, VariableName,
-};
+use crate::sweep::file::{BenchmarkFile, BenchmarkName, EnvFile, EnvValue, MetricFile, Repeats};
+use crate::sweep::loaded::{Axis, BenchmarkEntry, EnvAxis, Selected};
+use crate::util::yaml::{FromYaml, Lines, Located, OneOrMore, Pairs, ShortOrLong, VariableName};
 use crate::util::{Error, Result, files, names, text};
 
 const CUSTOM: &str = "custom";
@@ -24,16 +22,13 @@ pub struct EntryDefaults {
     pub are_repeats_given: bool,
     pub timeout: Option<Duration>,
     pub threshold: Option<Threshold>,
-    pub env: Vec<Axis<String>>,
+    pub env: Vec<EnvAxis>,
 }
 
-pub fn env_axes(env: EnvFile) -> Vec<Axis<String>> {
-    let axis = |(Located { value: name, node }, values): (
-        Located<VariableName>,
-        OneOrMore<Unexpanded<InStep>>,
-    )| Axis {
-        name: Located { value: name.0, node },
-        values: values.0.into_iter().map(|value| value.0).collect(),
+pub fn env_axes(env: EnvFile) -> Vec<EnvAxis> {
+    let axis = |(name, values): (Located<VariableName>, OneOrMore<EnvValue>)| Axis {
+        name: Located { value: name.value.0, node: name.node },
+        values: values.0.into_iter().map(|value| value.0.map(|text| text.0)).collect(),
     };
     env.0.into_iter().map(axis).collect()
 }
@@ -62,7 +57,7 @@ pub fn load_entry(
     };
     let own_env = env_axes(file.env);
     let own_names = BTreeSet::from_iter(own_env.iter().map(|axis| &axis.name.value));
-    let is_overridden = |shared: &Axis<String>| own_names.contains(&shared.name.value);
+    let is_overridden = |shared: &EnvAxis| own_names.contains(&shared.name.value);
     let shared_env =
         Vec::from_iter(defaults.env.iter().filter(|axis| !is_overridden(axis)).cloned());
     let repeats = defaults.forced_repeats.or(own_repeats).unwrap_or(defaults.repeats);

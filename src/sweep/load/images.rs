@@ -7,13 +7,11 @@ use super::image_clashes::check_images_differ;
 use crate::image::{Freshness, Manifest, Published, Sqsh, parse_registry_name};
 use crate::model::{Arch, Image, ImageLocation, Software};
 use crate::stack::{Origin, load_stack};
-use crate::suites::{self, Family, InOurImages, WORKLOAD};
+use crate::suites::{self, Family, InOurImages, WORKLOAD, WORKLOAD_PROGRAM};
 use crate::sweep::file::{ImageFile, PathsFile, SweepFile, VersionsFile};
 use crate::util::builtin::FileKind;
 use crate::util::yaml::{Located, ShortOrLong};
 use crate::util::{Error, ErrorKind, Result, WithContext, files, names, variables};
-
-const WORKLOAD_PROGRAM: &str = "fabricbench-workload";
 
 /// Those of the command line, if it has any, or else the sweep's own. `arch` is the nodes', if known.
 pub fn load_images(
@@ -71,7 +69,7 @@ fn complete(
             .env
             .0
             .iter()
-            .map(|(name, value)| (name.value.0.clone(), value.0.clone()))
+            .map(|(name, value)| (name.value.0.clone(), value.0.clone().map(|text| text.0)))
             .collect();
     }
     if image.location == ImageLocation::Host {
@@ -95,8 +93,15 @@ fn add_details(image: &mut Image, versions: &VersionsFile, paths: &PathsFile) ->
                 .hint("start it with /"));
         }
         software.paths.insert(key.value.0.to_owned(), path.display().to_string());
-        // The manifest lists only the programs in their default places.
-        (software.programs, software.unpinned) = (None, Vec::new());
+        software.is_folder.remove(key.value.0);
+        if image.location == ImageLocation::Host && path.exists() {
+            software.is_folder.insert(key.value.0, path.is_dir());
+        }
+        let is_of_key =
+            |family: &&Family| family.info.programs.iter().any(|it| it.key == key.value.0);
+        for family in suites::families()?.iter().filter(is_of_key) {
+            software.unpinned.retain(|name| *name != family.info.name);
+        }
     }
     Ok(())
 }
@@ -201,6 +206,7 @@ fn load_profile(typed: &str, folder: &Path) -> Result<Image> {
             .map(|instance| instance.name.clone()),
         has_prebuilt_nvshmem: stack.pin("nvshmem").is_some_and(|pin| pin.origin != Origin::Source),
         unpinned,
+        may_have_more: !stack.additions.fragments.is_empty() || !stack.has_stock_base(),
         ..Software::default()
     });
     let profile = file.or_else(|| Some(typed.to_owned()));

@@ -17,6 +17,7 @@ pub use self::repeats::default_schedule;
 use self::repeats::schedule_repeats;
 use super::environment::Environment;
 use super::file::{Repeats, SweepFile};
+use super::gpu_memory::GpuMemory;
 use super::loaded::Sweep;
 use super::slurm_forms;
 use crate::model::Capabilities;
@@ -86,6 +87,8 @@ pub fn load_sweep(
         passed: load_passed_env(file.pass_env, &entries, &images, &mut warnings)?,
         baseline: baseline.map(str::to_owned),
         environment: Environment::load()?,
+        max_node_hours: file.max_node_hours,
+        gpu_memory: GpuMemory::load(cluster.instance.as_ref())?,
         bytes: root.document_bytes().to_vec(),
         entries,
         cluster,

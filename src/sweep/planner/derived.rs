@@ -1,12 +1,22 @@
-//! Plans and jobs that are made from a plan: more repeats of some tests, or the tests on chosen nodes.
+//! Plans and jobs that are made from a plan: more repeats of some tests, fewer tests, or the tests on chosen nodes.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::expand::check_steps;
 use super::pack::{self, ImageGroup};
-use crate::model::{Configuration, Cost, Job, PAIR_LABEL, Plan, SlurmKey};
+use crate::model::{
+    Configuration, Container, Cost, ImageLocation, Job, NodeHours, PAIR_LABEL, Plan, SlurmKey,
+};
 use crate::suites;
 use crate::util::{Result, files};
+
+/// For each test, the places of its configurations, one on each image.
+fn image_ranges(configurations: &[Configuration]) -> impl Iterator<Item = Range<usize>> {
+    let tests = configurations.chunk_by(|a, b| a.is_same_test(b) && a.image < b.image);
+    tests.scan(0, |end, images| Some(std::mem::replace(end, *end + images.len())..*end))
+}
 
 impl Plan {
     /// For each configuration, how many it has planned.
@@ -43,12 +53,10 @@ impl Plan {
         is_chosen: impl Fn(usize) -> bool,
         target: impl Fn(&Configuration, u32) -> Option<u32>,
     ) -> Result<Vec<Job>> {
-        let (repeats, mut groups, mut end) = (self.repeats(), Vec::new(), 0);
-        for images in self.configurations.chunk_by(|a, b| a.is_same_test(b) && a.image < b.image) {
-            let configurations = end..end + images.len();
-            let so_far = repeats[end];
-            end = configurations.end;
-            if let Some(target) = target(&images[0], so_far)
+        let (repeats, mut groups) = (self.repeats(), Vec::new());
+        for configurations in image_ranges(&self.configurations) {
+            let so_far = repeats[configurations.start];
+            if let Some(target) = target(&self.configurations[configurations.start], so_far)
                 && configurations.clone().any(&is_chosen)
             {
                 groups.push(ImageGroup { configurations, repeats: so_far..target });
@@ -63,6 +71,36 @@ impl Plan {
         Ok(jobs)
     }
 
+    /// A new plan with only these configurations and their images, packed into jobs anew.
+    pub fn narrowed(&self, is_kept: impl Fn(usize) -> bool) -> Result<Self> {
+        let kept = Vec::from_iter((0..self.configurations.len()).filter(|at| is_kept(*at)));
+        let images = BTreeSet::from_iter(kept.iter().map(|at| self.configurations[*at].image));
+        let configurations = Vec::from_iter(kept.iter().map(|at| {
+            let test = &self.configurations[*at];
+            Configuration { image: images.range(..test.image).count(), ..test.clone() }
+        }));
+        let repeats = self.repeats();
+        let groups = Vec::from_iter(image_ranges(&configurations).map(|configurations| {
+            ImageGroup { repeats: 0..repeats[kept[configurations.start]], configurations }
+        }));
+        let images = Vec::from_iter(images.into_iter().map(|at| self.images[at].clone()));
+        let baseline = images.iter().find(|image| image.name == self.baseline).or(images.first());
+        let mut cluster = self.cluster.clone();
+        if images.iter().all(|image| image.location == ImageLocation::Host) {
+            cluster.container = Container::None;
+        }
+        Ok(Self {
+            jobs: pack::pack(&configurations, &groups, &cluster)?,
+            baseline: baseline.and_then(|image| image.name.clone()),
+            // One image has no verdict to go by.
+            interim_checks: if images.len() > 1 { self.interim_checks.clone() } else { Vec::new() },
+            configurations,
+            images,
+            cluster,
+            ..self.clone()
+        })
+    }
+
     /// With every repeat that `repeats: auto` may add.
     pub fn max_cost(&self) -> Result<Cost> {
         let mut plan = Cow::Borrowed(self);
@@ -70,8 +108,8 @@ impl Plan {
             let jobs = plan.jobs_for_next_check(|_| true)?;
             plan.to_mut().jobs.extend(jobs);
         }
-        let node_hours = |job: &Job| f64::from(job.nodes) * job.time_limit_minutes as f64 / 60.0;
-        Ok(Cost { steps: plan.steps().count(), node_hours: plan.jobs.iter().map(node_hours).sum() })
+        let node_hours = NodeHours::of_seconds(plan.jobs.iter().map(Job::max_node_seconds).sum());
+        Ok(Cost { steps: plan.steps().count(), node_hours })
     }
 
     /// The same steps once for each pair of nodes, in a job of its own. The configurations of pair n

@@ -6,13 +6,14 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::pack::{self, ImageGroup};
-use super::{layout, naming};
+use super::variables::StepVariables;
+use super::{layout, naming, programs};
 use crate::model::{
     ASSUMED_GPUS, COMMAND_LABEL, Configuration, Label, Labels, Layout, SizeRange,
     drop_single_values,
 };
 use crate::suites::{Benchmark, InOurImages, Ranks, Request};
-use crate::sweep::loaded::{Axis, BenchmarkEntry, Selected, Sweep};
+use crate::sweep::loaded::{Axis, BenchmarkEntry, EnvAxis, Selected, Sweep};
 use crate::util::yaml::Located;
 use crate::util::{Error, Result, names};
 
@@ -36,7 +37,7 @@ pub struct Expansion {
 #[derive(Clone, Default)]
 struct Combination {
     options: BTreeMap<String, String>,
-    env: BTreeMap<String, String>,
+    env: BTreeMap<String, Option<String>>,
     sizes: Option<SizeRange>,
 }
 
@@ -121,7 +122,8 @@ fn check_size(sweep: &Sweep) -> Result<()> {
         })
     };
     let variables = |entry: &BenchmarkEntry| {
-        let longest = |axis: &Axis<String>| axis.values.iter().map(String::len).max().unwrap_or(0);
+        let longest =
+            |axis: &EnvAxis| axis.values.iter().flatten().map(String::len).max().unwrap_or(0);
         let lengths = entry.env.iter().map(|axis| axis.name.value.len() + longest(axis));
         steps(entry).saturating_mul(lengths.map(|length| (length + VARIABLE_BYTES) as u64).sum())
     };
@@ -200,6 +202,7 @@ impl Expander<'_> {
         for image in &self.sweep.images {
             if let InOurImages::WithComponent(component) = selected.family.info.in_our_images
                 && image.software.unpinned.contains(&benchmark.suite())
+                && image.software.may_have_more
             {
                 let name = image.name.as_deref().unwrap_or_default();
                 self.note(
@@ -360,17 +363,14 @@ impl Expander<'_> {
             sizes: *sizes,
             layout,
             software: &image.software,
+            catalogue: &family.benchmarks,
             command: &entry.command,
         };
         let invocation = family.suite.invocation(benchmark, &request)?;
         let program = &invocation.command[0];
-        if family.info.in_our_images != InOurImages::Never
-            && image.software.programs.as_ref().is_some_and(|programs| {
-                !programs.contains(invocation.program.as_ref().unwrap_or(program))
-            })
-        {
-            return Err(Error::new("the image doesn't have it")
-                .hint("`fabricbench inspect` shows what an image holds"));
+        programs::check_has(image, family, invocation.program.as_ref().unwrap_or(program))?;
+        if let Some((memory, needed)) = self.sweep.gpu_memory.as_ref().zip(invocation.gpu_bytes) {
+            memory.check_holds(needed)?;
         }
         // Steps start through `env`, which would take these for a variable or a flag.
         if program.contains('=') || program.starts_with('-') {
@@ -381,7 +381,7 @@ impl Expander<'_> {
             let message = format!("it takes {} GPUs, and a node has {gpus}", invocation.min_gpus);
             return Err(Error::new(message).hint("ask for fewer under `args`"));
         }
-        let mut env = self.sweep.environment.of(
+        let catalogued = self.sweep.environment.of(
             &[&[benchmark.suite()], invocation.libraries].concat(),
             layout,
             image,
@@ -389,12 +389,16 @@ impl Expander<'_> {
             self.sweep.launcher,
             self.sweep.is_node_check,
         );
-        let explicit = [&invocation.env, &self.sweep.passed.settings, &image.env, &combination.env]
-            .into_iter()
-            .flatten();
-        env.extend(explicit.map(|(name, value)| (name.as_str(), value.as_str())));
+        let StepVariables { env, unset, added } = StepVariables::new(
+            catalogued,
+            &invocation.env,
+            &self.sweep.passed.settings,
+            [&image.env, &combination.env],
+        );
 
         let label = |(name, value): (&String, &String)| Label::new(name, value);
+        let variables =
+            combination.env.iter().map(|(name, value)| Label::of_variable(name, value.as_deref()));
         let varied_sizes =
             sizes.filter(|_| entry.sizes.len() > 1).map(|sizes| Label::new("sizes", sizes));
         let arguments =
@@ -411,12 +415,11 @@ impl Expander<'_> {
             benchmark: benchmark.name.clone(),
             image: index,
             layout,
-            variant: arguments.iter().cloned().chain(combination.env.iter().map(label)).collect(),
+            variant: arguments.iter().cloned().chain(variables).collect(),
             axes,
-            env: env
-                .iter()
-                .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
-                .collect(),
+            env,
+            unset,
+            added,
             command: invocation.command,
             program: invocation.program,
             last_size: sizes.map(|sizes| sizes.last),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::expand::check_steps;
 use super::pack::{self, ImageGroup};
-use crate::model::{Configuration, Container, Image, ImagePair, Plan};
+use crate::model::{Configuration, Container, Image, ImagePair, Plan, RunLabels};
 use crate::util::{Result, text};
 
 /// They name the images and start the steps' ids, which two nights of one sweep would share.
@@ -52,6 +52,8 @@ impl Plan {
             extensions: Vec::new(),
             passed_env: BTreeSet::from_iter(passed_env.cloned()).into_iter().collect(),
             left_out: Vec::new(),
+            max_node_hours: candidate.plan.max_node_hours,
+            labels: RunLabels::default(),
         })
     }
 }

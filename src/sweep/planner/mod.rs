@@ -7,10 +7,12 @@ mod interleaved;
 mod layout;
 mod naming;
 mod pack;
+mod programs;
+mod variables;
 
 use self::expand::Expansion;
 use super::loaded::Sweep;
-use crate::model::{Configuration, NodeNeeds, Placement, Plan};
+use crate::model::{Configuration, NodeNeeds, Placement, Plan, RunLabels};
 use crate::util::Result;
 
 impl Sweep {
@@ -46,6 +48,8 @@ impl Sweep {
             extensions: Vec::new(),
             passed_env: self.passed.names.clone(),
             left_out: self.left_out.clone(),
+            max_node_hours: self.max_node_hours,
+            labels: RunLabels::default(),
         })
     }
 }

@@ -43,7 +43,7 @@ pub fn tell_namesakes_apart(
 /// Where a configuration stands on the axes of `sizes`, `args` and `env`.
 pub struct AxisPoint<'a> {
     pub arguments: &'a Labels,
-    pub env: &'a BTreeMap<String, String>,
+    pub env: &'a BTreeMap<String, Option<String>>,
     /// The variables that have several values.
     pub axes: &'a [String],
 }
@@ -61,6 +61,7 @@ pub fn id(
     let mut variant = Vec::from_iter(point.arguments.iter().map(Label::to_string));
     let mut hashed = variant.clone();
     for (name, value) in point.env {
+        let value = &Label::of_variable(name, value.as_deref()).value;
         let is_axis = point.axes.contains(name);
         variant.extend(is_axis.then(|| format!("{name}={value}")));
         let value = if is_axis || is_library_setting(name) { value } else { HIDDEN };

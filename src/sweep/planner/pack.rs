@@ -84,10 +84,7 @@ pub fn pack(
             let members = || {
                 blocks.iter().flat_map(|(group, _)| &configurations[group.configurations.clone()])
             };
-            let max_gpus = members()
-                .filter(|member| member.needs_gpus)
-                .map(|member| member.layout.ranks_per_node.max(member.min_gpus))
-                .max();
+            let max_gpus = members().filter_map(Configuration::gpus).max();
             jobs.push(Job {
                 // Without a time limit, one job holds every step.
                 name: match node {
@@ -100,12 +97,11 @@ pub fn pack(
                     .map(|member| member.layout.ranks_per_node)
                     .max()
                     .unwrap_or(1),
-                gpus_per_node: max_gpus
-                    .map(|gpus| cluster.gpus_per_node.unwrap_or(gpus))
-                    .filter(|_| cluster.gres),
+                gpus_per_node: cluster.gpus_to_ask_for(max_gpus),
                 time_limit_minutes: (seconds + setup).div_ceil(60),
                 nodelist: Vec::from_iter(node.map(String::from)),
                 steps: interleave(&blocks),
+                launch: None,
             });
         }
     }

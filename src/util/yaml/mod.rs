@@ -17,7 +17,7 @@ pub use self::node::Node;
 pub use self::parse::{parse_built_in, read_file};
 pub(crate) use self::read::yaml_struct;
 pub use self::read::{
-    FromYaml, Located, OneOrMore, Pairs, ShortOrLong, check_keys, is_extension_key, key_of,
+    FromYaml, Located, OneOrMore, OrNull, Pairs, ShortOrLong, check_keys, is_extension_key, key_of,
     read_key, schema_of,
 };
 pub use self::schema::{Definitions, KeySchema, any_of, any_scalar, one_of, text_suggesting};

@@ -45,6 +45,8 @@ pub struct Node {
 
 pub enum NodeContent {
     Empty,
+    /// `null` or `~`, written out. Only a value that can be unset tells it from `Empty`.
+    Null,
     /// With the place and value of a curly quote that was probably meant as a straight one.
     Text(String, Option<(Position, char)>),
     List(Vec<Node>),
@@ -161,14 +163,18 @@ impl Node {
     }
 
     pub fn is_empty(&self) -> bool {
-        matches!(*self.content, NodeContent::Empty)
+        matches!(*self.content, NodeContent::Empty | NodeContent::Null)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(*self.content, NodeContent::Null)
     }
 
     /// Text for people to read, in which any quote may be meant.
     pub fn prose(&self) -> Result<&str> {
         match &*self.content {
             NodeContent::Text(text, _) => Ok(text.trim_end_matches('\n')),
-            NodeContent::Empty => {
+            NodeContent::Empty | NodeContent::Null => {
                 Err(self.error("a value is missing here").hint("give one, or remove the key"))
             }
             NodeContent::List(_) => {
@@ -216,7 +222,7 @@ impl Node {
     /// A list; a single value stands for a list of one.
     pub fn items(&self) -> &[Node] {
         match &*self.content {
-            NodeContent::Empty => &[],
+            NodeContent::Empty | NodeContent::Null => &[],
             NodeContent::List(items) => items,
             _ => std::slice::from_ref(self),
         }
@@ -224,7 +230,7 @@ impl Node {
 
     pub fn entries(&self) -> Result<&[(Node, Node)]> {
         match &*self.content {
-            NodeContent::Empty => Ok(&[]),
+            NodeContent::Empty | NodeContent::Null => Ok(&[]),
             NodeContent::Map(entries) => Ok(entries),
             _ => Err(self.error("expected `key: value` pairs").hint(self.remedy_for_pairs())),
         }

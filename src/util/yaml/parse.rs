@@ -196,7 +196,7 @@ impl<'a> TreeBuilder<'a> {
     fn scalar(&self, text: String, style: ScalarStyle, span: Span) -> Result<NodeContent> {
         let is_plain = style == ScalarStyle::Plain;
         if is_plain && matches!(&*text, "" | "~" | "null" | "Null" | "NULL") {
-            return Ok(NodeContent::Empty);
+            return Ok(if text.is_empty() { NodeContent::Empty } else { NodeContent::Null });
         }
         if text.is_ascii() && !text.contains(characters::is_damage) {
             return Ok(NodeContent::Text(text, None));

@@ -21,6 +21,9 @@ pub trait FromYaml: Sized {
     fn absent() -> Option<Self> {
         None
     }
+
+    /// Whether `null` is one of its values.
+    const TAKES_NULL: bool = false;
 }
 
 /// The JSON Schema of a whole file.
@@ -129,6 +132,22 @@ impl<T: FromYaml> FromYaml for Option<T> {
     }
 }
 
+/// A value, or None for a `null` that is written out. A key with nothing after it is still a slip.
+#[derive(Clone)]
+pub struct OrNull<T>(pub Option<T>);
+
+impl<T: FromYaml> FromYaml for OrNull<T> {
+    const TAKES_NULL: bool = true;
+
+    fn from_yaml(node: &Node) -> Result<Self> {
+        (!node.is_null()).then(|| T::from_yaml(node)).transpose().map(Self)
+    }
+
+    fn schema(definitions: &mut Definitions) -> Result<Json> {
+        Ok(any_of([T::schema(definitions)?, json!({"type": "null"})]))
+    }
+}
+
 /// A value with its place, for an error that only shows once more is known.
 #[derive(Clone)]
 pub struct Located<T> {
@@ -167,7 +186,12 @@ impl<T: FromYaml> FromYaml for Vec<T> {
 pub struct OneOrMore<T>(pub Vec<T>);
 
 impl<T: FromYaml> FromYaml for OneOrMore<T> {
+    const TAKES_NULL: bool = T::TAKES_NULL;
+
     fn from_yaml(node: &Node) -> Result<Self> {
+        if node.is_null() && T::TAKES_NULL {
+            return Ok(Self(vec![T::from_yaml(node)?]));
+        }
         if node.items().is_empty() {
             return Err(node.error("this list is empty").hint("give a value, or remove the key"));
         }
@@ -192,7 +216,7 @@ impl<K: FromYaml, V: FromYaml> FromYaml for Pairs<K, V> {
             let missing = || {
                 key.error("a value is missing here").hint("give one; write \"\" for an empty one")
             };
-            if value.is_empty() && V::absent().is_none() {
+            if value.is_empty() && V::absent().is_none() && !(value.is_null() && V::TAKES_NULL) {
                 return Err(missing());
             }
             Ok((name, V::from_yaml(value)?))

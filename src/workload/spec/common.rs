@@ -48,6 +48,11 @@ pub trait WorkloadOptions: Args {
 
     fn uses_gpus(&self) -> bool;
 
+    /// The least memory that a rank takes, where that grows with the size.
+    fn min_rank_bytes(&self, _ranks: RankCounts) -> Option<u64> {
+        None
+    }
+
     fn check(&self, ranks: RankCounts) -> Result<(), Refusal>;
 }
 
@@ -68,6 +73,12 @@ pub enum Device {
 pub enum Precision {
     Single,
     Double,
+}
+
+impl Precision {
+    pub fn real_bytes(self) -> usize {
+        if self == Self::Single { 4 } else { 8 }
+    }
 }
 
 /// An option's value, as it is typed.

@@ -153,6 +153,18 @@ impl WorkloadOptions for Arguments {
         self.engine != Engine::Cpu
     }
 
+    /// An exchange takes a packed copy and the other slab, or in cuFFTMp a work area.
+    fn min_rank_bytes(&self, ranks: RankCounts) -> Option<u64> {
+        let Size::Given(shape) = &self.size else { return None };
+        let copies = match self.engine {
+            _ if ranks.all == 1 => 1,
+            Engine::Slab => 3,
+            Engine::Cpu | Engine::Cufftmp => 2,
+        };
+        let numbers = if self.input == Input::Real { 1 } else { 2 };
+        Some(shape.share_bytes(copies * numbers * self.precision.real_bytes(), ranks.all))
+    }
+
     fn check(&self, ranks: RankCounts) -> Result<(), Refusal> {
         for (name, engine, is_given) in self.engine_options() {
             if is_given && engine != self.engine {

@@ -66,6 +66,14 @@ impl WorkloadOptions for Arguments {
         self.device == Device::Gpu
     }
 
+    /// The step's start and each of the rank's nodes have a grid and the spectra of both fields.
+    /// Each node's sum has two more.
+    fn min_rank_bytes(&self, ranks: RankCounts) -> Option<u64> {
+        let in_time = self.time_ranks as usize;
+        let fields = 3 * (NODES / in_time + 1) + 2 * NODES;
+        Some(self.size.share_bytes(fields * self.precision.real_bytes(), ranks.all / in_time))
+    }
+
     fn check(&self, ranks: RankCounts) -> Result<(), Refusal> {
         let in_time = self.time_ranks as usize;
         if !NODES.is_multiple_of(in_time) || !ranks.all.is_multiple_of(in_time) {

@@ -29,6 +29,12 @@ impl Shape {
         self
     }
 
+    /// Of one rank's part of a grid whose points have so many bytes.
+    pub fn share_bytes(&self, point_bytes: usize, ranks: usize) -> u64 {
+        self.0.iter().fold(point_bytes as u64, |bytes, side| bytes.saturating_mul(*side as u64))
+            / ranks as u64
+    }
+
     /// Refuses a grid that would leave a rank without a slab, before the exchange or after it.
     pub fn check_split(&self, ranks: usize, is_real: bool) -> Result<(), Refusal> {
         let (x, y) = (self.0[0], self.0[1]);

@@ -13,6 +13,8 @@ run_dir=${1:-$run_dir}
 cd "$run_dir" || exit 2
 [[ ! -e plan.json ]] || grep -q -m 1 '"ID"' plan.json || { echo "$run_dir now holds another run"; exit 2; }
 echo "$UID" >"jobs/$UID.user"
+epoch=$(($(date +%s) - SECONDS))
+job_start=$epoch
 job_id=$$
 nodes=$(uname -n)
 allocation=local.$job_id
@@ -20,7 +22,6 @@ allocation=local.$job_id
 ((EUID != 0)) || export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 # The submitting shell's own settings would change what is measured. Those of `pass_env` are in the steps.
 for name in $(compgen -e); do [[ ! $name =~ ^(NCCL|NVSHMEM|OFI_NCCL|FI|UCX)_ ]] || unset "$name"; done
-epoch=$(($(date +%s) - SECONDS))
 # `trouble` is what the cluster did to the latest attempt, and `suspects` are the nodes at fault.
 child='' stopping='' resumed='' trouble='' suspects='' troubles=0 has_passed=''
 trap 'stopping=yes; [[ -z $child ]] || kill "$child" 2>/dev/null' TERM INT HUP
@@ -179,6 +180,39 @@ note_trouble() {
         "$trouble" "${suspects:+\"${suspects//,/\", \"}\"}" "$job_id" "$1"
 }
 
+# `stop_at` is when the job must have ended, if it has a budget or a deadline. It begins to stop a little earlier.
+stop_at='' stop_from='' step_seconds=0
+[[ -z $stop_at ]] || stop_from=$((stop_at - (stop_at - epoch < 180 ? 2 + (stop_at - epoch) / 10 : 20)))
+
+is_out_of_time() { [[ -n $stop_at ]] && ((epoch + SECONDS >= stop_from)); }
+
+# at_most SECONDS: a time-out that ends no later than the job must.
+at_most() {
+    local left=$((${stop_at:-epoch + SECONDS + $1} - epoch - SECONDS))
+    echo $((left >= $1 ? $1 : left > 1 ? left : 1))
+}
+
+# note_usage STATE SECONDS: for so much longer it would hold its nodes, if this script died now.
+note_usage() {
+    write "jobs/$allocation.usage" '{"format": 1, "job": "%s", "allocation": "%s", "nodes": %d, "started": %d, "until": %d, "step_seconds": %d, "state": "%s"}' \
+        local "$allocation" 1 "$job_start" $((epoch + SECONDS + $2)) "$step_seconds" "$1"
+}
+
+clean_up() { :; }
+
+at_exit() {
+    local state=ended
+    [[ -z $stopping ]] || ! is_out_of_time || state='out-of-time'
+    [[ -z $watcher ]] || kill "$watcher" 2>/dev/null
+    clean_up
+    note_usage "$state" 0
+}
+
+watcher=''
+trap at_exit EXIT
+! is_out_of_time || { stopping=yes && exit 1; }
+note_usage running "$(at_most 300)"
+
 on_each_node() { "${@:2}"; }
 
 # There is no scheduler to ask, and no other node to go to.
@@ -234,6 +268,7 @@ launch() {
 step() {
     local image=$3 digest=$4 try log started ended code outcome
     is_open "$1" || return 0
+    ! is_out_of_time || stopping=yes
     [[ -z $stopping ]] || exit 1
     [[ -n $digest ]] || digest=$(digest_of "$image")
     is_replaced "$image" "$digest" && exit 2
@@ -241,9 +276,11 @@ step() {
         attempt=$((attempt + 1))
         log=steps/$1/$attempt.log
         patiently create "$log"
+        note_usage running "$(at_most $(($2 + 300)))"
         started=$SECONDS ended=$SECONDS code=1 outcome=exited
         # A node that failed while the job was set up gets no launch.
         if [[ -z $suspects ]]; then launch "$log" "$2" "${@:5}"; else cat "jobs/$allocation".{before,unpack} >"$log" 2>/dev/null; fi
+        step_seconds=$((step_seconds + ended - started))
         is_replaced "$image" "$digest" && trouble='image-replaced'
         (((code == 124 || code == 137) && ended - started >= $2 - 1)) && outcome=timed-out
         [[ -z $trouble ]] || outcome=interrupted
@@ -260,7 +297,7 @@ step() {
     exit 1
 }
 
-record_hosts before || find_trouble "jobs/$allocation.before" $?
+record_hosts before || [[ -n $stopping ]] || find_trouble "jobs/$allocation.before" $?
 
 step nccl-all_reduce.1x4.83ac7eecc9.r1 600 '' '' \
     mpirun -n 4 --oversubscribe --bind-to none \

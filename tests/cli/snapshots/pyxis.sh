@@ -25,14 +25,27 @@ run_dir=${1:-$run_dir}
 cd "$run_dir" || exit 2
 [[ ! -e plan.json ]] || grep -q -m 1 '"ID"' plan.json || { echo "$run_dir now holds another run"; exit 2; }
 echo "$UID" >"jobs/$UID.user"
+epoch=$(($(date +%s) - SECONDS))
+job_start=$epoch
 job_id=${SLURM_JOB_ID:?submit this script with sbatch}
-nodes=$SLURM_JOB_NODELIST
 allocation=2n-01.$job_id.${SLURM_RESTART_COUNT:-0}
+nodes=${FABRICBENCH_NODES:-$SLURM_JOB_NODELIST} step_name=fabricbench-step is_guest=''
+# sbatch runs a copy of this script. Otherwise it is a guest in an allocation that was made for something else.
+if [[ $0 != */slurm_script ]]; then
+    is_guest=yes allocation=2n-01.$job_id.$epoch-$$ step_name+=-2n-01
+    for name in $(compgen -e); do [[ ! $name =~ ^(SLURM|SRUN|PMI|PMIX)_ || $name =~ ^(SLURM_CONF|SLURM_CONF_SERVER|SLURM_JWT|SLURM_CLUSTERS|SLURM_SACK_SOCKET|SLURM_JOB_ID|SLURM_RESTART_COUNT|SLURM_PMIX_[^M].*|PMIX_MCA_.*)$ ]] || unset "$name"; done
+    # The shell that started it may be a step itself, and hold every CPU.
+    export SLURM_OVERLAP=1 SLURM_GPUS_PER_NODE=8
+fi
+if [[ -n $is_guest || ${SLURM_JOB_NUM_NODES:-} != 2 ]]; then
+    mapfile -t hosts < <(scontrol show hostnames "$nodes" | head -n 2)
+    ((${#hosts[@]} == 2)) || { echo "this job needs 2 nodes, and its allocation has only $nodes"; exit 2; }
+    nodes=$(IFS=, && scontrol show hostlistsorted "${hosts[*]}")
+fi
 # On fewer nodes than TreeWidth, Slurm's tree barrier lets ranks through early, and MPI_Init can crash.
 export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
 # The submitting shell's own settings would change what is measured. Those of `pass_env` are in the steps.
 for name in $(compgen -e); do [[ ! $name =~ ^(NCCL|NVSHMEM|OFI_NCCL|FI|UCX)_ ]] || unset "$name"; done
-epoch=$(($(date +%s) - SECONDS))
 # `trouble` is what the cluster did to the latest attempt, and `suspects` are the nodes at fault.
 child='' stopping='' resumed='' trouble='' suspects='' troubles=0 has_passed=''
 trap 'stopping=yes; [[ -z $child ]] || kill "$child" 2>/dev/null' TERM INT HUP
@@ -191,12 +204,45 @@ note_trouble() {
         "$trouble" "${suspects:+\"${suspects//,/\", \"}\"}" "$job_id" "$1"
 }
 
-# on_each_node SECONDS COMMAND...: with --overlap, so that a step that is stuck doesn't hold it up.
-on_each_node() {
-    timeout --kill-after=10 "$1" srun --overlap --mpi=none --nodes=2 --ntasks=2 --ntasks-per-node=1 "${@:2}" </dev/null
+# `stop_at` is when the job must have ended, if it has a budget or a deadline. It begins to stop a little earlier.
+stop_at='' stop_from='' step_seconds=0
+[[ -z $stop_at ]] || stop_from=$((stop_at - (stop_at - epoch < 180 ? 2 + (stop_at - epoch) / 10 : 20)))
+
+is_out_of_time() { [[ -n $stop_at ]] && ((epoch + SECONDS >= stop_from)); }
+
+# at_most SECONDS: a time-out that ends no later than the job must.
+at_most() {
+    local left=$((${stop_at:-epoch + SECONDS + $1} - epoch - SECONDS))
+    echo $((left >= $1 ? $1 : left > 1 ? left : 1))
 }
 
-ask_slurm() { timeout --kill-after=10 60 "$@" </dev/null 2>&1; }
+# note_usage STATE SECONDS: for so much longer it would hold its nodes, if this script died now.
+note_usage() {
+    write "jobs/$allocation.usage" '{"format": 1, "job": "%s", "allocation": "%s", "nodes": %d, "started": %d, "until": %d, "step_seconds": %d, "state": "%s"}' \
+        2n-01 "$allocation" 2 "$job_start" $((epoch + SECONDS + $2)) "$step_seconds" "$1"
+}
+
+clean_up() { :; }
+
+at_exit() {
+    local state=ended
+    [[ -z $stopping ]] || ! is_out_of_time || state='out-of-time'
+    [[ -z $watcher ]] || kill "$watcher" 2>/dev/null
+    clean_up
+    note_usage "$state" 0
+}
+
+watcher=''
+trap at_exit EXIT
+! is_out_of_time || { stopping=yes && exit 1; }
+note_usage running "$(at_most 300)"
+
+# on_each_node SECONDS COMMAND...: with --overlap, so that a step that is stuck doesn't hold it up.
+on_each_node() {
+    timeout --kill-after=10 "$(at_most "$1")" srun --overlap --mpi=none --nodelist="$nodes" --nodes=2 --ntasks=2 --ntasks-per-node=1 "${@:2}" </dev/null
+}
+
+ask_slurm() { timeout --kill-after=10 "$(at_most 60)" "$@" </dev/null 2>&1; }
 
 # is_launch_error LOG: whether srun says that Slurm failed it, which no benchmark's failure makes it say.
 is_launch_error() {
@@ -230,7 +276,7 @@ has_its_nodes() {
 nodes_that_fail() {
     local node
     for node in $(scontrol show hostnames "$nodes"); do
-        timeout --kill-after=10 "$1" srun --overlap --mpi=none --nodelist="$node" --nodes=1 --ntasks=1 --ntasks-per-node=1 "${@:2}" </dev/null >&2 ||
+        timeout --kill-after=10 "$(at_most "$1")" srun --overlap --mpi=none --nodelist="$node" --nodes=1 --ntasks=1 --ntasks-per-node=1 "${@:2}" </dev/null >&2 ||
             echo "$node" &
     done | sort | paste -s -d , -
 }
@@ -259,7 +305,7 @@ are_all_suspects() { (($(tr , ' ' <<<"$suspects" | wc -w) == 2)); }
 # while the controller is away, so it is sent again.
 stuck_step() {
     local stuck limit='' since=$SECONDS
-    while stuck=$(ask_slurm squeue --noheader --steps --jobs="$job_id" --format='%i %j' | sed -n 's/ fabricbench-step$//p' | grep -m 1 .); do
+    while stuck=$(ask_slurm squeue --noheader --steps --jobs="$job_id" --format='%i %j' | sed -n "s/ $step_name\$//p" | grep -m 1 .); do
         if [[ -z $limit ]]; then
             ask_slurm scancel --signal=KILL "$stuck" >/dev/null
             limit=$(ask_slurm scontrol show config | grep -E '^UnkillableStepTimeout' | tr -d -c 0-9) since=$SECONDS
@@ -312,7 +358,7 @@ find_why_stopped() {
 # The job asks for other nodes by itself, as there may be no `fabricbench run` that follows it.
 leave() {
     local job excluded=' ExcNodeList=([^( ]+)'
-    [[ $trouble =~ ^(node-|gpu-lost|no-|preempted) && -z $stopping ]] && ((${SLURM_RESTART_COUNT:-0} < 3)) || return 0
+    [[ $trouble =~ ^(node-|gpu-lost|no-|preempted) && -z $stopping$is_guest ]] && ! is_out_of_time && ((${SLURM_RESTART_COUNT:-0} < 3)) || return 0
     job=$(ask_slurm scontrol --oneliner show job "$job_id")
     [[ $job == *' JobState=RUNNING '* ]] || return 0
     # The requeue sends SIGTERM at once, which may end the call itself, and must not end the next one.
@@ -407,6 +453,7 @@ launch() {
 step() {
     local image=$3 digest=$4 try log started ended code outcome
     is_open "$1" || return 0
+    ! is_out_of_time || stopping=yes
     [[ -z $stopping ]] || exit 1
     [[ -n $digest ]] || digest=$(digest_of "$image")
     is_replaced "$image" "$digest" && exit 2
@@ -414,10 +461,12 @@ step() {
         attempt=$((attempt + 1))
         log=steps/$1/$attempt.log
         patiently create "$log"
+        note_usage running "$(at_most $(($2 + 300)))"
         [[ -n $counters$suspects ]] || take_counters
         started=$SECONDS ended=$SECONDS code=1 outcome=exited
         # A node that failed while the job was set up gets no launch.
         if [[ -z $suspects ]]; then launch "$log" "$2" "${@:5}"; else cat "jobs/$allocation".{before,unpack} >"$log" 2>/dev/null; fi
+        step_seconds=$((step_seconds + ended - started))
         is_replaced "$image" "$digest" && trouble='image-replaced'
         (((code == 124 || code == 137) && ended - started >= $2 - 1)) && outcome=timed-out
         [[ -z $trouble ]] || outcome=interrupted
@@ -449,18 +498,25 @@ clean_nodes() {
     on_each_node 300 bash -c "$(declare -f remove_containers)"'; remove_containers "$@"' - "$@"
 }
 
+cleaner=''
+clean_up() {
+    # A guest's allocation goes on, so Slurm sends no signal to its cleaner.
+    [[ -n $stopping && -z $is_guest || $trouble == node-* ]] || clean_nodes "_fabricbench-.*-$job_id\$"
+    [[ -z $is_guest || -z $cleaner ]] || { kill -HUP "$cleaner" && wait "$cleaner"; }
+}
+
 watch_containers() {
     local alive
     # What a job that was killed outright has left.
     if alive=$(ask_slurm squeue --noheader --all --user="$UID" --format=%A); then
         clean_nodes '^pyxis_.*fabricbench-' "-(${alive//$'\n'/|})\$"
     fi
-    trap '[[ -n $stopping || $trouble == node-* ]] || clean_nodes "_fabricbench-.*-$job_id\$"' EXIT
     # A job that is cancelled can start no step, so this one waits on each node for Slurm's signal.
     # Before Slurm 22.05 it would keep the other steps from starting.
     [[ $(srun --version) =~ \ (2[2-9]|[3-9][0-9])[.] ]] || return 0
-    (trap '' TERM && exec srun --overlap --job-name=fabricbench-cleaner --mpi=none --no-kill --wait=0 --kill-on-bad-exit=0 --nodes=2 --ntasks=2 --ntasks-per-node=1 \
+    (trap '' TERM && exec srun --overlap --job-name=fabricbench-cleaner --mpi=none --no-kill --wait=0 --kill-on-bad-exit=0 --nodelist="$nodes" --nodes=2 --ntasks=2 --ntasks-per-node=1 \
         bash -c "$(declare -f remove_containers)"'; trap : TERM; sleep infinity & wait; trap "" TERM; remove_containers "$1"' - "_fabricbench-.*-$job_id\$" </dev/null) &
+    cleaner=$!
 }
 
 # unpack IMAGE NAME FLAG...: an image that fails everywhere is at fault itself, and its steps will say how.
@@ -468,6 +524,7 @@ unpack() {
     local start=(--container-image="$1" --container-name="$2" "${@:3}" sh -c exit) log=jobs/$allocation.unpack
     [[ -z $stopping$suspects ]] || return 0
     on_each_node 1800 "${start[@]}" >"$log" 2>&1 && rm "$log" && return
+    [[ -z $stopping ]] || return 0
     clean_nodes "_$2\$"
     trouble=''
     find_trouble "$log" 1 "$1"
@@ -478,7 +535,7 @@ unpack() {
     fi
 }
 
-record_hosts before || find_trouble "jobs/$allocation.before" $?
+record_hosts before || [[ -n $stopping ]] || find_trouble "jobs/$allocation.before" $?
 watch_containers
 unpack 'nvcr.io#team/nccl:26.05' "fabricbench-e07ad7a1a792f370-$job_id"
 unpack /fsx/old.sqsh "fabricbench-a34c7c784e4b44f0-$job_id"
@@ -486,13 +543,13 @@ unpack /fsx/old.sqsh "fabricbench-a34c7c784e4b44f0-$job_id"
 together nccl-all_reduce.old.2x8.f5cca6f650.r1 nccl-all_reduce.new.2x8.54953acd61.r1
 
 step nccl-all_reduce.old.2x8.f5cca6f650.r1 600 /fsx/old.sqsh '' \
-    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=8 --ntasks=16 --job-name=fabricbench-step \
+    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=8 --ntasks=16 --nodelist="$nodes" --job-name="$step_name" \
     --container-image /fsx/old.sqsh --container-name "fabricbench-a34c7c784e4b44f0-$job_id" --container-mounts=/fsx:/fsx \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_BUFFSIZE=8388608 NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV NCCL_P2P_NET_CHUNKSIZE=524288 PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
 
 step nccl-all_reduce.new.2x8.54953acd61.r1 600 nvcr.io/team/nccl:26.05 '' \
-    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=8 --ntasks=16 --job-name=fabricbench-step \
+    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=8 --ntasks=16 --nodelist="$nodes" --job-name="$step_name" \
     --container-image 'nvcr.io#team/nccl:26.05' --container-name "fabricbench-e07ad7a1a792f370-$job_id" --container-mounts=/fsx:/fsx \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
@@ -500,13 +557,13 @@ step nccl-all_reduce.new.2x8.54953acd61.r1 600 nvcr.io/team/nccl:26.05 '' \
 together nccl-all_reduce.new.2x8.54953acd61.r2 nccl-all_reduce.old.2x8.f5cca6f650.r2
 
 step nccl-all_reduce.new.2x8.54953acd61.r2 600 nvcr.io/team/nccl:26.05 '' \
-    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=8 --ntasks=16 --job-name=fabricbench-step \
+    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=8 --ntasks=16 --nodelist="$nodes" --job-name="$step_name" \
     --container-image 'nvcr.io#team/nccl:26.05' --container-name "fabricbench-e07ad7a1a792f370-$job_id" --container-mounts=/fsx:/fsx \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1
 
 step nccl-all_reduce.old.2x8.f5cca6f650.r2 600 /fsx/old.sqsh '' \
-    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=8 --ntasks=16 --job-name=fabricbench-step \
+    srun --mpi=pmix --cpu-bind=none --kill-on-bad-exit=1 --nodes=2 --ntasks-per-node=8 --ntasks=16 --nodelist="$nodes" --job-name="$step_name" \
     --container-image /fsx/old.sqsh --container-name "fabricbench-a34c7c784e4b44f0-$job_id" --container-mounts=/fsx:/fsx \
     env FI_PROVIDER=efa NCCL_ALGO=Ring NCCL_BUFFSIZE=8388608 NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,ENV NCCL_P2P_NET_CHUNKSIZE=524288 PMIX_MCA_gds=hash \
     /opt/nccl-tests/build/all_reduce_perf -b 8 -e 1073741824 -f 2 -w 5 -g 1

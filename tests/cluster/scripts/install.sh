@@ -60,20 +60,24 @@ install_apptainer() {
     from_conda apptainer apptainer=1.4
 }
 
+# unpack_from_debian NAME PACKAGE...: installing these would start servers on every interface.
+unpack_from_debian() {
+    local package folder=$tools/$1
+    [[ ! -e $folder/.installed ]] || return 0
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    apt-get update -q
+    (cd "$folder" && apt-get download -q -o APT::Sandbox::User=root "${@:2}")
+    for package in "$folder"/*.deb; do dpkg-deb --extract "$package" "$folder"; done
+    rm "$folder"/*.deb
+    touch "$folder/.installed"
+}
+
 install_engines() {
-    local package servers=$tools/servers
     install_apptainer
     from_conda podman podman=5.8
     from_conda squashfs-4.7.4 squashfs-tools=4.7.4
-    [[ ! -e $servers/.installed ]] || return 0
-    # These two are only unpacked, since installing them would start servers on every interface.
-    rm -rf "$servers"
-    mkdir -p "$servers"
-    apt-get update -q
-    (cd "$servers" && apt-get download -q -o APT::Sandbox::User=root docker-registry openssh-server)
-    for package in "$servers"/*.deb; do dpkg-deb --extract "$package" "$servers"; done
-    rm "$servers"/*.deb
-    touch "$servers/.installed"
+    unpack_from_debian servers docker-registry openssh-server
 }
 
 # install_cuda X.Y: nvcc, the runtime and the driver's stubs.
@@ -129,6 +133,7 @@ case ${1-} in
     slurm)
         from_debian "${for_slurm[@]}" "${for_page[@]}"
         install_apptainer
+        unpack_from_debian prometheus prometheus
         ;;
     base-image) from_debian debootstrap squashfs-tools git ;;
     images)
@@ -139,6 +144,7 @@ case ${1-} in
         ;;
     cluster)
         from_debian "${for_page[@]}" "${for_slurm[@]}" "${for_images[@]}" python3-jsonschema yq groff-base
+        unpack_from_debian prometheus prometheus
         install_engines
         install_image_files
         ;;

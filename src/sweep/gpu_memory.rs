@@ -1,0 +1,36 @@
+//! Whether a problem can fit in the GPUs' memory.
+
+use crate::model::{Bytes, Gpu, Instance};
+use crate::util::{Error, Result, builtin};
+
+pub struct GpuMemory {
+    size: Bytes,
+    /// None where the instance type is not known.
+    gpu: Option<String>,
+}
+
+impl GpuMemory {
+    /// Without an instance type, only what fits no known GPU can be refused.
+    pub fn load(instance: Option<&Instance>) -> Result<Option<Self>> {
+        let mut gpus: Vec<Gpu> = builtin::catalogue("gpus.yaml")?;
+        gpus.retain(|gpu| instance.is_none_or(|instance| gpu.instances.contains(&instance.name)));
+        let largest = gpus.into_iter().max_by_key(|gpu| gpu.memory_gib);
+        Ok(largest.and_then(|gpu| {
+            Some(Self { size: Bytes(gpu.memory_gib? << 30), gpu: instance.map(|_| gpu.name) })
+        }))
+    }
+
+    /// `needed` is the least that each GPU must hold.
+    pub fn check_holds(&self, needed: Bytes) -> Result<()> {
+        if needed <= self.size {
+            return Ok(());
+        }
+        let has = match &self.gpu {
+            Some(name) => format!("each {name} has {}", self.size),
+            None => format!("no known GPU has over {}", self.size),
+        };
+        let times = needed.0.div_ceil(self.size.0);
+        Err(Error::new(format!("it needs at least {} on each GPU, and {has}", needed.rounded()))
+            .hint(format!("choose a smaller `size`, or at least {times} times as many GPUs")))
+    }
+}

@@ -137,6 +137,11 @@ pub fn all_of<'a>(datasets: &[&'a Dataset<'a>]) -> Vec<Scaling<'a>> {
             };
             for (kind, size, mut points) in lines {
                 let has_local_link = points.iter().any(|point| point.has_local_link);
+                // On one rank, a strong and a weak series measure the same. Each keeps its own launches.
+                let own = points.last().map(|last| &cases[last.case].variant);
+                points.sort_by_key(|it| {
+                    (it.ranks, Reverse(it.nodes), Some(&cases[it.case].variant) != own)
+                });
                 points.dedup_by_key(|point| point.ranks);
                 let reference = add_efficiencies(&mut points, metric, has_local_link);
                 let label = [size, label.clone()].join(" ").trim_end().to_owned();

@@ -24,6 +24,7 @@ mod page;
 mod parts;
 mod registry;
 mod rehearsal;
+mod scaling;
 mod servers;
 mod slurm;
 mod sources;

@@ -145,24 +145,29 @@ bench_limits() {
     done
 }
 
-# 365 run folders of 100 steps each: $1 tests, with as many repeats as that takes.
-write_year() {
+# write_nights SWEEP COUNT: so many finished runs in runs/.
+write_nights() {
     local night
-    cat >nightly.yaml <<SWEEP
-cluster: { instance: p5.48xlarge }
-repeats: $((100 / $1))
-benchmarks:
-  - { run: nccl/all_reduce, nodes: 2, env: { NCCL_NSOCKS_PERTHREAD: [$(seq -s , "$1")] } }
-SWEEP
     rm -rf runs
-    for night in $(seq 365); do
-        "$fabricbench" plan nightly.yaml -o "runs/$night" --format csv 2>/dev/null |
+    for night in $(seq "$2"); do
+        "$fabricbench" plan "$1" -o "runs/$night" --format csv 2>/dev/null |
             awk -F , -v night="$night" 'NR == 1 { while ($++column != "step"); next } { print night, "runs/" night "/steps/" $column }'
         mkdir -p "runs/$night/jobs"
         printf 'host gpu-%d kernel 6.8.0\n' 0 1 | tee "runs/$night/jobs/job.before" >"runs/$night/jobs/job.after"
     done >steps
     cut -d ' ' -f 2 steps | xargs mkdir -p
     awk -v mode=steps -f "$project/benches/nccl-logs.awk" <steps
+}
+
+# 365 run folders of 100 steps each: $1 tests, with as many repeats as that takes.
+write_year() {
+    cat >nightly.yaml <<SWEEP
+cluster: { instance: p5.48xlarge }
+repeats: $((100 / $1))
+benchmarks:
+  - { run: nccl/all_reduce, nodes: 2, env: { NCCL_NSOCKS_PERTHREAD: [$(seq -s , "$1")] } }
+SWEEP
+    write_nights nightly.yaml 365
 }
 
 # The loss of night 300 still fails the last one.
@@ -215,6 +220,14 @@ SWEEP
 bench_plan() {
     write_sweep 5
     report "plan 1,000 steps" "$(milliseconds 11 "$fabricbench" plan sweep.yaml -o out)" ms '< 100'
+    report "  selecting 100 of them" "$(milliseconds 11 "$fabricbench" plan sweep.yaml -o out --only 'all_reduce,broadcast nodes=4')" ms '< 100'
+    report "  a command line for each test" "$(milliseconds 11 "$fabricbench" shell sweep.yaml --print)" ms '< 100'
+    write_nights sweep.yaml 10
+    "$fabricbench" plan sweep.yaml -o out >answer 2>&1
+    grep -q -F 'by earlier runs' answer
+    report "  with its likely cost from earlier runs" "$(milliseconds 11 "$fabricbench" plan sweep.yaml -o out)" ms '< 100'
+    report "  selecting in the status of such a run" "$(milliseconds 11 "$fabricbench" status runs/10 --only 'all_reduce nodes=2')" ms '< 100'
+    rm -rf runs
     write_sweep 500
     report "plan 100,000 steps" "$(milliseconds 3 "$fabricbench" plan sweep.yaml -o out)" ms '< 5000'
     report "  memory" "$(megabytes "$fabricbench" plan sweep.yaml -o out)" MB '< 300'

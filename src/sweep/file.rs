@@ -39,7 +39,7 @@ yaml_struct! {
         /// The most repeats that `repeats: auto` may reach. By default 20.
         max_repeats: Option<Located<Count<1000>>>,
         /// The most node-hours that a run may use. It ends unfinished if they are too few.
-        max_node_hours: Option<NodeHours>,
+        max_node_hours: Option<OrNull<NodeHours>>,
         /// How long one step may take, as in 90s or 10m. By default 10m.
         timeout: Option<Duration>,
         /// The smallest change that counts, in percent. By default 5%.

@@ -60,6 +60,17 @@ fn a_local_run_stops_at_its_deadline_and_goes_on_later() {
 }
 
 #[test]
+fn a_budget_that_a_template_left_blank_is_not_taken_for_no_budget() {
+    let plan = |value: &str| {
+        let sweep = format!("max_node_hours: {value}\nbenchmarks: [nccl/all_reduce]");
+        Sandbox::new().write("s.yaml", sweep).run("plan s.yaml")
+    };
+    plan("").exits(2).says(&["s.yaml:1:", "a value is missing"]);
+    plan("null").exits(0).prints(&["if every step ran into its time-out"]);
+    plan("0.1").exits(0).prints(&["at most 0.1 node-hours (the budget)"]);
+}
+
+#[test]
 fn bad_limits_and_labels_are_refused_before_anything_is_written() {
     let sandbox = Sandbox::new();
     let cases = [

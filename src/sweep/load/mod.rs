@@ -87,7 +87,7 @@ pub fn load_sweep(
         passed: load_passed_env(file.pass_env, &entries, &images, &mut warnings)?,
         baseline: baseline.map(str::to_owned),
         environment: Environment::load()?,
-        max_node_hours: file.max_node_hours,
+        max_node_hours: file.max_node_hours.and_then(|hours| hours.0),
         gpu_memory: GpuMemory::load(cluster.instance.as_ref())?,
         bytes: root.document_bytes().to_vec(),
         entries,

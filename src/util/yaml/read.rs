@@ -104,7 +104,7 @@ pub fn check_keys(map: &Node, known: &[&str]) -> Result<()> {
 }
 
 pub fn read_key<T: FromYaml>(map: &Node, key: &str, example: &str) -> Result<T> {
-    match map.get(key).filter(|value| !value.is_empty()) {
+    match map.get(key).filter(|value| T::TAKES_NULL || !value.is_empty()) {
         Some(value) => T::from_yaml(value),
         None => T::absent().ok_or_else(|| {
             map.error(format!("`{key}` is missing"))
@@ -119,6 +119,8 @@ pub const fn key_of(field: &'static str) -> &'static str {
 }
 
 impl<T: FromYaml> FromYaml for Option<T> {
+    const TAKES_NULL: bool = T::TAKES_NULL;
+
     fn from_yaml(node: &Node) -> Result<Self> {
         T::from_yaml(node).map(Some)
     }

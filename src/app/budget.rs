@@ -49,7 +49,7 @@ impl<'a> Budget<'a> {
         }
         for other in RunFolder::newest_in(shared_by.into_iter()) {
             if let Some(total) = total.as_mut().filter(|_| other != folder.root()) {
-                *total -= used(&RunFolder::open(&other)?)?.seconds();
+                *total -= used(&RunFolder::open(&other)?, None)?.seconds();
             }
         }
         let (earlier, unaccounted) = (Durations::of_earlier_runs(folder), unaccounted(folder)?);
@@ -79,7 +79,7 @@ impl<'a> Budget<'a> {
     }
 
     /// An `active` job counts with all that it may use.
-    fn node_seconds_left(&self, active: &[&str]) -> Result<f64> {
+    pub fn node_seconds_left(&self, active: &[&str]) -> Result<f64> {
         let Some(total) = self.total else { return Ok(f64::INFINITY) };
         let records = self.folder.job_records()?;
         let mut usage = records.usage();
@@ -179,9 +179,11 @@ impl<'a> Budget<'a> {
     }
 }
 
-/// By all of the run's jobs. One that is under way, or has died, counts until its step's time-out.
-pub fn used(folder: &RunFolder) -> Result<NodeHours> {
-    let usage = folder.job_records()?.usage();
+/// By all of the run's jobs. One that is under way, or has died, counts until its step's time-out, or until `now`.
+pub fn used(folder: &RunFolder, now: Option<Timestamp>) -> Result<NodeHours> {
+    let mut usage = folder.job_records()?.usage();
+    let now = now.map_or(u64::MAX, |now| now.as_second().unsigned_abs());
+    usage.iter_mut().filter(|it| !it.has_ended()).for_each(|it| it.until = it.until.min(now));
     let accounted: f64 = usage.iter().map(|usage| usage.node_seconds()).sum();
     Ok(NodeHours::of_seconds(accounted + unaccounted(folder)?))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::budget::Budget;
+use super::budget::{self, Budget};
 use super::driver::Ending;
 use super::exit_guard::ExitGuard;
 use super::folders;
@@ -13,7 +13,7 @@ use super::follow::{Event, Follower};
 use super::place::{self, Place};
 use super::selection::Selection;
 use crate::backend::{Allocation, Backend, backend_of};
-use crate::model::{Job, Step, Stop};
+use crate::model::{Job, NodeHours, Step, Stop};
 use crate::store::RunFolder;
 use crate::util::{Result, text};
 
@@ -62,11 +62,15 @@ impl Execution {
             self.take_from_queue(folder, backend, on_event)?;
         }
         let cancels = self.cancels_on_exit && folder.is_writable();
-        let guard = cancels.then(|| ExitGuard::start(folder.root())).transpose()?;
+        let guard = cancels.then(|| ExitGuard::start(folder.root(), &self.only)).transpose()?;
         let ending = self.follow_in_rounds(folder, chosen.allocation.as_deref(), on_event);
         let Some(guard) = guard else { return ending };
         if matches!(ending, Ok(Ending::Detached { .. }) | Err(_)) {
-            let count = text::count(folders::cancel(folder, backend)?, "job");
+            let count = match self.only.is_all() {
+                true => folders::cancel(folder, backend)?,
+                false => folders::cancel_tests(folder, &self.wanted(folder))?.len(),
+            };
+            let count = text::count(count, "job");
             on_event(Event::Note(format!("cancelled {count}, as --cancel-on-exit asks")));
             guard.dismiss();
             return ending.map(|_| Ending::Cancelled);
@@ -108,6 +112,18 @@ impl Execution {
         let ends = [(self.deadline, Stop::Deadline), (of_allocation, Stop::AllocationEnd)];
         let ends = ends.into_iter().filter_map(|(end, stop)| Some((end?, stop)));
         Budget::new(folder, ends.min_by_key(|(end, _)| *end), self.shares_budget_in.as_deref())
+    }
+
+    /// So far, by the run and by those that share its budget.
+    pub fn used(&self, folder: &RunFolder) -> Result<NodeHours> {
+        let (now, shared) = (Some(Timestamp::now()), self.shares_budget_in.as_deref());
+        let mut hours = budget::used(folder, now)?.0;
+        for other in
+            RunFolder::newest_in(shared.into_iter()).iter().filter(|it| *it != folder.root())
+        {
+            hours += budget::used(&RunFolder::open(other)?, now)?.0;
+        }
+        Ok(NodeHours(hours))
     }
 
     /// The limit that would probably cut these new jobs of the run short.

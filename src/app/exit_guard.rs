@@ -4,10 +4,11 @@ use std::io::{PipeWriter, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
+use super::selection::Selection;
 use crate::util::Result;
 
 /// Its input ends when we do. A line before that says that all is in order.
-const SCRIPT: &str = r#"trap '' INT TERM HUP; read -r _ || exec "$0" cancel "$1""#;
+const SCRIPT: &str = r#"trap '' INT TERM HUP; read -r _ || exec "$0" cancel "$@""#;
 
 pub struct ExitGuard {
     pipe: PipeWriter,
@@ -15,9 +16,11 @@ pub struct ExitGuard {
 }
 
 impl ExitGuard {
-    pub fn start(run_folder: &Path) -> Result<Self> {
+    pub fn start(run_folder: &Path, only: &Selection) -> Result<Self> {
         let (input, pipe) = std::io::pipe()?;
-        let process = duct::cmd!("sh", "-c", SCRIPT, std::env::current_exe()?, run_folder)
+        let words = ["-c".into(), SCRIPT.into(), std::env::current_exe()?, run_folder.into()];
+        let flags = only.typed().iter().map(|typed| format!("--only={typed}").into());
+        let process = duct::cmd("sh", words.into_iter().chain(flags))
             .stdin_file(input)
             .stdout_null()
             .stderr_null()

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
+use super::budget::Budget;
 use super::driver::Driver;
 use super::images::{check_built, check_unchanged, identify};
 use super::request::SweepRequest;
@@ -127,9 +128,32 @@ pub fn amend(
     let _lock = RunFolder::lock(folder.root())?;
     // Another process may have added jobs meanwhile.
     let folder = change(RunFolder::open(folder.root())?)?;
-    folder.write_plan()?;
+    if max_node_hours == before.1 {
+        folder.write_plan()?;
+    } else {
+        check_covers_active_jobs(&folder)?;
+        folder.renew_scripts(backend_of(&folder.plan.cluster)?)?;
+    }
     folder.set_out_of_budget(folder.is_out_of_budget() && before.1 == max_node_hours)?;
     Ok(folder)
+}
+
+/// A job keeps the share that it was submitted with, so a lower budget could not hold for it.
+fn check_covers_active_jobs(folder: &RunFolder) -> Result<()> {
+    let has_open_steps = folder.missing_steps()? > 0;
+    let Some(budget) = Budget::new(folder, None, None)?.filter(|_| has_open_steps) else {
+        return Ok(());
+    };
+    let queue = backend_of(&folder.plan.cluster)?.queue(folder)?;
+    let active = queue.iter().filter(|(_, job)| job.is_active()).map(|(name, _)| name.as_str());
+    let active = Vec::from_iter(active);
+    if active.is_empty() || budget.node_seconds_left(&active)? >= 0.0 {
+        return Ok(());
+    }
+    Err(Error::new("the run has jobs under way that may use more than this budget").hint(format!(
+        "stop them with `fabricbench cancel {}`, which keeps their finished steps, and repeat this command",
+        files::shell_path(folder.root())
+    )))
 }
 
 /// Stops the jobs that have a step of these configurations. Returns each with its other tests' steps.

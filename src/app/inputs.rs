@@ -212,6 +212,12 @@ impl From<Found> for Input {
 }
 
 impl Listing {
+    /// All of them at once, unless the selection matches nothing.
+    pub fn read_selected(self) -> Result<Inputs> {
+        let (only, inputs) = (self.only.clone(), self.read());
+        only.check().map(|()| inputs)
+    }
+
     pub fn read(self) -> Inputs {
         let mut sources = Vec::from_iter((0..self.path_count).map(|_| Vec::new()));
         let mut errors = Vec::new();

@@ -8,6 +8,8 @@ use crate::store::StepPath;
 use crate::util::{Error, Result, files, text};
 
 pub const PAGE: &str = "report.html";
+/// A report on some tests must not replace that on all.
+pub const SELECTION_PAGE: &str = "report-only.html";
 
 /// Replaces only a page of ours, so that a slip such as `-o *.log` costs nothing.
 pub fn write_page(report: &Report, file: &Path) -> Result<()> {

@@ -1,5 +1,6 @@
 //! `--only`: which tests of a sweep, a run or some logs a command is about.
 
+use std::fmt;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use indexmap::{IndexMap, IndexSet};
@@ -14,7 +15,10 @@ const MAX_NEAREST: usize = 5;
 
 /// The default selects everything.
 #[derive(Clone, Default)]
-pub struct Selection(Option<Arc<Patterns>>);
+pub struct Selection {
+    patterns: Option<Arc<Patterns>>,
+    keeps_baselines: bool,
+}
 
 struct Patterns {
     typed: Vec<String>,
@@ -41,7 +45,8 @@ struct Conditions(IndexMap<String, Vec<String>>);
 struct Test {
     /// None if a log doesn't tell.
     benchmark: Option<String>,
-    id: Option<String>,
+    /// Its own and those of the same test on other images.
+    ids: Vec<String>,
     labels: Labels,
     /// What is not known of it may be anything. A launch that failed early must not be dropped for that.
     may_be_any: bool,
@@ -62,15 +67,21 @@ impl Selection {
         }
         let (typed, offered) = (typed.to_vec(), Mutex::default());
         let patterns = Patterns { typed, named, conditions: shared, offered };
-        Ok(Self((!patterns.typed.is_empty()).then(|| Arc::new(patterns))))
+        let patterns = (!patterns.typed.is_empty()).then(|| Arc::new(patterns));
+        Ok(Self { patterns, keeps_baselines: false })
+    }
+
+    /// For a verdict: a test of one image comes with its baseline, or its regression would pass unseen.
+    pub fn with_baselines(self) -> Self {
+        Self { keeps_baselines: true, ..self }
     }
 
     pub fn is_all(&self) -> bool {
-        self.0.is_none()
+        self.patterns.is_none()
     }
 
     pub fn typed(&self) -> &[String] {
-        self.0.as_ref().map_or(&[], |patterns| &patterns.typed)
+        self.patterns.as_ref().map_or(&[], |patterns| &patterns.typed)
     }
 
     /// The flags that make it, each after a space.
@@ -80,7 +91,16 @@ impl Selection {
 
     /// For each of the plan's configurations, whether it is selected.
     pub fn among(&self, plan: &Plan) -> Vec<bool> {
-        plan.configurations.iter().map(|test| self.offer(|| Test::planned(plan, test))).collect()
+        let of_images = |images: &[Configuration]| {
+            let offer = |test| self.offer(|| Test::planned(plan, test, images));
+            let mut selected = Vec::from_iter(images.iter().map(offer));
+            let baseline = images.iter().position(|it| plan.images[it.image].name == plan.baseline);
+            if let Some(at) = baseline.filter(|_| self.keeps_baselines) {
+                selected[at] = selected.contains(&true);
+            }
+            selected
+        };
+        plan.configurations.chunk_by(Configuration::is_same_test).flat_map(of_images).collect()
     }
 
     /// The same, where the plan is all that there is to select from.
@@ -105,13 +125,17 @@ impl Selection {
                 .filter_map(|it| it.split_once('='))
                 .map(|(name, value)| Label::new(name, value)),
         );
-        let test =
-            Test { benchmark: Some(limit.benchmark.clone()), id: None, labels, may_be_any: true };
-        self.0.as_ref().is_none_or(|patterns| patterns.selects(&test))
+        let test = Test {
+            benchmark: Some(limit.benchmark.clone()),
+            ids: Vec::new(),
+            labels,
+            may_be_any: true,
+        };
+        self.patterns.as_ref().is_none_or(|patterns| patterns.selects(&test))
     }
 
     fn offer(&self, test: impl FnOnce() -> Test) -> bool {
-        let Some(patterns) = &self.0 else { return true };
+        let Some(patterns) = &self.patterns else { return true };
         let test = test();
         let is_selected = patterns.selects(&test);
         patterns.offered.lock().expect("no holder panics").insert(test);
@@ -120,7 +144,7 @@ impl Selection {
 
     /// Once every test has been offered: an error if any name or value has selected none.
     pub fn check(&self) -> Result<()> {
-        let Some(patterns) = &self.0 else { return Ok(()) };
+        let Some(patterns) = &self.patterns else { return Ok(()) };
         let offered = patterns.offered.lock().expect("no holder panics");
         let selected = Vec::from_iter(offered.iter().filter(|test| patterns.selects(test)));
         let idle_name = patterns.named.iter().find(|it| !selected.iter().any(|test| it.has(test)));
@@ -136,7 +160,7 @@ impl Selection {
         let idle = match idle_name {
             _ if offered.is_empty() => return Ok(()),
             _ if selected.is_empty() => patterns.typed.join(" "),
-            Some(named) => named.typed.clone(),
+            Some(named) => format!("{}{}{}", named.typed, named.conditions, patterns.conditions),
             None => match values.next() {
                 Some(value) => value,
                 None => return Ok(()),
@@ -216,7 +240,7 @@ impl Named {
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(".r"))
         };
         let has_name = test.benchmark.as_ref().map_or(test.may_be_any, |it| self.name.matches(it));
-        (has_name || test.id.as_ref().is_some_and(is_step)) && self.conditions.misses(test) == 0
+        (has_name || test.ids.iter().any(is_step)) && self.conditions.misses(test) == 0
     }
 }
 
@@ -230,8 +254,15 @@ impl Conditions {
     }
 }
 
+/// Each after a space.
+impl fmt::Display for Conditions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|(key, values)| write!(f, " {key}={}", values.join(",")))
+    }
+}
+
 impl Test {
-    fn planned(plan: &Plan, test: &Configuration) -> Self {
+    fn planned(plan: &Plan, test: &Configuration, images: &[Configuration]) -> Self {
         let layout = test.layout;
         let mut labels = Labels::default()
             .with("nodes", layout.nodes)
@@ -239,8 +270,8 @@ impl Test {
             .with("placement", layout.placement.name());
         plan.images[test.image].name.iter().for_each(|name| labels.push("image", name));
         labels.extend(test.variant.iter().cloned());
-        let (benchmark, id) = (Some(test.benchmark.clone()), Some(test.id.clone()));
-        Self { benchmark, id, labels, may_be_any: false }
+        let ids = images.iter().map(|it| it.id.clone()).collect();
+        Self { benchmark: Some(test.benchmark.clone()), ids, labels, may_be_any: false }
     }
 
     fn logged(run: &Run) -> Self {
@@ -249,7 +280,7 @@ impl Test {
         run.ranks().iter().for_each(|ranks| labels.push("ranks", ranks));
         run.placement().iter().for_each(|placement| labels.push("placement", placement.name()));
         let benchmark = (!run.test.is_empty()).then(|| run.benchmark());
-        Self { benchmark, id: None, labels, may_be_any: !run.status().is_usable() }
+        Self { benchmark, ids: Vec::new(), labels, may_be_any: !run.status().is_usable() }
     }
 
     /// A hidden value is matched as it is shown.

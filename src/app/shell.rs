@@ -30,6 +30,12 @@ pub struct ShellStart {
     pub note: Option<String>,
 }
 
+pub struct Lines {
+    pub lines: Vec<(String, Masks)>,
+    /// Why they are not for this shell's allocation, if it is in one.
+    pub note: Option<String>,
+}
+
 impl SelectedTests {
     pub fn load(request: &SweepRequest) -> Result<Self> {
         let plan = match request.names_folder() {
@@ -53,9 +59,10 @@ impl SelectedTests {
     }
 
     /// For each test, a line for this shell, and its masks.
-    pub fn lines(&self, place: Place, shown: &[String]) -> Result<Vec<(String, Masks)>> {
+    pub fn lines(&self, place: Place, shown: &[String]) -> Result<Lines> {
         let jobs = Vec::from_iter(self.tests().map(|test| self.plan.job_for(test)));
-        let is_in_allocation = self.place(&jobs, place)?.allocation.is_some();
+        let Chosen { allocation, note, .. } = self.place(&jobs, place)?;
+        let is_in_allocation = allocation.is_some();
         let line = |test| {
             let masks = Masks::of(&self.plan, test, shown);
             let occasion = match is_in_allocation {
@@ -66,7 +73,10 @@ impl SelectedTests {
                 command_line(backend_of(&self.plan.cluster)?, &self.plan, test, occasion, &masks);
             Ok((without_own_settings(line), masks))
         };
-        self.tests().map(line).collect()
+        Ok(Lines {
+            lines: self.tests().map(line).collect::<Result<_>>()?,
+            note: note.filter(|_| !is_in_allocation),
+        })
     }
 
     /// The one environment that the selected tests share.

@@ -41,7 +41,11 @@ impl Start<'_> {
 
     /// Among the run's tests. A new run has only the selected ones.
     pub fn only(&self) -> Selection {
-        if self.is_of_folder() { self.request.only.clone() } else { Selection::default() }
+        if self.is_of_folder() {
+            self.request.only.clone().with_baselines()
+        } else {
+            Selection::default()
+        }
     }
 
     /// The count that `--repeats` takes an existing run to.

@@ -69,6 +69,9 @@ impl ScriptTemplate {
         let max_log = plan.cluster.max_log_size(job.nodes * job.tasks_per_node).0;
         let LaunchLimits { seconds, deadline } = launch_limits(plan, job);
         seconds.iter().for_each(|seconds| values["limit_seconds"] = json!(seconds));
+        if let Some(budget) = plan.max_node_hours.filter(|_| job.launch.is_none()) {
+            values["budget_node_seconds"] = json!(budget.seconds());
+        }
         deadline.iter().for_each(|time| values["deadline"] = json!(time.as_second()));
         let heeds_cancel = values["heeds_cancel"] == true;
         values["heeds_cancel"] = json!(heeds_cancel);

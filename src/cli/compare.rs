@@ -51,7 +51,11 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     paths.select_limits(&arguments.logs.only.selection()?)?;
     paths.notes.iter().for_each(ui::say);
     let given = arguments.hardware.given()?;
-    let Inputs { mut sources, errors } = arguments.logs.read(&paths.paths)?;
+    let mut listing = arguments.logs.list(&paths.paths)?;
+    if paths.limits.is_none() && paths.paths.len() == 1 {
+        listing.only = listing.only.with_baselines();
+    }
+    let Inputs { mut sources, errors } = listing.read_selected()?;
     if paths.limits.is_some() {
         sources.iter_mut().flatten().for_each(|source| source.assume_nodes(given.nodes));
     }

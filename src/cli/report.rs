@@ -6,7 +6,7 @@ use crate::app::answer::Exit;
 use crate::app::assess;
 use crate::app::inputs::Source;
 use crate::app::nodes::StoredNodeCheck;
-use crate::app::page::PAGE;
+use crate::app::page::{PAGE, SELECTION_PAGE};
 use crate::app::versions::{Problems, Timeline};
 use crate::report::{self, Format, VerdictFormat, as_comment};
 use crate::util::{Error, Result, files};
@@ -40,8 +40,10 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     {
         return report_nodes(&arguments, root, &stored, out);
     }
-    let (listing, threshold) =
+    let (mut listing, threshold) =
         (arguments.logs.list(&arguments.paths)?, arguments.verdicts.threshold);
+    listing.only = listing.only.with_baselines();
+    let page = if listing.only.is_all() { PAGE } else { SELECTION_PAGE };
     let (given, mut problems) = (arguments.hardware.given()?, Problems::default());
     let read =
         Timeline::read(&arguments.paths, listing, &arguments.baseline, threshold, &mut problems);
@@ -65,7 +67,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     }
 
     let path = timeline.only_folder();
-    output::save_page(&report, &page_file(&arguments, path.unwrap_or(Path::new(""))))?;
+    output::save_page(&report, &page_file(&arguments, path.unwrap_or(Path::new("")), page))?;
     let whole = latest.iter().filter(|source| !source.is_part && report.unfinished().is_none());
     let folders = whole.filter_map(|source| source.folder.as_deref());
     for folder in folders.filter(|folder| !folder.is_answered() && folder.is_writable()) {
@@ -74,10 +76,10 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     Ok(if problems.errors.is_empty() { outcome } else { Exit::Error })
 }
 
-fn page_file(arguments: &Arguments, default_folder: &Path) -> PathBuf {
+fn page_file(arguments: &Arguments, default_folder: &Path, page: &str) -> PathBuf {
     match &arguments.output {
-        Some(folder) if folder.is_dir() => folder.join(PAGE),
-        named => named.clone().unwrap_or_else(|| default_folder.join(PAGE)),
+        Some(folder) if folder.is_dir() => folder.join(page),
+        named => named.clone().unwrap_or_else(|| default_folder.join(page)),
     }
 }
 
@@ -103,7 +105,7 @@ fn report_nodes(
         VerdictFormat::Json => Format::Json,
         other => other.for_people().unwrap_or_default(),
     };
-    let (given, page) = (arguments.hardware.given()?, page_file(arguments, root));
+    let (given, page) = (arguments.hardware.given()?, page_file(arguments, root, PAGE));
     output::show_nodes((root, &stored.node_check), None, given, format, &page, out)
 }
 

@@ -42,7 +42,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let Arguments { run: root, output, threshold, .. } = &arguments;
-    let (folder, only) = (RunFolder::open(root)?, arguments.only.selection()?);
+    let (folder, only) = (RunFolder::open(root)?, arguments.only.selection()?.with_baselines());
     check_started(root)?;
     only.in_plan(&folder.plan)?;
     Bundle::check_free(output)?;

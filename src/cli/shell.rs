@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::shared::{OnlyArguments, PlaceArguments, ShownArguments, named_images, ui};
 use crate::app::SweepRequest;
 use crate::app::answer::Exit;
-use crate::app::shell::SelectedTests;
+use crate::app::shell::{Lines, SelectedTests};
 use crate::backend::Masks;
 use crate::util::{Error, Result, text, yaml};
 
@@ -52,7 +52,9 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     })?;
     let (place, shown) = (arguments.place.place(), arguments.shown.names(&selected.plan)?);
     if arguments.print {
-        return print(&selected, selected.lines(place, &shown)?, out);
+        let Lines { lines, note } = selected.lines(place, &shown)?;
+        note.iter().for_each(|note| ui::warn(format!("these lines are for {note}")));
+        return print(&selected, lines, out);
     }
     let time = yaml::parse_duration(&arguments.time).ok_or_else(|| {
         Error::new(format!("--time: `{}` is not a length of time", arguments.time))

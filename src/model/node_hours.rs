@@ -26,7 +26,7 @@ impl NodeHours {
     pub fn rounded_up(self) -> String {
         let decimals = (1.0 - self.0.log10().floor()).clamp(1.0, 4.0);
         let scale = 10f64.powf(decimals);
-        let rounded = (self.0 * scale - 1e-6).ceil().max(0.0) / scale;
+        let rounded = (self.0 * scale - 1e-6).ceil().abs() / scale;
         format!("{rounded:.0$}", decimals as usize)
     }
 }

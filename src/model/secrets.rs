@@ -38,10 +38,15 @@ impl Secrets {
     }
 
     fn new<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
-        let distinct = BTreeSet::from_iter(pairs.filter(|(_, value)| !value.is_empty()));
-        let mut pairs = Vec::from_iter(
-            distinct.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())),
-        );
+        // A log is quoted by the line, with its white space trimmed or squeezed.
+        let forms = |(name, value): (&'a str, &'a str)| {
+            let lines = value.lines().chain([value]).map(str::trim);
+            let squeezed = |line: &str| Vec::from_iter(line.split_whitespace()).join(" ");
+            let forms = lines.flat_map(move |line| [line.to_owned(), squeezed(line)]);
+            forms.filter(|form| !form.is_empty()).map(move |form| (name.to_owned(), form))
+        };
+        let distinct = BTreeSet::from_iter(pairs).into_iter().flat_map(forms);
+        let mut pairs = Vec::from_iter(BTreeSet::from_iter(distinct));
         pairs.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
         Self { pairs, has_passed: false }
     }

@@ -167,6 +167,7 @@ fn contents(readme: &Readme) -> Vec<String> {
     };
     let mut notes = vec![
         format!("{logs} nodes.txt has what each node said of itself.{hosts}"),
+        "A script's exit code covers only its launches' exit codes. A loss or a wrong value shows in what it prints.".to_owned(),
         format!(
             "BASELINE_IMAGE and CANDIDATE_IMAGE give a script other images, and REPEATS another number of launches.{flags}"
         ),

@@ -94,7 +94,15 @@ impl RunFolder {
         Ok(file)
     }
 
-    /// After a change of its labels or its budget.
+    /// After a change of its budget, of which each script has its share. An edited script stays as it is.
+    pub fn renew_scripts(&self, scripts: &dyn ScriptWriter) -> Result<()> {
+        let written = Written::open(self.root());
+        let is_ours = |job: &&Job| written.check(&script_within(job, scripts.extension())).is_ok();
+        let jobs = Vec::from_iter(self.plan.jobs.iter().filter(is_ours).cloned());
+        self.write_jobs(&jobs, written, scripts)
+    }
+
+    /// After a change of its labels.
     pub fn write_plan(&self) -> Result<()> {
         files::write_json(&self.root().join(PLAN_FILE), self)
     }

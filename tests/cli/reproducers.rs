@@ -31,6 +31,22 @@ fn a_value_that_differs_by_image_or_stands_in_a_command_comes_from_the_caller() 
 }
 
 #[test]
+fn a_secret_is_hidden_however_its_white_space_was_printed() {
+    let sandbox = Sandbox::new();
+    let test = r#"{run: custom, command: [sh, -c, 'echo "Error: $A"; echo $A $B; echo "$B" | sort; exit 1']}"#;
+    let sweep = format!("{LOCAL}\nenv: {{A: 'a  hunter2-a '}}\nbenchmarks: [{test}]");
+    sandbox.write("s.yaml", &sweep).write("passed.yaml", format!("{sweep}\npass_env: [B]"));
+    let ran = sandbox.run("run s.yaml -o run").exits(1).prints(&["<hidden>"]);
+    assert!(!ran.stdout.contains("hunter2") && !ran.stderr.contains("hunter2"), "{ran:?}");
+    sandbox.run("reproduce run -o case").exits(0);
+    let two_lines = r"export B=$'hunter2-z\nhunter2-y'; fabricbench run passed.yaml -o passed";
+    sandbox
+        .paste(&format!("{two_lines}; fabricbench reproduce passed -o whole --whole-logs"))
+        .exits(0);
+    assert_eq!(files_with(&sandbox, "case whole run/report.html", "hunter2"), "");
+}
+
+#[test]
 fn logs_that_may_hold_a_passed_secret_are_left_out_unless_the_user_vouches_for_the_shell() {
     let sandbox = Sandbox::new();
     let test = "{run: custom, command: [sh, -c, 'echo \"error: bad token $TOKEN\"; exit 1']}";

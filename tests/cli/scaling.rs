@@ -201,7 +201,7 @@ fn a_size_that_cannot_fit_the_gpus_is_refused() {
     };
     let p5en = "instance: p5en.48xlarge";
     plan(p5en, "fft/slab", 1, 8192).exits(2).says(&[
-        "1536 GiB on each GPU",
+        "on 1 node it needs at least 1536 GiB on each GPU",
         "each H200 has 141",
         "11 times as many GPUs",
     ]);

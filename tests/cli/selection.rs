@@ -77,6 +77,10 @@ fn a_selection_that_matches_nothing_names_the_nearest_tests_in_every_command() {
         .exits(2)
         .says(&["matches `alltoall`"]);
     sandbox.run("compare run --only nodes=2,3").exits(2).says(&["matches `nodes=3`"]);
+    sandbox
+        .run("compare run --only 'all_reduce nodes=1' --only 'all_reduce nodes=2' --only nodes=2")
+        .exits(2)
+        .says(&["matches `all_reduce nodes=1 nodes=2`"]);
     sandbox.run("compare run --only ''").exits(2).says(&["the pattern is empty"]);
     sandbox.run("compare run --test nccl/alltoall").exits(2).says(&["use --only nccl/alltoall"]);
 }
@@ -94,6 +98,22 @@ fn a_verdict_on_some_tests_leaves_the_runs_own_alone() {
             .prints(&["1 regression"]);
         assert!(!ended.stdout.contains("1 node"), "{}", ended.stdout);
     }
+    // A selection that names only the candidate still has the verdict on it.
+    let step = sandbox.list("run/steps").into_iter().find(|step| step.contains(".new.2x")).unwrap();
+    for pattern in [&step, "'image=new nodes=2'"] {
+        for command in ["compare", "report", "run"] {
+            sandbox
+                .run(&format!("{command} run --only {pattern}"))
+                .exits(1)
+                .prints(&["1 regression"]);
+        }
+        sandbox.run(&format!("reproduce run --only {pattern} -o case")).exits(0);
+        sandbox.sh("rm -r case");
+    }
+    sandbox
+        .paste("cd run; fabricbench report . --only nodes=2")
+        .exits(1)
+        .says(&["report-only.html"]);
     assert!(!sandbox.path("run/report.html").exists() && !sandbox.path("run/answered").exists());
 
     let limits = "- {test: nccl/all_reduce, nodes: 1, minimum: 200}\n- {test: nccl/all_reduce, nodes: 2, minimum: 200}\n- {test: nccl/alltoall, minimum: 1}";

@@ -73,6 +73,23 @@ fn a_step_that_hangs_is_cut_at_the_budget_though_no_one_follows_and_is_no_failur
 }
 
 #[test]
+fn a_script_has_its_share_only_once_and_of_the_budget_as_it_now_is() {
+    let slurm = cluster(1, "", "{run: custom, command: [sleep, 500]}");
+    slurm.run("run s.yaml -o run --detach").exits(0);
+    wait_until("its step runs", || !slurm.list("run/steps").is_empty());
+    slurm.run("run run --max-node-hours 0.007").exits(2).says(&["may use more than this budget"]);
+    slurm.run("cancel run").exits(0);
+    node_seconds(&slurm);
+    // That is 25 node-seconds.
+    slurm.run("run run --max-node-hours 0.007").exits(2).says(&["no room"]);
+    let before = node_seconds(&slurm);
+    slurm.sh("sbatch run/scripts/1n-01.sbatch");
+    // Slurm counts the start of a script, which takes longer on a busy machine.
+    let used = node_seconds(&slurm);
+    assert!(before <= 25 && used <= 35, "{before}, {used}");
+}
+
+#[test]
 fn a_deadline_ends_running_and_waiting_jobs() {
     let slurm = cluster(2, "", "{run: custom, command: [sleep, 500], nodes: [1, 2]}");
     slurm.sh("salloc -w n2 --exclusive --no-shell");
@@ -80,7 +97,7 @@ fn a_deadline_ends_running_and_waiting_jobs() {
     slurm
         .run("run s.yaml -o run --deadline 12s")
         .exits(2)
-        .says(&["the deadline leaves no room for 2 more steps"]);
+        .says(&["stopped after 0.00", "the deadline leaves no room for 2 more steps"]);
     assert!(start.elapsed() >= Duration::from_secs(11));
     wait_until("only the other job is left", || slurm.sh("squeue -h -o %i") == "1\n");
     assert_eq!(slurm.jobs("%T")[2], "CANCELLED");
@@ -102,6 +119,18 @@ fn the_jobs_of_a_cancelled_ci_job_are_cancelled_however_it_is_ended() {
         }
         wait_until("its job is cancelled", || slurm.jobs("%T")[at] == "CANCELLED");
     }
+    slurm.write("two.yaml", "cluster: {exclusive: false}\nbenchmarks: [{run: custom, name: a, timeout: 7h, command: [sleep, 500]}, {run: custom, name: b, timeout: 7h, command: [sleep, 500]}]");
+    slurm.run("plan two.yaml -o two").exits(0);
+    slurm.run("run two --only a --detach").exits(0);
+    for (at, signal) in [(4, Signal::TERM), (5, Signal::KILL)] {
+        let run = slurm.start("run two --only b --cancel-on-exit");
+        wait_until("its job is queued", || slurm.jobs("%T").len() > at);
+        kill_process(Pid::from_child(&run), signal).unwrap();
+        Ended::of(run);
+        wait_until("its job is cancelled", || slurm.jobs("%T")[at] == "CANCELLED");
+        assert_ne!(slurm.jobs("%T")[3], "CANCELLED");
+    }
+    slurm.run("cancel two").exits(0).says(&["cancelled 1 job"]);
     slurm.write("quick.yaml", "benchmarks: [{run: custom, command: 'true'}]");
     slurm.run("run quick.yaml -o quick --cancel-on-exit").exits(0);
     assert!(!slurm.path("quick/cancelled").exists());

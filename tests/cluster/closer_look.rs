@@ -23,8 +23,7 @@ env: {{SITE_KEY: {SECRET}}}\n{top}\nbenchmarks: [{benchmarks}]"
 
 #[test]
 fn a_reproducer_shows_the_regression_again_with_plain_sbatch_and_holds_no_secret() {
-    let crash =
-        "{run: custom, name: crash, repeats: 1, command: [sh, -c, 'read n </name; [ $n = old ]']}";
+    let crash = "{run: custom, name: crash, repeats: 1, env: {NCCL_COMM_ID: '10.1.2.3:80'}, command: [sh, -c, 'read n </name; [ $n = old ]', n1]}";
     let slurm = cluster(
         "repeats: 5",
         &format!("{{run: nccl/all_reduce, nodes: [2, 3, 4], sizes: 1KiB..1GiB}}, {crash}"),
@@ -115,6 +114,10 @@ fn a_shell_has_the_steps_image_variables_and_mounts_and_a_printed_line_can_be_pa
         .paste(&format!("export SITE_KEY=mine; {line} | fabricbench parse -"))
         .exits(0)
         .prints(&["all_reduce", "4 KiB"]);
+    slurm
+        .paste(&format!("salloc -N2 --gpus=8 {print}"))
+        .exits(0)
+        .says(&["these lines are for submitting to the queue"]);
     let inside = format!("salloc -N4 --gpus=16 bash -c \"{print} --show-env SITE_KEY | bash\"");
     slurm.paste(&inside).exits(0).prints(&[SECRET, "# Avg bus bandwidth"]);
 }

@@ -135,6 +135,10 @@ impl<'a> Collector<'a> {
             hosts = Some(HostNames::new(known)?);
         }
         let scrubber = Scrubber::new(&plan, &options.shown, options.trusts_shell, hosts)?;
+        let cluster = &mut plan.cluster;
+        for flag in cluster.launcher_flags.iter_mut().chain(&mut cluster.slurm.other_flags) {
+            *flag = scrubber.without_addresses(flag);
+        }
         Ok(Self {
             folder,
             plan,
@@ -163,12 +167,11 @@ impl<'a> Collector<'a> {
             let run = problem.images[0].case.usable.first()?;
             Columns::find(&self.folder.log_of(run).ok()??, run, slowdown.curves[0])
         });
-        let line = self.scrubber.without_hosts(&problem.line);
-        let (plan, shown, keeps_node) =
-            (&self.plan, &self.options.shown, !self.options.hides_hosts);
+        let line = self.scrubber.without_addresses(&problem.line);
+        let (plan, shown, scrubber) = (&self.plan, &self.options.shown, &self.scrubber);
         let script = Script::of(
             problem,
-            &ScriptRequest { plan, name: &name, line: &line, columns, shown, keeps_node },
+            &ScriptRequest { plan, name: &name, line: &line, columns, shown, scrubber },
         )?;
         let file = format!("{name}.{}", backend_of(&plan.cluster)?.extension());
         self.files.insert(file.clone().into(), script.text.into_bytes());
@@ -180,7 +183,11 @@ impl<'a> Collector<'a> {
             line,
             figures: problem.slowdown.as_ref().map(|it| reproducer::figures(it.curves, it.sizes)),
             quote: quote.map(|quote| self.scrubber.log(quote)),
-            larger: problem.larger.iter().map(|title| self.scrubber.without_hosts(title)).collect(),
+            larger: problem
+                .larger
+                .iter()
+                .map(|title| self.scrubber.without_addresses(title))
+                .collect(),
             hosts: host_list::compress(&hosts),
             sizes: script.sizes,
             variables: script.variables,

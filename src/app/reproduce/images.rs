@@ -6,8 +6,8 @@ use crate::app::images::check_unchanged;
 use crate::image::{BuildContext, Freshness, Sqsh};
 use crate::model::{Image, ImageLocation};
 use crate::stack::{Additions, Mirror, Stack, load_stack};
+use crate::util::Result;
 use crate::util::variables::{HIDDEN, is_library_setting};
-use crate::util::{Error, Result};
 
 pub struct ImageFiles {
     /// By their paths within the image's folder.
@@ -54,8 +54,7 @@ impl ImageFiles {
 /// Only a profile that still describes the very image that ran.
 fn recipe_of(image: &Image, file: &Path) -> Result<Stack, &'static str> {
     let folder = file.parent().unwrap_or(file);
-    let load =
-        |profile: &str, folder: &Path| Ok::<_, Error>(load_stack(profile, folder, &[])?.locked()?);
+    let load = |profile: &str, folder: &Path| load_stack(profile, folder, &[])?.locked();
     if let Some((profile, fingerprint)) = image.profile.as_ref().zip(image.fingerprint.as_ref()) {
         let stack = load(profile, folder)
             .ok()

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::columns::Columns;
 use super::problems::{ImageCase, Problem};
+use super::scrub::Scrubber;
 use crate::backend::{Masks, Occasion, backend_of, command_line};
 use crate::model::{Configuration, ImageLocation, KILL_GRACE, NODE_LABEL, Plan, SizeRange};
 use crate::report::metric_heading;
@@ -33,7 +34,7 @@ pub struct ScriptRequest<'a> {
     pub line: &'a str,
     pub columns: Option<Columns>,
     pub shown: &'a [String],
-    pub keeps_node: bool,
+    pub scrubber: &'a Scrubber,
 }
 
 impl Script {
@@ -96,7 +97,15 @@ impl Script {
     }
 }
 
-fn for_script(test: &Configuration, request: &ScriptRequest) -> Configuration {
-    let variant = test.variant.filter(|label| request.keeps_node || label.name != NODE_LABEL);
-    Configuration { variant, ..test.clone() }
+/// Without the hosts that are to stay unknown.
+fn for_script(
+    test: &Configuration,
+    ScriptRequest { scrubber, .. }: &ScriptRequest,
+) -> Configuration {
+    let variant = test.variant.filter(|label| scrubber.hosts.is_none() || label.name != NODE_LABEL);
+    let mut test = Configuration { variant, ..test.clone() };
+    for word in test.command.iter_mut().skip(1).chain(test.env.values_mut()) {
+        *word = scrubber.without_addresses(word);
+    }
+    test
 }

@@ -42,9 +42,15 @@ impl Scrubber {
         self.hosts.as_ref().map_or_else(|| text.to_owned(), |hosts| hosts.replace(text))
     }
 
+    /// And without hosts.
+    pub fn without_addresses(&self, text: &str) -> String {
+        self.hosts
+            .iter()
+            .fold(self.without_hosts(text), |text, hosts| hosts.replace_addresses(&text))
+    }
+
     /// Anything that a step or a node has printed, or that quotes it.
     pub fn log(&self, text: &str) -> String {
-        let text = self.without_hosts(&self.secrets.hide_in(text));
-        self.hosts.iter().fold(text, |text, hosts| hosts.replace_addresses(&text))
+        self.without_addresses(&self.secrets.hide_in(text))
     }
 }

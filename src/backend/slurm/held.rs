@@ -31,6 +31,9 @@ pub struct HeldNode {
     pub is_whole: bool,
 }
 
+/// A test of a node, and the words for the nodes that pass it.
+type Need<'a> = (&'a dyn Fn(&HeldNode) -> bool, String);
+
 impl HeldAllocation {
     /// None also if SLURM_JOB_ID is left over from a job that has ended, or is another user's.
     pub fn find(cluster: &Cluster) -> Option<Self> {
@@ -118,7 +121,7 @@ impl HeldAllocation {
                 && option(SlurmKey::Constraint).is_none_or(has_features)
         };
         let (gpus, ranks) = (job.gpus_per_node.unwrap_or(0), job.tasks_per_node);
-        let needs: [(&dyn Fn(&HeldNode) -> bool, String); 4] = [
+        let needs: [Need; 4] = [
             (&|_| true, String::new()),
             (
                 &is_allowed,

@@ -9,7 +9,7 @@ use super::ui;
 use crate::analysis::assess::Given;
 use crate::app::answer::{self, Exit};
 use crate::app::execution::Execution;
-use crate::app::inputs::{Inputs, Listing, LogOptions};
+use crate::app::inputs::{Listing, LogOptions};
 use crate::app::place::Place;
 use crate::app::selection::Selection;
 use crate::app::{SweepRequest, assess};
@@ -206,13 +206,6 @@ impl LogArguments {
         let listing = LogOptions { test, expect_efa: self.expect_efa, only }.list(paths)?;
         listing.notes.iter().for_each(ui::say);
         Ok(listing)
-    }
-
-    /// All of them at once.
-    pub fn read(&self, paths: &[PathBuf]) -> Result<Inputs> {
-        let listing = self.list(paths)?;
-        let (only, inputs) = (listing.only.clone(), listing.read());
-        only.check().map(|()| inputs)
     }
 }
 

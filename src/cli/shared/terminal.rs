@@ -8,10 +8,10 @@ use super::build_progress::build_image;
 use super::{output, ui};
 use crate::app::execution::Execution;
 use crate::app::follow::{Event, JobProgress, StepOutcome};
-use crate::app::{Driver, Ending, budget, folders};
+use crate::app::{Driver, Ending, folders};
 use crate::backend::backend_of;
 use crate::image::BuildOptions;
-use crate::model::{Job, JobState, Stop};
+use crate::model::{Job, JobState, NodeHours, Stop};
 use crate::report::{describe_missing, run_title};
 use crate::stack::Stack;
 use crate::store::RunFolder;
@@ -46,7 +46,7 @@ impl Driver for Terminal {
         drop(display);
         if let Ending::Stopped(stop) = ending {
             folder.set_out_of_budget(stop == Stop::Budget)?;
-            say_what_is_left_out(&folder, stop)?;
+            say_what_is_left_out(&folder, stop, self.execution.used(&folder)?)?;
         }
         Ok((folder, ending))
     }
@@ -69,8 +69,8 @@ impl Driver for Terminal {
     }
 }
 
-fn say_what_is_left_out(folder: &RunFolder, stop: Stop) -> Result<()> {
-    let (open, used) = (folder.open_steps()?, budget::used(folder)?.rounded_up());
+fn say_what_is_left_out(folder: &RunFolder, stop: Stop, used: NodeHours) -> Result<()> {
+    let (open, used) = (folder.open_steps()?, used.rounded_up());
     let of_budget = folder.plan.max_node_hours.map(|budget| format!(" of {budget}"));
     ui::warn(format!(
         "stopped after {used}{} node-hours, as {} leaves no room for {}",

@@ -370,7 +370,7 @@ impl Expander<'_> {
         let program = &invocation.command[0];
         programs::check_has(image, family, invocation.program.as_ref().unwrap_or(program))?;
         if let Some((memory, needed)) = self.sweep.gpu_memory.as_ref().zip(invocation.gpu_bytes) {
-            memory.check_holds(needed)?;
+            memory.check_holds(needed, layout.nodes)?;
         }
         // Steps start through `env`, which would take these for a variable or a flag.
         if program.contains('=') || program.starts_with('-') {

@@ -231,7 +231,7 @@ at_exit() {
 
 watcher=''
 trap at_exit EXIT
-! is_out_of_time || { stopping=yes && exit 1; }
+! is_out_of_time || { echo "The run's budget or deadline leaves this job no time." && stopping=yes && exit 1; }
 note_usage running "$(at_most 300)"
 
 # on_each_node SECONDS COMMAND...: with --overlap, so that a step that is stuck doesn't hold it up.

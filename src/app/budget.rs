@@ -43,15 +43,11 @@ impl<'a> Budget<'a> {
         end: Option<(Timestamp, Stop)>,
         shared_by: Option<&Path>,
     ) -> Result<Option<Self>> {
-        let mut total = folder.plan.max_node_hours.map(NodeHours::seconds);
-        if total.is_none() && end.is_none() {
-            return Ok(None);
-        }
-        for other in RunFolder::newest_in(shared_by.into_iter()) {
-            if let Some(total) = total.as_mut().filter(|_| other != folder.root()) {
-                *total -= used(&RunFolder::open(&other)?, None)?.seconds();
-            }
-        }
+        let total = match folder.plan.max_node_hours {
+            Some(all) => Some(all.seconds() - used_by_others(folder, shared_by, None)?.seconds()),
+            None if end.is_none() => return Ok(None),
+            None => None,
+        };
         let (earlier, unaccounted) = (Durations::of_earlier_runs(folder), unaccounted(folder)?);
         let durations = earlier.with_own(folder)?;
         Ok(Some(Self { folder, total, end, earlier, durations, unaccounted }))
@@ -186,6 +182,18 @@ pub fn used(folder: &RunFolder, now: Option<Timestamp>) -> Result<NodeHours> {
     usage.iter_mut().filter(|it| !it.has_ended()).for_each(|it| it.until = it.until.min(now));
     let accounted: f64 = usage.iter().map(|usage| usage.node_seconds()).sum();
     Ok(NodeHours::of_seconds(accounted + unaccounted(folder)?))
+}
+
+/// The same for the other runs right within `shared_by`.
+pub fn used_by_others(
+    folder: &RunFolder,
+    shared_by: Option<&Path>,
+    now: Option<Timestamp>,
+) -> Result<NodeHours> {
+    let runs = RunFolder::newest_in(shared_by.into_iter());
+    let others = runs.iter().filter(|other| *other != folder.root());
+    let hours = others.map(|other| Ok(used(&RunFolder::open(other)?, now)?.0));
+    hours.sum::<Result<f64>>().map(NodeHours)
 }
 
 fn unaccounted(folder: &RunFolder) -> Result<f64> {

@@ -117,13 +117,7 @@ impl Execution {
     /// So far, by the run and by those that share its budget.
     pub fn used(&self, folder: &RunFolder) -> Result<NodeHours> {
         let (now, shared) = (Some(Timestamp::now()), self.shares_budget_in.as_deref());
-        let mut hours = budget::used(folder, now)?.0;
-        for other in
-            RunFolder::newest_in(shared.into_iter()).iter().filter(|it| *it != folder.root())
-        {
-            hours += budget::used(&RunFolder::open(other)?, now)?.0;
-        }
-        Ok(NodeHours(hours))
+        Ok(NodeHours(budget::used(folder, now)?.0 + budget::used_by_others(folder, shared, now)?.0))
     }
 
     /// The limit that would probably cut these new jobs of the run short.

@@ -5,7 +5,7 @@ pub mod answer;
 pub mod assess;
 mod baselines;
 pub mod bisect;
-pub mod budget;
+mod budget;
 pub mod compare;
 pub mod datasets;
 pub mod demo;

@@ -56,7 +56,7 @@ impl Start<'_> {
         }
     }
 
-    pub fn is_of_folder(&self) -> bool {
+    fn is_of_folder(&self) -> bool {
         self.interleaving.is_none() && self.request.names_folder()
     }
 

@@ -256,10 +256,10 @@ impl Plan {
 
     /// For a job's own script, which may be submitted by hand: its share of the budget, by its time limit.
     pub fn budget_share(&self, job: &Job) -> LaunchLimits {
-        let all: f64 = self.jobs.iter().map(Job::max_node_seconds).sum();
-        let share =
-            |budget: NodeHours| budget.seconds() / all * job.time_limit_minutes as f64 * 60.0;
-        let seconds = self.max_node_hours.map(|budget| share(budget) as u64);
+        let seconds = self.max_node_hours.map(|budget| {
+            let all: f64 = self.jobs.iter().map(Job::max_node_seconds).sum();
+            (budget.seconds() / all * job.time_limit_minutes as f64 * 60.0) as u64
+        });
         LaunchLimits { seconds, deadline: None }
     }
 

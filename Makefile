@@ -60,7 +60,7 @@ test-release:
 	$(BASE_IMAGE)
 	tests/release/check.sh
 
-# PUBLIC_LOGS is a folder of logs that other people published; see docs/development.md.
+# PUBLIC_LOGS is a folder of logs that other people published; see docs/development/testing.md.
 test-public-logs:
 	PUBLIC_LOGS='$(abspath $(PUBLIC_LOGS))' $(CARGO) test --locked --test public-logs
 
@@ -71,7 +71,7 @@ soak:
 	$(CARGO) build --locked
 	tests/soak/run.sh target/debug/fabricbench $(SEED)
 
-# The figures of docs/verdicts.md, history.md and causes.md.
+# The figures of docs/concepts/verdicts.md, histories.md and node-checks.md.
 error-rates:
 	DRAWS=$${DRAWS:-2000} $(CARGO) test --release --locked --lib calibration -- --nocapture --test-threads 1
 
@@ -81,7 +81,7 @@ bench:
 	$(CARGO) build --release --locked
 	benches/run.sh
 
-# On a host with a GPU; docs/workloads.md says what it needs.
+# On a host with a GPU; docs/reference/workloads.md says what it needs.
 bench-gpu:
 	$(CARGO) build --release --locked --no-default-features --features mpi,cuda --bin fabricbench-workload
 	benches/gpu/run.sh
@@ -93,7 +93,7 @@ fuzz:
 	RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --sanitizer none parse fuzz/corpus/parse samples -- \
 		-max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=10
 
-# Rewrites dockerfiles/, docs/commands.md, the golden job scripts and the transcripts.
+# Rewrites dockerfiles/, docs/reference/commands.md, the golden job scripts and the transcripts.
 generated dockerfiles:
 	SNAPSHOTS=overwrite $(CARGO) test --locked --test cli _current
 

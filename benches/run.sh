@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # benches/run.sh [render|squash|rebuild|parse|assess|long|compare|limits|year|plan|slurm]...: measures the release build
-# against its targets, and exits with 1 if one is missed. docs/performance.md has the method.
+# against its targets, and exits with 1 if one is missed. docs/reference/performance.md has the method.
 # The bench_ functions are called by name.
 # shellcheck disable=SC2317,SC2329
 set -euo pipefail

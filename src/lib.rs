@@ -1,6 +1,6 @@
 //! The inside of the `fabricbench` binary, exposed for its tests and fuzzing. Not a public API.
 //!
-//! Imports go one way, and only `cli` prints: see `docs/architecture.md`.
+//! Imports go one way, and only `cli` prints: see `docs/development/architecture.md`.
 #![cfg(feature = "cli")]
 #![doc(hidden)]
 #![forbid(unsafe_code)]

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # benches/gpu/run.sh [GROUP]...: checks and times the workloads on this host's GPUs, and exits with 1
-# if a check fails or a target is missed. docs/workloads.md says what each group needs.
+# if a check fails or a target is missed. docs/reference/workloads.md says what each group needs.
 # The group_ functions are called by name.
 # shellcheck disable=SC2317,SC2329
 set -uo pipefail

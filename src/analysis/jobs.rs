@@ -1,6 +1,6 @@
 //! Launches in one job share its nodes and its neighbours, so they can't show how much jobs differ.
 //!
-//! This is what is assumed where no history measures it. `docs/history.md` has the method.
+//! This is what is assumed where no history measures it. `docs/concepts/histories.md` has the method.
 
 use std::collections::BTreeSet;
 

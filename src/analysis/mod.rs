@@ -1,4 +1,4 @@
-//! From measurements to verdicts, trends and scaling. Nothing here does I/O. `docs/verdicts.md` has the method.
+//! From measurements to verdicts, trends and scaling. Nothing here does I/O. `docs/concepts/verdicts.md` has the method.
 
 pub mod advice;
 pub mod assess;

@@ -100,5 +100,5 @@ fn the_command_reference_is_current() {
             sandbox.run(&format!("{name} -h")).exits(0).stdout
         );
     }
-    crate::support::assert_current("docs/commands.md", &page);
+    crate::support::assert_current("docs/reference/commands.md", &page);
 }

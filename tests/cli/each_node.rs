@@ -118,7 +118,7 @@ fn a_loss_at_large_sizes_only_is_found_on_each_image() {
 /// The manual's sweep, with the matrices that nvbandwidth would print for four GPUs.
 #[test]
 fn one_bad_or_missing_gpu_shows_in_the_acceptance_sweep() {
-    let manual = std::fs::read_to_string(in_project("docs/causes.md")).unwrap();
+    let manual = std::fs::read_to_string(in_project("docs/concepts/node-checks.md")).unwrap();
     let sweep = manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
     // The made-up log of nccl-tests has two ranks.
     let sweep = sweep.replace("instance: p5.48xlarge", "gpus_per_node: 2");

@@ -1,4 +1,4 @@
-//! The direction of imports, as `docs/architecture.md` draws it.
+//! The direction of imports, as `docs/development/architecture.md` draws it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;

@@ -217,7 +217,7 @@ fn a_size_that_cannot_fit_the_gpus_is_refused() {
 
 #[test]
 fn the_manuals_profile_for_jax_is_rendered_and_planned() {
-    let manual = std::fs::read_to_string(crate::support::in_project("docs/scaling.md")).unwrap();
+    let manual = std::fs::read_to_string(crate::support::in_project("docs/reference/scaling.md")).unwrap();
     let sandbox = Sandbox::new();
     for block in manual.split("```").skip(1).step_by(2) {
         let text = block.split_once('\n').unwrap().1;

@@ -73,7 +73,7 @@ fn efa_2026_05() {
     };
     compiles("").exits(2).says(&["nvcc: command not found", "`compilers: true`"]);
     compiles("compilers: true").exits(0);
-    // docs/performance.md has these.
+    // docs/reference/performance.md has these.
     println!(
         "bytes without compilers: {without}and with them: {}",
         sandbox.sh("wc -c <image.sqsh")

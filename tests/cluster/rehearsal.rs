@@ -1,6 +1,6 @@
 //! The newest EFA profile, built on the real engine against a loopback mirror.
 //!
-//! docs/images.md says which of its parts are real. It doesn't prove that the real sources compile.
+//! docs/concepts/images.md says which of its parts are real. It doesn't prove that the real sources compile.
 
 use std::collections::BTreeSet;
 

@@ -1,5 +1,5 @@
 //! Whether a result is good: its share of the hardware's ceiling, beside a published figure.
-//! `docs/assess.md` has the method.
+//! `docs/concepts/assessments.md` has the method.
 
 mod acceptance;
 mod assessment;

@@ -1,4 +1,4 @@
-//! The method by which launches become verdicts. `docs/verdicts.md` describes it.
+//! The method by which launches become verdicts. `docs/concepts/verdicts.md` describes it.
 //!
 //! All numbers are natural logarithms of cost, so that higher is worse and a difference is a ratio.
 

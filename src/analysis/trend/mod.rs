@@ -1,7 +1,7 @@
 //! Each curve across many versions: its change points, and the latest version against the good level.
 //!
 //! A version counts once here, however many launches it has. It is called a night, as most are one.
-//! `docs/history.md` has the method.
+//! `docs/concepts/histories.md` has the method.
 
 #[cfg(test)]
 mod calibration;

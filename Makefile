@@ -10,11 +10,12 @@ BASE_IMAGE = tests/cluster/scripts/base-image.sh
 # Most of these tests wait for Slurm or Docker, so more of them run at once than there are cores.
 CLUSTER_TESTS = $(CARGO) test --locked --test cluster -- --test-threads 4
 
-.PHONY: demo test lint test-kernels test-page test-slurm test-images test-cluster test-release test-public-logs soak error-rates bench bench-gpu fuzz generated dockerfiles install
+.PHONY: demo test lint test-kernels test-page test-slurm test-images test-cluster test-release test-public-logs soak error-rates bench bench-gpu fuzz generated dockerfiles guides install dist
 
+# Optimising would take most of a first build's time, and the demo doesn't need it. `make test` reuses this build.
 demo:
-	$(CARGO) build --release --locked
-	$(CARGO) run --quiet --release --locked -- demo
+	$(CARGO) build --locked
+	$(CARGO) run --quiet --locked -- demo
 
 test:
 	$(CARGO) test --locked
@@ -26,7 +27,7 @@ lint:
 	rustfmt --check --edition 2024 src/suites/*/mod.rs fuzz/fuzz_targets/*.rs
 	$(CARGO) clippy --locked --all-targets $(OTHER_TESTS) -- -D warnings
 	$(CARGO) clippy --locked --all-targets --no-default-features --features mpi,cuda -- -D warnings
-	shellcheck .ci/run $$(find src templates tests benches -name '*.sh')
+	shellcheck .ci/run $$(find src templates tests benches packaging -name '*.sh')
 	$(PYTHON_TOOLS)/ruff check --no-cache benches
 	$(PYTHON_TOOLS)/ruff format --no-cache --check --line-length 120 benches
 	$(PYTHON_TOOLS)/mypy --strict --ignore-missing-imports --cache-dir /dev/null benches/gpu/baselines.py
@@ -93,9 +94,19 @@ fuzz:
 	RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run --sanitizer none parse fuzz/corpus/parse samples -- \
 		-max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=10
 
-# Rewrites dockerfiles/, docs/reference/commands.md, the golden job scripts and the transcripts.
+# Rewrites dockerfiles/, the golden job scripts, the transcripts, and the output in the manual that needs no cluster.
 generated dockerfiles:
 	SNAPSHOTS=overwrite $(CARGO) test --locked --test cli _current
 
+# Rewrites the output in the guides that need a cluster.
+guides:
+	$(INSTALL) cluster
+	$(BASE_IMAGE)
+	SNAPSHOTS=overwrite $(CLUSTER_TESTS) guides::
+
 install:
 	$(CARGO) install --locked --path .
+
+# An archive for machines without Rust, in target/dist.
+dist:
+	packaging/dist.sh

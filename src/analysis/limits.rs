@@ -185,7 +185,7 @@ impl Limit {
         reading: Option<&LimitReading>,
     ) -> (LimitOutcome, String) {
         let Some(case) = case else {
-            return (LimitOutcome::Fail, "no run is of this test".to_owned());
+            return (LimitOutcome::Fail, "no run matches this limit".to_owned());
         };
         let failed = Vec::from_iter(case.failed.iter().filter(|run| run.stands()));
         let failure = failed.first().map(|run| {

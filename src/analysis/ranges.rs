@@ -48,6 +48,8 @@ pub struct Point {
     /// Of the fast launches, which is what is tested.
     pub change: f64,
     pub median_change: f64,
+    /// Of the baseline's and the candidate's fast launches, in the metric that is tested.
+    pub levels: [f64; 2],
 }
 
 #[derive(Clone, Debug)]

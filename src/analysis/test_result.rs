@@ -8,6 +8,7 @@ use super::method::{Launches, TestFindings};
 use super::ranges::{Point, RangeResult, Rules};
 use super::remarks::{self, Remark};
 use super::verdict::Verdict;
+use crate::model::Bytes;
 
 pub struct TestResult<'a> {
     pub baseline: &'a Case<'a>,
@@ -24,8 +25,8 @@ pub struct TestResult<'a> {
 pub struct CurveResult<'a> {
     pub baseline: &'a Curve,
     pub candidate: &'a Curve,
-    /// The metric that changes are reported in.
-    pub metric: &'a str,
+    /// The baseline's curve in the metric that changes are reported in.
+    pub reported: &'a Curve,
     pub points: Vec<Point>,
     /// They cover `points`, in order.
     pub ranges: Vec<RangeResult>,
@@ -100,7 +101,7 @@ impl<'a> TestResult<'a> {
             curves.push(CurveResult {
                 baseline: curve,
                 candidate: other,
-                metric: &reported.metric.name,
+                reported,
                 points: both.points(),
                 ranges: Vec::new(),
             });
@@ -186,6 +187,20 @@ impl<'a> TestResult<'a> {
 }
 
 impl CurveResult<'_> {
+    /// A point's levels in the metric that changes are reported in.
+    pub fn reported_levels(&self, point: &Point) -> [f64; 2] {
+        if self.reported.is_like(self.baseline) {
+            return point.levels;
+        }
+        // A bus bandwidth is a fixed multiple of size over time, and has the most digits at the largest size.
+        let bytes = |size: Option<Bytes>| size.map_or(1.0, |size| size.0 as f64);
+        let last = self.reported.sizes.len() - 1;
+        let size = self.reported.sizes[last];
+        let time = self.baseline.position(size).map_or(f64::NAN, |at| self.baseline.spread(at).min);
+        let factor = self.reported.spread(last).max * time / bytes(size);
+        point.levels.map(|time| factor * bytes(point.size) / time)
+    }
+
     pub fn verdict(&self) -> Verdict {
         self.ranges.iter().map(|range| range.verdict).max().unwrap_or(Verdict::Inconclusive)
     }

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
-use super::driver::{Driver, Ending};
+use super::driver::Ending;
+use super::execution::Execution;
 use super::folders;
 use super::inputs::{LogOptions, Source};
 use super::request::built_in_sweep;
-use crate::image::{BuildContext, describe_pins};
+use crate::image::BuildContext;
 use crate::model::Run;
 use crate::stack::read_stack;
 use crate::store::RunFolder;
@@ -27,8 +28,18 @@ static RECORDED: [(&str, Dir); 2] = [
     ("16-blocks", include_dir!("$CARGO_MANIFEST_DIR/samples/h200/repeats/shmem_put_bw.ctas16")),
 ];
 
-const RECORDED_TABLE: (&str, &[u8]) =
-    ("shmem_put_latency.log", include_bytes!("../../samples/h200/shmem_put_latency.2pe.log"));
+/// Paths under the demo's folder.
+pub const FAILED_LOG: &str = "recorded/no-efa.log";
+pub const SLOW_LOG: &str = "recorded/made-up-all_reduce.log";
+
+const SINGLE_LOGS: [(&str, &[u8]); 3] = [
+    (
+        "recorded/shmem_put_latency.log",
+        include_bytes!("../../samples/h200/shmem_put_latency.2pe.log"),
+    ),
+    (FAILED_LOG, include_bytes!("../../samples/h200/shmem_put_bw.noefa.2pe.log")),
+    (SLOW_LOG, include_bytes!("../../samples/demo/all_reduce.log")),
+];
 
 /// Marks a folder as the demo's, so that the next demo may use it too.
 const MARKER: &str = ".fabricbench-demo";
@@ -58,8 +69,8 @@ impl Demo {
         Ok(Self { root, image, slurm_run, local_run: local_run.unwrap_or_default(), recorded })
     }
 
-    /// Writes the build context, and returns the Dockerfile's list of pins.
-    pub fn render(&self) -> Result<Vec<String>> {
+    /// Writes the build context.
+    pub fn render(&self) -> Result<()> {
         let (name, text) = FileKind::Profile
             .all()
             .into_iter()
@@ -67,32 +78,31 @@ impl Demo {
             .expect("it is built in");
         let stack =
             read_stack(&yaml::parse_built_in(name, text, &self.root)?, &[])?.checked(false)?;
-        BuildContext::new(&stack)?.write(&self.image)?;
-        Ok(describe_pins(&stack, false))
+        BuildContext::new(&stack)?.write(&self.image).map(drop)
     }
 
     pub fn plan_for_slurm(&self) -> Result<RunFolder> {
         self.write_sweep(SLURM_SWEEP, &self.slurm_run)
     }
 
-    pub fn run_here(&self, driver: &mut dyn Driver) -> Result<Vec<Run>> {
-        let (folder, ending) = driver.run(self.write_sweep(LOCAL_SWEEP, &self.local_run)?)?;
-        if ending != Ending::Finished {
+    pub fn run_here(&self) -> Result<Vec<Run>> {
+        let folder = folders::prepare(self.write_sweep(LOCAL_SWEEP, &self.local_run)?)?;
+        if Execution::default().follow(&folder, &mut |_| {})? != Ending::Finished {
             return Err(Error::new("the FFT sweep stopped early")
                 .hint(format!("see {}", folder.jobs().display())));
         }
         folder.results(&self.local_run)
     }
 
-    pub fn recorded_table(&self) -> Result<Vec<Run>> {
-        Ok(read(self.recorded.join(RECORDED_TABLE.0))?.remove(0).runs)
+    pub fn single_log(&self, path: &str) -> Result<Vec<Source>> {
+        read(files::shown(&self.root).join(path))
     }
 
     /// The baseline and the slower candidate, each with its name.
     pub fn recorded_slowdown(&self) -> Result<Vec<(String, Vec<Source>)>> {
         RECORDED
             .iter()
-            .map(|(name, _)| Ok((format!("{name}, recorded"), read(self.recorded.join(name))?)))
+            .map(|(name, _)| Ok(((*name).to_owned(), read(self.recorded.join(name))?)))
             .collect()
     }
 
@@ -118,7 +128,7 @@ fn write_recorded(root: &Path) -> Result<()> {
             written.write(&folder.join(name).join(log.path()), log.contents(), false)?;
         }
     }
-    written.write(&folder.join(RECORDED_TABLE.0), RECORDED_TABLE.1, false)
+    SINGLE_LOGS.iter().try_for_each(|(path, log)| written.write(Path::new(path), log, false))
 }
 
 fn claim(root: &Path) -> Result<()> {

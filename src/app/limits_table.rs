@@ -92,7 +92,8 @@ fn rows_of(text: &str, delimiter: u8) -> Result<Vec<Row>> {
     builder.has_headers(false).flexible(true).delimiter(delimiter);
     let mut rows = Vec::new();
     for record in builder.from_reader(text.as_bytes()).into_records() {
-        let record = record.map_err(Error::new)?;
+        let record =
+            record.map_err(|error| Error::new(error).hint("save the table as CSV again"))?;
         let cells = Vec::from_iter(record.iter().map(|cell| cell.trim().to_owned()));
         if cells.iter().any(|cell| !cell.is_empty()) {
             rows.push(Row { line: record.position().map_or(1, csv::Position::line), cells });

@@ -43,7 +43,7 @@ pub fn find(folder: &Path, notes: &mut Vec<String>) -> Vec<Found> {
                         found.push(Found::Unreadable(broken_link(link)))
                     }
                     Some(link) => notes.push(format!("skipped {}, a broken link", link.display())),
-                    None => found.push(Found::Unreadable(Error::new(error))),
+                    None => found.push(Found::Unreadable(error.into())),
                 }
                 continue;
             }

@@ -31,7 +31,7 @@ pub struct Arguments {
     /// A cluster file to use instead of the sweep's `cluster`
     #[arg(long, value_name = "FILE")]
     cluster: Option<PathBuf>,
-    /// Launches of each step, or auto, instead of the sweep's `repeats`
+    /// Launches of each test with each image, or auto, instead of the sweep's `repeats`
     #[arg(long)]
     repeats: Option<Repeats>,
     #[command(flatten)]
@@ -106,6 +106,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         bisect_lines(&space.changes, &result).iter().for_each(ui::say);
     }
     write_bisection(out, &space.changes, &result, arguments.format)?;
+    out.flush()?;
     if result.releases.is_none() && result.releases_between > 0 {
         let releases = text::count(result.releases_between, "release");
         ui::hint(format!(

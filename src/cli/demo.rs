@@ -1,16 +1,19 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::shared::{Terminal, output};
+use crate::analysis::assess::{Given, assess};
 use crate::app::answer::{self, Exit};
 use crate::app::compare::comparison_report;
-use crate::app::datasets;
-use crate::app::demo::{Demo, PROFILE};
-use crate::app::page::PAGE;
-use crate::report::{Format, VerdictFormat, plan_overview, write_runs};
-use crate::util::{Result, files, interrupt};
+use crate::app::demo::{Demo, FAILED_LOG, PROFILE, SLOW_LOG};
+use crate::app::page::{PAGE, write_page};
+use crate::app::{self, datasets};
+use crate::report::{Format, Page, VerdictFormat, write_assessments, write_problems};
+use crate::stack::find_instance;
+use crate::util::{Result, files, interrupt, text};
 
-/// Show the whole job on this machine, with no Docker, Slurm, MPI or GPU
+/// Show a diagnosis, an assessment and a verdict, with no Docker, Slurm or GPU
+///
+/// It also writes a Dockerfile and Slurm scripts to look at, and runs a small FFT on this machine's CPU.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Where to put the files
@@ -18,52 +21,68 @@ pub struct Arguments {
     output: PathBuf,
 }
 
+const INSTANCE: &str = "p5.48xlarge";
+
 pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let demo = Demo::new(&arguments.output)?;
     interrupt::catch()?;
+    let mut page = Page { out, format: Format::Table };
+    let exit = show_a_run(&demo, &mut page)?;
 
-    writeln!(out, "1. The profile {PROFILE}, rendered as a Dockerfile\n")?;
-    demo.render()?.iter().try_for_each(|line| writeln!(out, "   {line}"))?;
+    page.gap()?;
+    page.heading("2. Why did it fail? A log that was recorded on an H200 without EFA")?;
+    let failed = demo.single_log(FAILED_LOG)?;
+    write_problems(page.out, &Vec::from_iter(&failed[0].runs), page.format)?;
 
-    writeln!(
-        out,
-        "\n2. An NVSHMEM sweep over NVLink and EFA, written as Slurm scripts and not submitted\n"
+    page.gap()?;
+    page.heading("3. Is this result good? A made-up log of nccl-tests")?;
+    page.gap()?;
+    let slow = demo.single_log(SLOW_LOG)?;
+    let (slow, instance) = (app::assess::datasets(&slow), find_instance(INSTANCE)?);
+    let given = Given { instance: Some(&instance), ..Given::default() };
+    let assessments = assess(&Vec::from_iter(&slow), given, app::assess::expectations()?);
+    write_assessments(page.out, &assessments, page.format)?;
+
+    page.gap()?;
+    page.heading(
+        "4. Did it regress? A perftest with half its thread blocks, recorded on one H200",
     )?;
-    let planned = demo.plan_for_slurm()?;
-    plan_overview(&planned.plan).write(out, Format::Table)?;
-    writeln!(out, "{}", output::plan_line(&planned)?)?;
-
-    writeln!(out, "\n3. A 3D FFT in two precisions, really run on this machine's CPU\n")?;
-    out.flush()?;
-    let measured = demo.run_here(&mut Terminal::default())?;
-    write_runs(out, &measured, Format::Table)?;
-
-    writeln!(out, "\n4. NVSHMEM perftests, recorded earlier on an H200 and not run here")?;
-    writeln!(out, "   Two PEs shared the one GPU, so these figures say nothing of a link.\n")?;
-    write_runs(out, &demo.recorded_table()?, Format::Table)?;
-
-    writeln!(
-        out,
-        "\n5. The verdict on a recorded slowdown: shmem_put_bw with half its thread blocks\n"
-    )?;
+    page.gap()?;
     let recorded = demo.recorded_slowdown()?;
     let both = Vec::from_iter(
         recorded.iter().map(|(name, sources)| datasets::of_image(name.clone(), sources, None)),
     );
-    let (report, page) = (comparison_report(&both, None)?, files::shown(&demo.root).join(PAGE));
-    report.write(out, VerdictFormat::Table, false, false)?;
-    out.flush()?;
-    output::save_page(&report, &page)?;
+    let (report, file) = (comparison_report(&both, None)?, files::shown(&demo.root).join(PAGE));
+    report.write(page.out, VerdictFormat::Table, false, false)?;
+    write_page(&report, &file)?;
 
-    writeln!(out, "\nThe files")?;
-    let places = [
-        ("Dockerfile", demo.image.join("Dockerfile")),
-        ("Slurm scripts", demo.slurm_run.join("scripts")),
-        ("FFT run", demo.local_run),
-        ("recorded logs", demo.recorded),
-        ("HTML report", page),
-    ];
-    places.iter().try_for_each(|(what, path)| writeln!(out, "  {what:<14} {}", path.display()))?;
-    writeln!(out, "\nNext: `fabricbench init` writes a profile and a sweep for your own cluster.")?;
-    Ok(answer::of_runs(&measured))
+    page.gap()?;
+    page.paragraph(&format!(
+        "The charts are in {}. For your own cluster, start with `fabricbench init`.",
+        file.display()
+    ))?;
+    Ok(exit)
+}
+
+fn show_a_run(demo: &Demo, page: &mut Page) -> Result<Exit> {
+    page.heading("1. What fabricbench writes and runs")?;
+    page.gap()?;
+    demo.render()?;
+    let (planned, runs) = (demo.plan_for_slurm()?, demo.run_here()?);
+    let passed = runs.iter().filter(|run| run.status().is_usable()).count();
+    page.notes([
+        format!("{}: the pinned stack {PROFILE}", demo.image.join("Dockerfile").display()),
+        format!(
+            "{}: {} of NVSHMEM for Slurm, not submitted",
+            demo.slurm_run.join("scripts").display(),
+            text::count(planned.plan.steps().count(), "step")
+        ),
+        format!(
+            "{}: a 3D FFT, run just now on this CPU; {passed} of {} passed",
+            demo.local_run.display(),
+            text::count(runs.len(), "step")
+        ),
+    ])?;
+    write_problems(page.out, &Vec::from_iter(&runs), page.format)?;
+    Ok(answer::of_runs(&runs))
 }

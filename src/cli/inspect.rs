@@ -45,7 +45,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         .hint("it can still be used in a sweep; give its `versions` and `paths` there"));
     };
     if arguments.format == Format::Json {
-        writeln!(out, "{}", serde_json::to_string_pretty(&found).map_err(Error::new)?)?;
+        writeln!(out, "{}", serde_json::to_string_pretty(&found).map_err(Error::internal)?)?;
         return Ok(Exit::Success);
     }
     let mut sheet = Sheet::new(&["component", "from", "pinned", "found", "changes"]);

@@ -8,6 +8,7 @@ mod compare;
 mod completions;
 mod demo;
 mod doctor;
+mod help;
 mod init;
 mod inspect;
 mod list;
@@ -29,7 +30,7 @@ mod status;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::shared::ui;
 use crate::app::answer::Exit;
@@ -38,9 +39,6 @@ use crate::util::{Result, trace};
 /// Build pinned GPU networking images, benchmark them through Slurm, and say what regressed.
 #[derive(Parser)]
 #[command(name = "fabricbench", version, max_term_width = 100)]
-#[command(
-    after_help = "Exit codes: 0 fine; 1 a regression, or a failed, invalid or broken benchmark; 2 the job could not be done, or the run is unfinished; 3 inconclusive.\nNew here? Try `fabricbench demo`."
-)]
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -77,8 +75,13 @@ enum Command {
     Schema(schema::Arguments),
 }
 
+fn described() -> clap::Command {
+    help::arranged(Arguments::command())
+}
+
 pub fn main() -> ExitCode {
-    let Arguments { command, verbose } = Arguments::parse();
+    let parsed = Arguments::from_arg_matches(&described().get_matches());
+    let Arguments { command, verbose } = parsed.unwrap_or_else(|error| error.exit());
     if verbose {
         trace::listen(|call| ui::say(format!("+ {call}")));
     }
@@ -111,8 +114,8 @@ fn dispatch(command: Command, out: &mut dyn Write) -> Result<Exit> {
         Command::Reproduce(arguments) => reproduce::run(arguments, out),
         Command::Nodes(arguments) => nodes::run(arguments, out),
         Command::Bisect(arguments) => bisect::run(arguments, out),
-        Command::Completions(arguments) => completions::run(arguments, Arguments::command(), out),
-        Command::Man(arguments) => man::run(arguments, Arguments::command(), out),
+        Command::Completions(arguments) => completions::run(arguments, described(), out),
+        Command::Man(arguments) => man::run(arguments, described(), out),
         Command::Schema(arguments) => schema::run(arguments, out),
     }
 }

@@ -5,7 +5,7 @@ use super::shared::{SweepArguments, Terminal, output, ui};
 use crate::app::answer::Exit;
 use crate::app::folders;
 use crate::app::images::all_unbuilt;
-use crate::report::{Format, added_variables, every_step, plan_overview};
+use crate::report::{Format, Page, added_variables, every_step, plan_overview};
 use crate::util::{Result, files};
 
 /// Write a sweep's run folder with its job scripts, and show what it would cost; submit nothing
@@ -27,15 +27,19 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     output::say_variables(plan);
     if arguments.format.is_for_people() {
         plan_overview(plan).write(out, arguments.format)?;
+        writeln!(out)?;
+        let (mut page, lines) =
+            (Page { out, format: arguments.format }, output::plan_lines(&folder)?);
         if let Some(sheet) = added_variables(plan) {
-            writeln!(out)?;
-            sheet.write_compact(out, arguments.format)?;
-            writeln!(out, "\nTo run without one of these, set it to null under `env`.")?;
+            page.sheet(sheet)?;
+            page.paragraph("To run without one of these, set it to null under env.")?;
+            page.gap()?;
         }
-        writeln!(out, "\n{}", output::plan_line(&folder)?)?;
+        page.paragraph(&lines[0])?;
+        page.notes(lines[1..].iter().map(|line| line.trim_start().to_owned()))?;
     } else {
         every_step(plan).write(out, arguments.format)?;
-        ui::say(output::plan_line(&folder)?);
+        output::plan_lines(&folder)?.into_iter().for_each(ui::say);
     }
     out.flush()?;
     for image in all_unbuilt(&plan.images)? {

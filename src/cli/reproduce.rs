@@ -10,7 +10,7 @@ use crate::app::reproduce::{Bundle, BundleOptions};
 use crate::app::versions::run_report;
 use crate::app::{assess, datasets};
 use crate::model::parse_threshold;
-use crate::report::Report;
+use crate::report::{Format, Page, Report};
 use crate::store::RunFolder;
 use crate::util::{Error, Result, files, text};
 
@@ -62,13 +62,10 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let bundle = bundle.ok_or_else(|| nothing_to_show(&files::shell_path(root), &report))?;
     bundle.write(output)?;
 
+    let mut page = Page { out, format: Format::Table };
     for problem in &bundle.readme.problems {
-        writeln!(
-            out,
-            "{}\n  {}",
-            output.join(&problem.script).display(),
-            text::printable(&problem.line)
-        )?;
+        page.heading(&output.join(&problem.script).to_string_lossy())?;
+        page.notes([problem.line.clone()])?;
     }
     out.flush()?;
     if let Some(progress) = report.unfinished() {

@@ -163,7 +163,7 @@ fn shared_values(stack: &Stack) -> Json {
     json!({
         "name": stack.name,
         "tag": stack.tag(),
-        "summary": describe_pins(stack, true),
+        "summary": describe_pins(stack),
         "base": with_digest(&stack.base, &stack.base_digest),
         "runtime_base": stack.runtime_base.as_ref().map(|base| with_digest(&base.name, &base.digest)),
         "has_downloads": stack.pins.iter().any(|pin| pin.download.is_some()),
@@ -213,7 +213,7 @@ fn pin_values(pin: &Pin, stack: &Stack) -> Json {
 }
 
 /// A line for the target, and one for each pin.
-pub fn describe_pins(stack: &Stack, notes_checksums: bool) -> Vec<String> {
+fn describe_pins(stack: &Stack) -> Vec<String> {
     let target = match &stack.instance {
         Some(instance) => format!("{} (sm_{}, {})", instance.name, instance.sm, stack.arch.name()),
         None => stack.arch.name().to_owned(),
@@ -221,11 +221,7 @@ pub fn describe_pins(stack: &Stack, notes_checksums: bool) -> Vec<String> {
     let line = |pin: &Pin| {
         let version = pin.version.as_ref().map(ToString::to_string).unwrap_or_default();
         let is_unchecked = pin.download.as_ref().is_some_and(|download| download.sha256.is_none());
-        let note = if is_unchecked && notes_checksums {
-            "; its first build locks its checksum"
-        } else {
-            ""
-        };
+        let note = if is_unchecked { "; its first build locks its checksum" } else { "" };
         let changes =
             pin.source.changes().map(|changes| format!("; {changes}")).unwrap_or_default();
         format!("{:<14} {version:<10} {}{changes}{note}", pin.component.title, pin.origin.name())

@@ -145,7 +145,7 @@ fn read_tls(folder: &Path) -> Result<Arc<rustls::ClientConfig>> {
     });
     let config = rustls::ClientConfig::builder_with_provider(Arc::new(cryptography()))
         .with_safe_default_protocol_versions()
-        .map_err(Error::new)?
+        .map_err(Error::internal)?
         .with_root_certificates(roots);
     let mut config = if certificate.exists() {
         let private = PrivateKeyDer::from_pem_file(&key).map_err(|error| unusable(&key, &error))?;

@@ -124,7 +124,10 @@ impl Engine {
         let answer = self.runtime.wait(self.docker.inspect_registry_image(image, login))?;
         let answer =
             answer.map_err(|error| explain_registry(error, reference.registry(), had_login))?;
-        answer.descriptor.digest.ok_or_else(|| Error::new("the registry gave no digest"))
+        answer.descriptor.digest.ok_or_else(|| {
+            Error::new("the registry gave no digest")
+                .hint("name the image with its digest, as NAME@sha256:...")
+        })
     }
 
     /// Runs a build, and returns the engine's message if it fails. Dropping the connection, as an
@@ -285,7 +288,7 @@ fn add_podman_secrets(
     }
     // The entries so far, without the blocks that would end the archive.
     context.splice(..0, std::mem::take(archive.get_mut()));
-    serde_json::to_string(&names).map_err(Error::new)
+    serde_json::to_string(&names).map_err(Error::internal)
 }
 
 fn explain(error: DockerError) -> Error {
@@ -317,7 +320,7 @@ fn explain_registry(error: DockerError, registry: &str, had_login: bool) -> Erro
         return logins::refused(registry, had_login).excerpt([error]);
     }
     let hint = format!("check the image's name, and that the engine can reach {registry}");
-    Error { hint: error.hint.clone().or(Some(hint)), ..error }
+    error.or_hint(hint)
 }
 
 fn unreachable_engine(endpoint: &Endpoint, error: &DockerError) -> Error {

@@ -37,7 +37,7 @@ pub fn parse_reference(image: &str) -> Result<Reference> {
 pub async fn find(registry: &str) -> Result<Option<Login>> {
     let (registry, (sender, receiver)) = (registry.to_owned(), tokio::sync::oneshot::channel());
     std::thread::spawn(move || drop(sender.send(look_up(&registry))));
-    receiver.await.map_err(Error::new)?
+    receiver.await.map_err(Error::internal)?
 }
 
 fn key_of(registry: &str) -> &str {

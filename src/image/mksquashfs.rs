@@ -68,7 +68,7 @@ pub fn tool_failure(tool: &str, output: &[u8]) -> Error {
         return error
             .hint("the disk is full: free some space, or write the image elsewhere with -o");
     }
-    error
+    error.hint(format!("{tool}'s own words are above; `fabricbench doctor` checks its version"))
 }
 
 #[cfg(test)]

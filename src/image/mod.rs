@@ -30,7 +30,7 @@ mod tree;
 
 pub use self::build::{BuildOptions, build};
 pub use self::context::BuildContext;
-pub use self::dockerfile::{describe_pins, render_dockerfile};
+pub use self::dockerfile::render_dockerfile;
 pub use self::engine::Engine;
 pub use self::freshness::Freshness;
 pub use self::locking::{lock, lock_first_downloads};

@@ -59,7 +59,12 @@ impl Published {
         }
         let digest = registry.digest.strip_prefix("sha256:");
         Ok(Self {
-            digest: digest.ok_or_else(|| Error::new("its digest is not a SHA-256"))?.to_owned(),
+            digest: digest
+                .ok_or_else(|| {
+                    Error::new("its digest is not a SHA-256")
+                        .hint("convert it with `fabricbench squash`, and name the file")
+                })?
+                .to_owned(),
             size_bytes: image.layers.iter().fold(0, |sum, layer| layer.size.saturating_add(sum)),
             manifest: (!json.is_empty())
                 .then(|| Manifest::parse(&json))

@@ -118,7 +118,7 @@ impl Secrets {
             .match_kind(MatchKind::LeftmostLongest)
             .build(&self.hidden)
             .map(Redactor)
-            .map_err(Error::new)
+            .map_err(Error::internal)
     }
 }
 

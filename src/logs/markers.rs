@@ -24,10 +24,10 @@ impl Markers {
             };
             let openings = format!("(?-u){}", all(|markers| markers.openings).join("|"));
             Ok(Markers {
-                openings: Regex::new(&openings).map_err(Error::new)?,
+                openings: Regex::new(&openings).map_err(Error::internal)?,
                 intruders: all(|markers| markers.intruders),
                 commands: aho_corasick::AhoCorasick::new(all(|markers| markers.commands))
-                    .map_err(Error::new)?,
+                    .map_err(Error::internal)?,
             })
         });
         LOADED.as_ref().map_err(Error::clone)

@@ -30,7 +30,7 @@ impl Catalogue {
             .iter()
             .flat_map(|entry| entry.text.iter().map(|text| (text, entry.name.clone())))
             .unzip();
-        Ok(Self { texts: AhoCorasick::new(texts).map_err(Error::new)?, names })
+        Ok(Self { texts: AhoCorasick::new(texts).map_err(Error::internal)?, names })
     }
 }
 

@@ -151,7 +151,7 @@ impl Signatures {
         let searcher = AhoCorasick::builder()
             .kind(Some(AhoCorasickKind::ContiguousNFA))
             .build(texts)
-            .map_err(Error::new)?;
+            .map_err(Error::internal)?;
         Ok(Self { entries, searcher, owners })
     }
 

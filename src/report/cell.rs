@@ -2,8 +2,12 @@
 
 use std::fmt;
 
-use crate::model::{Bytes, Labels, Placement};
+use crate::model::{Bytes, Labels, Placement, Value};
 use crate::util::Version;
+
+/// Of a figure in a table for people.
+pub const DIGITS: usize = 4;
+const MAX_DIGITS: usize = 10;
 
 #[derive(Clone, Default)]
 pub enum Cell {
@@ -32,7 +36,32 @@ impl Cell {
 
     /// With four digits, or all before the point.
     pub fn significant(number: f64) -> Self {
-        Self::rounded(Some(number), (3.0 - number.abs().log10().floor()).clamp(0.0, 6.0) as usize)
+        Self::with_digits(number, DIGITS)
+    }
+
+    pub fn with_digits(number: f64, digits: usize) -> Self {
+        let before_point = if number == 0.0 { 1.0 } else { number.abs().log10().floor() + 1.0 };
+        Self::rounded(Some(number), (digits as f64 - before_point).clamp(0.0, 12.0) as usize)
+    }
+
+    /// With so many digits, or more if it takes more to tell it from `other`.
+    pub fn apart_from(number: f64, other: f64, digits: usize) -> Self {
+        let shown = |number, digits| Self::with_digits(number, digits).to_string();
+        let is_apart = |digits: &usize| shown(number, *digits) != shown(other, *digits);
+        Self::with_digits(number, (digits..MAX_DIGITS).find(is_apart).unwrap_or(digits))
+    }
+
+    /// With four digits, but none that the benchmark didn't print.
+    pub fn measured(value: &Value) -> Self {
+        match Self::significant(value.number()) {
+            Self::Decimal(_, Some(decimals))
+                if value.resolution() * 10f64.powi(decimals as i32) > 0.5
+                    || value.printed().contains(['e', 'E']) =>
+            {
+                Self::Figure(value.printed().to_owned())
+            }
+            rounded => rounded,
+        }
     }
 
     /// Near enough to read at a glance; CSV and JSON have the exact number.

@@ -7,6 +7,7 @@ mod cell;
 mod comment;
 mod csv;
 mod csv_writer;
+mod fitting;
 mod format;
 mod html;
 mod json;
@@ -34,6 +35,7 @@ pub use self::format::{Format, ParseFormat, VerdictFormat};
 pub use self::html::{html_page, is_page};
 pub use self::nodes::{describe_left_out, write_nodes};
 pub use self::openmetrics::OpenMetrics;
+pub use self::page::Page;
 pub use self::plan::{
     added_variables, describe_missing, describe_plan, describe_worst_case, every_step,
     plan_overview,

@@ -181,7 +181,7 @@ pub fn write_nodes(
     page.notes(lines(diagnosis))?;
     if let [pair] = median_pair {
         page.gap()?;
-        page.paragraph("The median pair against the hardware:")?;
+        page.paragraph("The median pair, compared with the hardware:")?;
         assessment::tables::write(&mut page, median_pair, &[pair], assessment::words::own_remarks)?;
     }
     write_exclude(&mut page, exclude)

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::format::Format;
 use super::sheet::{Sheet, escape_text};
-use crate::util::text;
+use crate::util::{text, window};
 
 pub struct Page<'a> {
     pub out: &'a mut dyn Write,
@@ -12,18 +12,26 @@ pub struct Page<'a> {
 }
 
 impl Page<'_> {
+    /// A Markdown viewer breaks the lines itself.
+    fn line(&mut self, line: &str) -> io::Result<()> {
+        match self.format {
+            Format::Markdown => writeln!(self.out, "{line}"),
+            _ => writeln!(self.out, "{}", window::wrap(line, window::columns(), 2)),
+        }
+    }
+
     pub fn heading(&mut self, heading: &str) -> io::Result<()> {
         let heading = escape_text(heading, self.format);
         if self.format == Format::Markdown {
             writeln!(self.out, "### {heading}\n")
         } else {
-            writeln!(self.out, "{heading}")
+            self.line(&heading)
         }
     }
 
     pub fn paragraph(&mut self, words: &str) -> io::Result<()> {
         let end = if self.format == Format::Markdown { "\n" } else { "" };
-        writeln!(self.out, "{}{end}", escape_text(words, self.format))
+        self.line(&(escape_text(words, self.format) + end))
     }
 
     /// Words, and perhaps a command on a line of its own, to be pasted as it is.
@@ -51,11 +59,8 @@ impl Page<'_> {
                 if note.starts_with("  ") { "  " } else { "" },
                 escape_text(note.trim_start(), self.format),
             );
-            writeln!(
-                self.out,
-                "{indent}{} {text}",
-                if self.format == Format::Markdown { "-" } else { " " }
-            )?;
+            let bullet = if self.format == Format::Markdown { "-" } else { " " };
+            self.line(&format!("{indent}{bullet} {text}"))?;
         }
         if ends_list { writeln!(self.out) } else { Ok(()) }
     }

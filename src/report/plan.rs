@@ -10,37 +10,42 @@ use crate::util::text;
 
 const MAX_TITLES: usize = 4;
 
+/// What it runs, and indented beneath that, what it costs.
 pub fn describe_plan(
     plan: &Plan,
     cost: &Cost,
     likely: &LikelyCost,
     launcher: &Capabilities,
-) -> String {
+) -> Vec<String> {
     let steps = plan.steps().count();
     let place = if launcher.has_queue {
         format!("in {}", text::count(plan.jobs.len(), "job"))
     } else {
         "on this machine".to_owned()
     };
-    let mut parts = vec![format!("{}: {} {place}", plan.name, text::count(steps, "step"))];
-    let budget = plan.interim_checks.last().filter(|_| cost.steps > steps);
-    parts.extend(budget.map(|budget| {
+    let baseline = plan.baseline.as_ref().map(|name| format!("; baseline: {name}"));
+    let (what, baseline) = (text::count(steps, "step"), baseline.unwrap_or_default());
+    let mut lines = vec![format!("{}: {what} {place}{baseline}", plan.name)];
+    let max_repeats = plan.interim_checks.last().filter(|_| cost.steps > steps);
+    lines.extend(max_repeats.map(|repeats| {
         format!(
-            "up to {budget} repeats where the verdict is inconclusive, which makes {} steps",
+            "  up to {repeats} repeats where the verdict is inconclusive, which makes {} steps",
             cost.steps
         )
     }));
     if launcher.has_queue {
-        let all = if budget.is_some() { "every repeat were added, and " } else { "" };
+        let all = if max_repeats.is_some() { "every repeat were added, and " } else { "" };
         let condition = format!("if {all}every step ran into its time-out");
-        parts.push(describe_worst_case(cost.node_hours, plan.max_node_hours, &condition));
-        parts.push(describe_likely(likely, budget.is_some()));
         let longest = plan.jobs.iter().map(|job| job.time_limit_minutes).max().unwrap_or(0);
         let longest = humantime::format_duration(Duration::from_secs(60 * longest));
-        parts.push(format!("the longest job asks for {longest}"));
+        let costs = [
+            describe_likely(likely, max_repeats.is_some()),
+            describe_worst_case(cost.node_hours, plan.max_node_hours, &condition),
+            format!("the longest job asks for {longest}"),
+        ];
+        lines.extend(costs.map(|line| format!("  {line}")));
     }
-    parts.extend(plan.baseline.iter().map(|name| format!("baseline: {}", text::printable(name))));
-    parts.join("; ")
+    lines
 }
 
 fn describe_likely(likely: &LikelyCost, has_more_repeats: bool) -> String {

@@ -39,7 +39,7 @@ pub fn describe_efficiency(line: &Scaling) -> String {
     };
     match line.last_efficiency() {
         Some((last, percent)) => format!(
-            "{percent:.0}% efficient at {}, against {reference}, which is a speed-up of {:.2} where {} is ideal{aside}",
+            "{percent:.0}% efficient at {}, compared with {reference}, which is a speed-up of {:.2} where {} is ideal{aside}",
             layout(last),
             last.speedup,
             (100.0 * line.ideal_speedup(last)).round() / 100.0,

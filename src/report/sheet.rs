@@ -6,8 +6,9 @@ use comfy_table::{CellAlignment, Table, presets};
 
 use super::cell::Cell;
 use super::csv_writer::{csv_writer, escape_formula, io_error};
+use super::fitting::{Column, fit};
 use super::format::Format;
-use crate::util::text;
+use crate::util::{text, window};
 
 #[derive(Clone, Default)]
 pub struct Sheet {
@@ -42,7 +43,8 @@ impl Sheet {
 
     pub fn write(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {
         match format {
-            Format::Table | Format::Markdown => writeln!(out, "{}", self.table(format).trim_fmt()),
+            Format::Table => writeln!(out, "{}", fit(self.columns(format), window::columns())),
+            Format::Markdown => writeln!(out, "{}", self.markdown()),
             Format::Csv => {
                 let mut writer = csv_writer(out);
                 writer.write_record(&self.header).map_err(io_error)?;
@@ -73,34 +75,30 @@ impl Sheet {
         }
     }
 
-    fn table(&self, format: Format) -> Table {
-        let mut table = Table::new();
-        table.load_preset(if format == Format::Markdown {
-            presets::ASCII_MARKDOWN
-        } else {
-            presets::UTF8_FULL_CONDENSED
-        });
-        table.set_style(
-            comfy_table::TableComponent::VerticalLines,
-            if format == Format::Markdown { '|' } else { '\u{2502}' },
-        );
-        // Only a heading may have several lines.
-        let heading = |name: &String| {
-            let lines: Vec<_> = name.split('\n').map(|line| escape_text(line, format)).collect();
-            lines.join(if format == Format::Markdown { " " } else { "\n" })
-        };
-        table.set_header(self.header.iter().map(heading));
-        table.add_rows(
-            self.rows
-                .iter()
-                .map(|row| row.iter().map(|cell| escape_text(&cell.to_string(), format))),
-        );
-        for (at, column) in table.column_iter_mut().enumerate() {
-            if self.rows.iter().all(|row| row[at].is_empty() || !row[at].is_text()) {
-                column.set_cell_alignment(CellAlignment::Right);
+    fn columns(&self, format: Format) -> Vec<Column> {
+        let column = |(at, name): (usize, &String)| {
+            let lines = Vec::from_iter(name.split('\n').map(|line| escape_text(line, format)));
+            let cells = || self.rows.iter().map(|row| &row[at]);
+            Column {
+                heading: lines.join(if format == Format::Markdown { " " } else { "\n" }),
+                cells: cells().map(|cell| escape_text(&cell.to_string(), format)).collect(),
+                is_figure: cells().all(|cell| cell.is_empty() || !cell.is_text()),
             }
+        };
+        self.header.iter().enumerate().map(column).collect()
+    }
+
+    fn markdown(&self) -> String {
+        let (columns, mut table) = (self.columns(Format::Markdown), Table::new());
+        table.load_preset(presets::ASCII_MARKDOWN);
+        table.set_header(columns.iter().map(|column| &column.heading));
+        table.add_rows(
+            (0..self.rows.len()).map(|row| columns.iter().map(move |column| &column.cells[row])),
+        );
+        for (drawn, _) in table.column_iter_mut().zip(&columns).filter(|(_, it)| it.is_figure) {
+            drawn.set_cell_alignment(CellAlignment::Right);
         }
-        table
+        table.trim_fmt()
     }
 }
 

@@ -203,7 +203,7 @@ fn median(mut values: Vec<&Value>, format: Format) -> Cell {
     let Some(upper) = values.get(values.len() / 2) else { return Cell::Empty };
     let number = (values[(values.len() - 1) / 2].number() + upper.number()) / 2.0;
     if format.is_for_people() {
-        return Cell::rounded(Some(number), if number < 1.0 { 4 } else { 2 });
+        return Cell::significant(number);
     }
     match Value::computed(number).map(|value| value.number()) {
         Some(whole) if whole.fract() == 0.0 => Cell::Integer(whole as u64),

@@ -13,6 +13,7 @@ use crate::util::text;
 
 /// Columns of values that fit a terminal beside the size.
 const MAX_COLUMNS: usize = 7;
+const MAX_WORD: usize = 80;
 /// A table is laid out in memory, so a longer one is printed in parts.
 const MAX_ROWS: usize = 10_000;
 
@@ -66,11 +67,20 @@ pub fn describe_findings(run: &Run) -> Vec<String> {
             finding
                 .line
                 .zip(finding.excerpt.as_ref())
-                .map(|(line, excerpt)| format!("  line {line}: {excerpt}")),
+                .map(|(line, excerpt)| format!("  line {line}: {}", with_short_words(excerpt))),
         );
         lines.extend(finding.remedy.iter().map(|remedy| format!("  remedy: {remedy}")));
     }
     lines
+}
+
+/// A path in a backtrace can be wider than the terminal, and its end says the most.
+fn with_short_words(line: &str) -> String {
+    let shortened = |word: &str| match word.char_indices().nth_back(MAX_WORD) {
+        Some((start, _)) if start > 3 => format!("...{}", &word[start..]),
+        _ => word.to_owned(),
+    };
+    Vec::from_iter(line.split(' ').map(shortened)).join(" ")
 }
 
 pub fn describe_efa_bytes(EfaBytes { sent_bytes, min_bytes, .. }: EfaBytes) -> String {
@@ -221,11 +231,8 @@ fn cell(value: &Option<Value>) -> Cell {
     value
         .as_ref()
         .map(|value| {
-            Cell::Figure(format!(
-                "{}{}",
-                if value.defect.is_some() { "* " } else { "" },
-                value.printed()
-            ))
+            let mark = if value.defect.is_some() { "* " } else { "" };
+            Cell::Figure(format!("{mark}{}", Cell::measured(value)))
         })
         .unwrap_or_default()
 }

@@ -37,8 +37,8 @@ impl Additions {
         let (mut files, mut total) = (Vec::new(), 0);
         for root in &self.files {
             for entry in walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name() {
-                let entry = entry.map_err(Error::new)?;
-                let metadata = entry.metadata().map_err(Error::new)?;
+                let entry = entry?;
+                let metadata = entry.metadata()?;
                 total += metadata.len();
                 if total > MAX_FILE_BYTES {
                     return Err(Error::new("`files` come to more than the limit of 256 MiB")
@@ -47,7 +47,7 @@ impl Additions {
                 if metadata.is_file() {
                     let inside = entry.path().strip_prefix(root.parent().unwrap_or(root));
                     files.push(AddedFile {
-                        path: inside.map_err(Error::new)?.to_owned(),
+                        path: inside.map_err(Error::internal)?.to_owned(),
                         contents: fs_err::read(entry.path())?,
                         is_executable: metadata.permissions().mode() & 0o100 != 0,
                     });

@@ -78,7 +78,7 @@ fn all_files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let walk = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
     let mut files = Vec::new();
     for entry in walk.filter_entry(|it| it.file_name() != ".git" && !is_output(&inside(it))) {
-        let entry = entry.map_err(Error::new)?;
+        let entry = entry?;
         files.extend((!entry.file_type().is_dir()).then(|| inside(&entry)));
     }
     Ok(files)

@@ -44,6 +44,16 @@ impl Error {
         }
     }
 
+    /// For what no input should be able to cause.
+    pub fn internal(message: impl Display) -> Self {
+        Self::new(message).hint("this is a fault in fabricbench; please report it with the command")
+    }
+
+    /// For a hint that is only needed where nothing more particular is known.
+    pub fn or_hint(self, hint: impl Display) -> Self {
+        if self.hint.is_some() { self } else { self.hint(hint) }
+    }
+
     pub fn with_kind(self, kind: ErrorKind) -> Self {
         Self { kind, ..self }
     }
@@ -83,6 +93,11 @@ impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         let hint = match error.kind() {
             io::ErrorKind::NotFound => Some("check the path"),
+            io::ErrorKind::IsADirectory => Some("name a file, and not a folder"),
+            io::ErrorKind::NotADirectory | io::ErrorKind::AlreadyExists => {
+                Some("a file is in the place of a folder; check the path")
+            }
+            io::ErrorKind::InvalidFilename => Some("choose a shorter path"),
             io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
                 Some("check the permissions, or choose another path")
             }
@@ -97,6 +112,12 @@ impl From<io::Error> for Error {
             _ => ErrorKind::Other,
         };
         Self { hint: hint.map(str::to_owned), kind, ..Self::new(error) }
+    }
+}
+
+impl From<walkdir::Error> for Error {
+    fn from(error: walkdir::Error) -> Self {
+        Self::new(error).hint("check the permissions and the links in that folder")
     }
 }
 

@@ -14,6 +14,7 @@ pub mod text;
 pub mod trace;
 pub mod variables;
 mod version;
+pub mod window;
 mod written;
 pub mod yaml;
 

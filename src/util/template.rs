@@ -16,7 +16,7 @@ impl Templates {
     /// Compiles the named built-in templates.
     pub fn load(names: &[impl AsRef<str>]) -> Result<Self> {
         let sources = names.iter().map(AsRef::as_ref).map(|name| {
-            let missing = || Error::new(format!("there is no template {name}"));
+            let missing = || Error::internal(format!("there is no template {name}"));
             Ok((name, file(name).ok_or_else(missing)?))
         });
         Self::compile(&sources.collect::<Result<Vec<_>>>()?)
@@ -33,13 +33,13 @@ impl Templates {
             is_within.map_err(tera::Error::message)
         });
         let sources = sources.iter().map(|(name, source)| (name, drop_tag_lines(source)));
-        tera.add_raw_templates(sources).map_err(Error::new)?;
+        tera.add_raw_templates(sources).map_err(Error::internal)?;
         Ok(Self(tera))
     }
 
     pub fn render(&self, name: &str, values: &impl Serialize) -> Result<String> {
-        let context = Context::from_serialize(values).map_err(Error::new)?;
-        self.0.render(name, &context).map_err(Error::new)
+        let context = Context::from_serialize(values).map_err(Error::internal)?;
+        self.0.render(name, &context).map_err(Error::internal)
     }
 }
 

@@ -34,6 +34,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(text.chars().map(escape).collect())
 }
 
+/// For XML or HTML, between tags or double quotes.
+/// XML has no way to write a control character, or the last two code points of a plane.
+pub fn markup(text: &str) -> String {
+    let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
 /// At most `limit` characters of `text`.
 pub fn shorten(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {

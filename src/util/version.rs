@@ -121,8 +121,10 @@ impl TryFrom<String> for VersionRange {
             let signs =
                 [(">=", Comparator::AtLeast), ("<", Comparator::Below), ("=", Comparator::Series)];
             let found = signs.iter().find_map(|(sign, b)| Some((*b, part.strip_prefix(sign)?)));
-            let (bound, version) =
-                found.ok_or_else(|| Error::new(format!("`{part}` must start with >=, < or =")))?;
+            let (bound, version) = found.ok_or_else(|| {
+                Error::new(format!("`{part}` must start with >=, < or ="))
+                    .hint("write a range such as `>=1.2, <2`")
+            })?;
             Ok((bound, version.parse()?))
         };
         text.split(',').map(str::trim).map(bound).collect::<Result<_, _>>().map(Self)

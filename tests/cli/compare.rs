@@ -20,8 +20,11 @@ fn the_first_lines_answer_the_question() {
     let sandbox = old_and_new(1.25);
     let ended = sandbox.run("compare old new").exits(1);
     let lines: Vec<_> = ended.stdout.lines().collect();
-    assert_eq!(lines[0], "1 regression: new against old");
-    assert_holds(lines[1], &["nccl/all_reduce, 2 nodes, 64 MiB-1 GiB, busbw -20% [-2"]);
+    assert_eq!(lines[0], "1 regression: new compared with old");
+    assert_holds(
+        lines[1],
+        &["nccl/all_reduce, 2 nodes, 64 MiB-1 GiB, busbw 145 to 116 GB/s at 1 GiB, -20% [-2"],
+    );
     sandbox.run("compare new old").exits(0).prints(&["No regression", "1 improvement", "+25%"]);
 }
 
@@ -39,10 +42,10 @@ fn noise_that_could_hide_a_change_is_inconclusive_with_the_repeats_needed() {
     for (side, seed) in [("old", 1), ("new", 2)] {
         Launches { seed, drift: 0.2, ..Launches::default() }.write(&sandbox, side);
     }
-    sandbox
-        .run("compare old new")
-        .exits(3)
-        .prints(&["Inconclusive, but no loss over 8%: new against old", "repeats would resolve"]);
+    sandbox.run("compare old new").exits(3).prints(&[
+        "Inconclusive, but no loss over 8%: new compared with old",
+        "repeats would resolve",
+    ]);
     let records = sandbox.run("compare old new --strict --format csv").exits(1).csv();
     assert!(records.iter().all(|record| record["verdict"] == "inconclusive"), "{records:?}");
     assert!(records[0]["repeats_needed"].parse::<u32>().unwrap() > 5);
@@ -54,7 +57,10 @@ fn one_log_a_side_flags_only_large_changes_and_says_so() {
         .run("compare old/1.log new/1.log")
         .exits(3)
         .prints(&["noise was not measured"]);
-    old_and_new(2.0).run("compare old/1.log new/1.log").exits(1).prints(&["busbw -50%"]);
+    old_and_new(2.0)
+        .run("compare old/1.log new/1.log")
+        .exits(1)
+        .prints(&["busbw 144 to 72.5 GB/s at 1 GiB, -50%"]);
     old_and_new(1.25).run("compare old new/1.log").exits(3).prints(&["its noise was not measured"]);
 }
 
@@ -152,7 +158,10 @@ fn every_format_carries_the_same_verdict() {
     let tree = roxmltree::Document::parse(&junit).unwrap();
     assert_eq!(tree.root_element().attribute("failures"), Some("1"));
     let failure = tree.descendants().find(|node| node.has_tag_name("failure")).unwrap();
-    assert_holds(failure.attribute("message").unwrap(), &["64 MiB-1 GiB, busbw -20%"]);
+    assert_holds(
+        failure.attribute("message").unwrap(),
+        &["64 MiB-1 GiB, busbw 145 to 116 GB/s at 1 GiB, -20%"],
+    );
 
     print("markdown").prints(&["### 1 regression", "\n- nccl/all_reduce, 2 nodes, 64 MiB-1 GiB"]);
     sandbox.run("compare old new --detail").exits(1).prints(&["1 KiB-32 MiB", "unchanged"]);
@@ -192,7 +201,7 @@ fn interleaved_launches_are_paired_which_cancels_drift() {
     sandbox
         .run("compare run --base-image new")
         .exits(0)
-        .prints(&["old against new", "improvement"]);
+        .prints(&["old compared with new", "improvement"]);
     sandbox.run("compare run --new-image nwe").exits(2).says(&["did you mean `new`"]);
     sandbox.run("compare run run").exits(2).says(&["choose one with --base-image"]);
 
@@ -207,7 +216,7 @@ fn a_run_folder_of_format_1_is_compared_and_reported() {
     sandbox
         .run(&format!("compare {}", run.display()))
         .exits(3)
-        .prints(&["new against old", "it never passed"]);
+        .prints(&["new compared with old", "it never passed"]);
     sandbox.run(&format!("report {} -o page.html", run.display())).exits(1);
     assert_holds(&sandbox.read("page.html"), &["id=\"failures\"", "size=30000"]);
 }

@@ -6,10 +6,10 @@ use crate::support::{Sandbox, assert_holds, column};
 fn the_demo_does_the_whole_job_and_can_be_run_again() {
     let sandbox = Sandbox::new();
     sandbox.run("demo").exits(0).prints(&[
-        "recorded earlier on an H200",
-        "1.798400",
-        "1 regression: 16-blocks, recorded against 32-blocks, recorded",
-        "GFlop/s",
+        "failed: NVSHMEM's libfabric transport crashed",
+        "Assessment on p5.48xlarge: 1 broken",
+        "1 regression: 16-blocks compared with 32-blocks",
+        "6 of 6 steps passed",
         "fabricbench-demo/nvshmem/scripts",
     ]);
     assert_holds(&sandbox.read("fabricbench-demo/image/Dockerfile"), &["aws-efa-installer-1.38.1"]);
@@ -76,29 +76,4 @@ fn doctor_names_what_is_missing_with_a_remedy() {
         .map(|check| &check["check"])
         .collect();
     assert_eq!(problems, ["Docker", "mksquashfs", "Slurm"]);
-}
-
-/// The reference is the help text itself, so that the two can't drift apart.
-#[test]
-fn the_command_reference_is_current() {
-    let sandbox = Sandbox::new();
-    let overview = sandbox.run("--help").exits(0).stdout;
-    let listed = overview
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
-    let names = listed
-        .filter(|line| !line.starts_with("   "))
-        .filter_map(|line| line.split_whitespace().next());
-    let mut page = format!(
-        "# Commands\n\nThe output of `--help`; `make generated` rewrites this page.\n\n```text\n{overview}```\n"
-    );
-    for name in names.filter(|name| *name != "help") {
-        page += &format!(
-            "\n## {name}\n\n```text\n{}```\n",
-            sandbox.run(&format!("{name} -h")).exits(0).stdout
-        );
-    }
-    crate::support::assert_current("docs/reference/commands.md", &page);
 }

@@ -55,7 +55,7 @@ fn a_slow_node_is_named_in_every_format() {
     let times = [GOOD, SLOW, GOOD, GOOD];
     let table =
         ranked(&times, "").exits(1).prints(&["1 slow node among 4", "+30%", "\n--exclude=n2\n"]);
-    assert!(table.stdout.find("│ n2").unwrap() < table.stdout.find("│ n1").unwrap());
+    assert!(table.stdout.find("\nn2 ").unwrap() < table.stdout.find("\nn1 ").unwrap());
     ranked(&times, "--format markdown").exits(1).prints(&["`--exclude=n2`", "| n2 "]);
     let ranking = &ranked(&times, "--format json").exits(1).json()["ranking"];
     assert_eq!([&ranking["exclude"], &ranking["tests"][0]["nodes"][0]["state"]], ["n2", "slow"]);
@@ -108,7 +108,13 @@ fn a_loss_at_large_sizes_only_is_found_on_each_image() {
         Some(Launches { nodes: 1, seed: node.into(), slowdown, ..Launches::default() }.log(repeat))
     });
     let ended = sandbox.run("report run").exits(1);
-    ended.prints(&["new against old", "image old", "image new", "256 MiB-1 GiB", "--exclude=n3\n"]);
+    ended.prints(&[
+        "new compared with old",
+        "image old",
+        "image new",
+        "256 MiB-1 GiB",
+        "--exclude=n3\n",
+    ]);
     assert_holds(
         &sandbox.read("run/report.html"),
         &["1 slow node among 3", "<td>n3</td><td>slow</td>"],
@@ -150,7 +156,7 @@ fn one_bad_or_missing_gpu_shows_in_the_acceptance_sweep() {
     sandbox.run("report run").exits(1).prints(&[
         "2 failed nodes, 1 slow node among 7",
         "custom/dcgm: by pass or fail",
-        "-50% │ bandwidth (GB/s), value 8",
+        "-50%  bandwidth (GB/s), value 8",
         "missing or zero",
         "--exclude=n2,n4,n5\n",
     ]);
@@ -201,7 +207,7 @@ fn the_local_launcher_tests_this_host() {
         );
         sandbox.write("s.yaml", sweep).run("run s.yaml")
     };
-    run("true").exits(0).prints(&["No failed node among 1", &host, "│ benchmark"]);
+    run("true").exits(0).prints(&["No failed node among 1", &host, "\nbenchmark "]);
     run("false").exits(1).prints(&["1 failed node among 1", "it exited with 1"]);
 }
 

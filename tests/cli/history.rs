@@ -159,10 +159,12 @@ fn a_moderate_loss_never_passes_and_is_confirmed_by_lasting() {
 #[test]
 fn the_gate_is_in_every_format() {
     let sandbox = Runs::of(&[1.0, 1.0, SLOW, SLOW]).sandbox;
-    let versus = "runs/4 (s) against runs/2 (s)";
+    let versus = "runs/4 (s) compared with runs/2 (s)";
     for format in ["table", "markdown", "junit"] {
         let ended = sandbox.run(&format!("report runs --format {format}")).exits(1);
-        ended.prints(&[versus, "busbw -25%"]).says(&["`--baseline runs/4`"]);
+        ended
+            .prints(&[versus, "busbw 145 to 109 GB/s at 1 GiB, -25%"])
+            .says(&["`--baseline runs/4`"]);
     }
     assert_holds(&sandbox.read("report.html"), &["<h1>1 regression</h1>", versus]);
     let rows = sandbox.run("report runs --format csv").exits(1).csv();
@@ -183,7 +185,7 @@ fn an_accepted_run_sets_the_good_level_of_its_own_sweep() {
     sandbox
         .run("report runs --baseline runs/3/")
         .exits(0)
-        .prints(&["runs/4 (s) against runs/3 (s)"]);
+        .prints(&["runs/4 (s) compared with runs/3 (s)"]);
     sandbox.run("report runs --baseline runs/2").exits(1);
     runs.add_slower(SLOW * SLOW, NIGHT).run("report runs --baseline runs/3").exits(1);
 
@@ -217,9 +219,9 @@ fn each_image_has_a_history_of_its_own() {
         .run("report runs")
         .exits(1)
         .prints(&[
-            "1 regression: runs/4 (old) against runs/3 (old)",
-            "1 regression: runs/4 (new) against runs/3 (new)",
-            "No regression, 1 improvement: runs/4 (new) against runs/4 (old)",
+            "1 regression: runs/4 (old) compared with runs/3 (old)",
+            "1 regression: runs/4 (new) compared with runs/3 (new)",
+            "No regression, 1 improvement: runs/4 (new) compared with runs/4 (old)",
         ]);
 }
 
@@ -229,7 +231,7 @@ fn an_image_that_is_renamed_keeps_its_history() {
     for image in [("v1", 1.0), ("v2", 1.0), ("v3", SLOW), ("v4", SLOW)] {
         runs.add(Night { images: &[image], ..NIGHT });
     }
-    runs.sandbox.run("report runs").exits(1).prints(&["runs/4 (v4) against runs/2 (v2)"]);
+    runs.sandbox.run("report runs").exits(1).prints(&["runs/4 (v4) compared with runs/2 (v2)"]);
 }
 
 #[test]
@@ -263,7 +265,7 @@ fn a_night_of_fewer_sizes_hides_no_loss_at_the_others() {
     let mut runs = Runs::of(&[1.0; 4]);
     runs.sandbox.sh(r"sed -i -E '/^[0-9]{8,} /d' runs/4/steps/*/1.log");
     let ended = runs.add_slower(SLOW, NIGHT).run("report runs").exits(1);
-    ended.prints(&["runs/5 (s) against runs/3 (s)", "Change point at runs/5"]);
+    ended.prints(&["runs/5 (s) compared with runs/3 (s)", "Change point at runs/5"]);
 }
 
 #[test]
@@ -278,8 +280,8 @@ fn another_sweep_clears_no_alarm() {
     let other = Night { sweep: "other", ..NIGHT };
     runs.add_slower(SLOW, other).run("report runs").exits(1).says(&["runs/4 has no verdict"]);
     runs.add_slower(SLOW, other).run("report runs").exits(1).prints(&[
-        "1 regression: runs/3 (s) against runs/2 (s)",
-        "No regression: runs/5 (s) against runs/4 (s)",
+        "1 regression: runs/3 (s) compared with runs/2 (s)",
+        "No regression: runs/5 (s) compared with runs/4 (s)",
     ]);
     // It started before the other sweep's latest run, but is the latest of its own.
     runs.sandbox.write("runs/3/plan.json", "").run("report runs").exits(2).says(&["error: runs/3"]);
@@ -294,7 +296,7 @@ fn a_night_on_a_slow_node_names_it() {
     runs.add(NIGHT)
         .run("report runs")
         .exits(0)
-        .prints(&[change_point, "runs/4 (s) against runs/2 (s)"]);
+        .prints(&[change_point, "runs/4 (s) compared with runs/2 (s)"]);
 }
 
 #[test]
@@ -360,7 +362,7 @@ fn folders_of_logs_on_the_same_hosts_need_no_allowance_for_jobs() {
         Launches { seed, slowdown, ..Launches::default() }.write(&sandbox, &format!("v{seed}"));
     }
     sandbox.run("report v1 v2 v3").exits(1).prints(&["Change point at v3"]);
-    sandbox.run("report v1 v2 v3 v4").exits(1).prints(&["1 regression: v4 against v2"]);
+    sandbox.run("report v1 v2 v3 v4").exits(1).prints(&["1 regression: v4 compared with v2"]);
     sandbox.run("report v1 v2 v3 v4 --baseline v3").exits(0);
 }
 
@@ -370,6 +372,6 @@ fn running_a_step_of_an_old_run_again_does_not_make_it_the_newest() {
     for again in ["cp 1.log 2.log; mv new.json 2.json; echo >1.retry", "mv new.json 1.json"] {
         let sandbox = Runs::of(&[1.0, SLOW]).sandbox;
         sandbox.sh(&format!("cd runs/1/steps/*.r1; {later}; {again}"));
-        sandbox.run("report runs").exits(1).prints(&["runs/2 (s) against runs/1 (s)"]);
+        sandbox.run("report runs").exits(1).prints(&["runs/2 (s) compared with runs/1 (s)"]);
     }
 }

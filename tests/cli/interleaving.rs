@@ -40,7 +40,7 @@ fn the_printed_command_interleaves_two_runs_whose_sweep_has_since_changed() {
     assert_eq!(advice(&sandbox, "'last night' tonight")["command"], command.trim());
 
     // The difference was the neighbours', and now both meet the same.
-    sandbox.paste(command).exits(0).prints(&["No regression: candidate against baseline"]);
+    sandbox.paste(command).exits(0).prints(&["No regression: candidate compared with baseline"]);
     let launches = sandbox.read("launches").replace('\n', " ");
     assert_eq!(launches, "1000 1001 1001 1000 1000 1001 1001 1000 1000 1001 ");
     sandbox.sh("mv runs/s-interleaved run");

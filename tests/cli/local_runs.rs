@@ -189,7 +189,7 @@ fn a_run_folder_of_the_second_format_opens_whole() {
         ]
     );
     let compared = sandbox.run(&format!("compare {}", folder.display()));
-    compared.exits(3).prints(&["2.30 against 2.3", "2 inconclusive", "2.30.7"]);
+    compared.exits(3).prints(&["2.30 compared with 2.3", "2 inconclusive", "2.30.7"]);
 }
 
 #[test]

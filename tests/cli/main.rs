@@ -21,10 +21,13 @@ mod log_formats;
 mod log_properties;
 #[path = "../support/made_up.rs"]
 mod made_up;
+mod manual;
 mod more_repeats;
 mod names;
 mod neighbours;
 mod own_files;
+#[path = "../support/pages.rs"]
+mod pages;
 mod parse;
 mod passes;
 mod plan;
@@ -48,6 +51,7 @@ mod support;
 mod transcripts;
 mod variables;
 mod what_ran;
+mod widths;
 mod wire;
 mod workload;
 mod yaml_files;

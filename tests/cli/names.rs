@@ -31,8 +31,8 @@ fn a_custom_time_is_not_reported_as_the_custom_busbw() {
     for (folder, time) in [("old", 10_000), ("new", 20_000)] {
         run_custom(&sandbox, folder, &[("time", "us", time), ("busbw", "GB/s", 50_000)]);
     }
-    let ended = sandbox.run("compare old new").exits(1).prints(&["time +100%"]);
-    assert!(!ended.stdout.contains("busbw -50%"), "{}", ended.stdout);
+    let ended = sandbox.run("compare old new").exits(1).prints(&["time 100", " us, +100%"]);
+    assert!(!ended.stdout.contains("-50%"), "{}", ended.stdout);
 }
 
 #[test]

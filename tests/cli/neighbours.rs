@@ -261,9 +261,9 @@ fn their_logs_are_compared_and_tested_against_limits() {
     let lost = [
         "2 regressions",
         "osu/osu_latency",
-        "latency +50%",
+        "latency 20.1 to 30.2 us at 2 B, +50%",
         "libfabric/fi_rma_bw",
-        "bandwidth -33%",
+        "bandwidth 6.52 to 4.35 GB/s at 1 MiB, -33%",
     ];
     sandbox.run("compare old slow").exits(1).prints(&lost);
     sandbox.write(

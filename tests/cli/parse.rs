@@ -159,7 +159,7 @@ fn folders_and_standard_input_are_read_and_one_bad_file_stops_nothing() {
         .write("logs/b.log", "hello\n")
         .run("parse logs missing.log")
         .exits(2)
-        .prints(&["6.937669"])
+        .prints(&[" 6.938\n"])
         .says(&["b.log: no benchmark output", "missing.log"]);
 }
 

@@ -31,7 +31,7 @@ fn with_no_flags_run_ends_with_the_verdict_its_exit_code_and_the_page() {
     for (percent, code, answer) in cases {
         let sandbox = two_images(&slower_by(percent), "", "");
         let ended = sandbox.run("run s.yaml").exits(code).prints(&[answer]);
-        let last = format!("{answer}: new against old (exit code {code})");
+        let last = format!("{answer}: new compared with old (exit code {code})");
         assert_ends(&ended, "starting a new run in runs/s", &last);
         assert_eq!(sandbox.list("runs/s/steps").len(), 10);
         assert_holds(&sandbox.read("runs/s/report.html"), &[&format!("<h1>{answer}</h1>")]);
@@ -50,7 +50,11 @@ fn one_launch_a_side_is_inconclusive_in_every_command() {
     let sandbox = two_images(&slower_by(30), "repeats: 1", "");
     for command in ["run s.yaml -o run", "compare run", "report run"] {
         let ended = sandbox.run(command).exits(3);
-        assert!(ended.stdout.starts_with("Inconclusive: new against old"), "{}", ended.stdout);
+        assert!(
+            ended.stdout.starts_with("Inconclusive: new compared with old"),
+            "{}",
+            ended.stdout
+        );
     }
     assert!(!sandbox.read("run/report.html").contains("No regression"));
     sandbox.run("report run --strict").exits(1);
@@ -88,7 +92,7 @@ fn the_cost_covers_every_repeat_that_may_be_added() {
         "40 steps",
         "at most 15.1 node-hours",
     ]);
-    plan("repeats: 2").prints(&["4 steps in 1 job; at most 1.9 node-hours"]);
+    plan("repeats: 2").prints(&["4 steps in 1 job", "at most 1.9 node-hours"]);
 }
 
 #[test]
@@ -217,7 +221,7 @@ fn a_night_that_never_ran_is_no_pass_and_no_baseline() {
     sandbox
         .run("report runs")
         .exits(0)
-        .prints(&["runs/s-3 against runs/s\n"])
+        .prints(&["runs/s-3 compared with runs/s\n"])
         .says(&["skipped runs/s-4"]);
     sandbox.sh("rm -r runs/s-3/steps");
     sandbox.run("report runs").exits(2).prints(&["Unfinished: 3 of"]);
@@ -230,7 +234,10 @@ fn a_plan_that_is_copied_for_each_night_gives_a_run_for_each() {
     sandbox.sh("mkdir runs; cp -r template runs/a; cp -r template runs/b; touch runs/b/slow");
     ["run runs/a", "run runs/b"].into_iter().for_each(|night| _ = sandbox.run(night).exits(0));
     sandbox.sh("cp -r runs/b runs/c");
-    sandbox.run("report runs").exits(1).prints(&["runs/b against runs/a", "Across 2 versions"]);
+    sandbox
+        .run("report runs")
+        .exits(1)
+        .prints(&["runs/b compared with runs/a", "Across 2 versions"]);
     sandbox.run("compare runs/b runs/c").exits(2).says(&["compared with themselves"]);
 }
 
@@ -373,8 +380,8 @@ fn a_night_of_fewer_tests_hides_no_regression_in_the_others() {
     sandbox.write("slow", "");
     night("[a, b]").exits(0);
     sandbox.run("report runs").exits(1).prints(&[
-        "1 regression: runs/s-3 against runs/s\n",
-        "No regression: runs/s-3 against runs/s-2\n",
+        "1 regression: runs/s-3 compared with runs/s\n",
+        "No regression: runs/s-3 compared with runs/s-2\n",
     ]);
 }
 

@@ -315,12 +315,14 @@ fn a_manifest_of_the_first_format_opens_whole() {
 #[test]
 fn the_examples_in_the_docs_are_accepted() {
     for (page, command, start) in [
-        ("images", "render", "extends: cpu\n"),
+        ("profiles", "render", "extends: cpu\n"),
         ("sweeps", "plan", "benchmarks: [fft/cpu]\n"),
         ("benchmarks", "plan", ""),
     ] {
-        let text = std::fs::read_to_string(crate::support::in_project(&format!("docs/{page}.md")))
-            .unwrap();
+        let text = std::fs::read_to_string(crate::support::in_project(&format!(
+            "docs/reference/{page}.md"
+        )))
+        .unwrap();
         let examples: Vec<_> =
             text.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
         assert!(!examples.is_empty());

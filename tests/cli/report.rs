@@ -37,10 +37,10 @@ fn many_run_folders_go_by_time_and_the_step_is_named() {
         made_up::run(&sandbox, &format!("runs/{name}"), &[("stack", launches)], "nodes: 2");
     }
     sandbox.run("report runs").exits(1).prints(&[
-        "1 regression: runs/b (stack) against runs/a (stack)",
+        "1 regression: runs/b (stack) compared with runs/a (stack)",
         "Across 4 versions and 2 curves: 1 change point",
         "Change point at runs/c (stack): nccl 2.27.7 to 2.28.9",
-        "64 MiB-1 GiB, busbw -17%",
+        "64 MiB-1 GiB, busbw 145 to 121 GB/s at 1 GiB, -17%",
     ]);
     let history =
         &sandbox.run("report runs/a runs/b runs/c runs/d --format json").json()["history"];
@@ -75,7 +75,7 @@ fn the_verdict_reaches_back_past_a_night_of_other_tests() {
         made_up::run(&sandbox, &format!("runs/{seed}"), &[("s", launches)], keys);
     }
     sandbox.run("report runs").exits(1).prints(&[
-        "runs/3 (s) against runs/1 (s)",
+        "runs/3 (s) compared with runs/1 (s)",
         "at runs/3 (s): nccl 2.26.2 to 2.28.9",
         "last measured at runs/1 (s)",
     ]);

@@ -264,5 +264,5 @@ fn markdown_shows_an_underscore_that_would_mark_emphasis() {
     let sandbox = old_and_new();
     sandbox.sh("mv new _new_");
     let ended = sandbox.run("compare old _new_ --format markdown").exits(1);
-    ended.prints(&[r"\_new\_ against old", "all_reduce"]);
+    ended.prints(&[r"\_new\_ compared with old", "all_reduce"]);
 }

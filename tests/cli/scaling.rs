@@ -1,6 +1,7 @@
 //! Scaling studies: speed-up and efficiency, the point that they are measured from, and what fits.
 
-use serde_json::Value as Json;
+use regex::Regex;
+use serde_json::{Value as Json, json};
 
 use crate::made_up::{self, Launches};
 use crate::support::Sandbox;
@@ -8,7 +9,7 @@ use crate::support::Sandbox;
 /// The page's scaling cards, for a run whose steps printed what `log_of` makes of their nodes and ranks.
 fn cards(instance: &str, benchmarks: &str, log_of: impl Fn(u32, u32) -> String) -> Vec<Json> {
     let sandbox = study(instance, benchmarks, log_of);
-    figures(&sandbox)["scaling"].as_array().unwrap().clone()
+    cards_of(&sandbox)
 }
 
 fn study(instance: &str, benchmarks: &str, log_of: impl Fn(u32, u32) -> String) -> Sandbox {
@@ -24,12 +25,38 @@ fn study(instance: &str, benchmarks: &str, log_of: impl Fn(u32, u32) -> String) 
     sandbox
 }
 
-/// The page's cards, by section.
-fn figures(sandbox: &Sandbox) -> Json {
+/// The cards of the page's section on scaling, with the readings that their charts show under the pointer.
+fn cards_of(sandbox: &Sandbox) -> Vec<Json> {
     let page = sandbox.read("run/report.html");
-    let figures = page.split("application/json\">").nth(1).unwrap().split("</script>").next();
-    let figures: Json = serde_json::from_str(figures.unwrap()).unwrap();
-    figures["sections"].clone()
+    let section = page.split("<section id=\"scaling\">").nth(1).unwrap_or_default();
+    let all = |pattern: &str, text: &str| {
+        Vec::from_iter(Regex::new(pattern).unwrap().captures_iter(text).map(|it| it[1].to_owned()))
+    };
+    let chart = |tips: &String| {
+        let (names, places): (Vec<String>, Vec<(u32, String, Vec<Option<String>>)>) =
+            serde_json::from_str(tips).unwrap();
+        let line = |(at, name)| {
+            let points = places.iter().rev().filter_map(|(_, place, readings)| {
+                let numbers = [
+                    place.split(' ').nth(1)?,
+                    readings.get::<usize>(at)?.as_ref()?.split(' ').next()?,
+                ];
+                Some(numbers.map(|number| number.parse::<f64>().unwrap()))
+            });
+            json!({"name": name, "points": Vec::from_iter(points)})
+        };
+        let axis = places[0].1.split(':').next();
+        json!({"axis": axis, "lines": Vec::from_iter(names.iter().enumerate().map(line))})
+    };
+    let card = |card: &str| {
+        json!({
+            "title": all("class=\"title\">(.*?) <", card)[0],
+            "subtitle": all("class=\"quiet\">(.*?)<", card)[0],
+            "notes": all("<li>(.*?)</li>", card),
+            "charts": Vec::from_iter(all("data-tips='(.*?)'", card).iter().map(chart)),
+        })
+    };
+    section.split("</section>").next().unwrap().split("<article").skip(1).map(card).collect()
 }
 
 /// By nodes, or by ranks where those tell the points apart, in whole percent.
@@ -78,7 +105,7 @@ fn fft(engine: &str, side_of: impl Fn(u32) -> u32) -> impl Fn(u32, u32) -> Strin
 fn flat_bus_bandwidth_across_nodes_is_perfect_scaling() {
     let card = &collective("p5.48xlarge", "ranks_per_node: 2, nodes: [1, 2, 4, 8]")[0];
     assert_eq!(efficiencies(card), [(2, 100), (4, 100), (8, 50)]);
-    let words = "50% efficient at 16 ranks on 8 nodes, against 4 ranks on 2 nodes, which is a speed-up of 2.00 where 4 is ideal; one node is no";
+    let words = "50% efficient at 16 ranks on 8 nodes, compared with 4 ranks on 2 nodes, which is a speed-up of 2.00 where 4 is ideal; one node is no";
     assert!(note(card).contains(words), "{}", note(card));
     assert_eq!(card["charts"][0]["lines"][0]["points"].as_array().unwrap().len(), 4);
 }
@@ -168,11 +195,11 @@ fn a_study_is_the_reports_result_in_every_format() {
         [2.0, 100.0, 4000.0]
     );
 
-    let (page, figures) = (sandbox.read("run/report.html"), figures(&sandbox));
+    let (page, cards) = (sandbox.read("run/report.html"), cards_of(&sandbox));
     let sections = Vec::from_iter(page.split("<section id=\"").skip(1).map(|rest| &rest[..7]));
     assert_eq!(sections[..2], ["verdict", "scaling"]);
     assert!(page.contains(&format!("<h1>{heading}</h1>")));
-    assert_eq!(figures["curves"], serde_json::json!([]));
+    assert!(!sections.contains(&"curves\""), "{sections:?}");
     let points = |line: &Json| {
         Vec::from_iter(
             line["points"]
@@ -182,10 +209,13 @@ fn a_study_is_the_reports_result_in_every_format() {
                 .map(|it| [0, 1].map(|at| it[at].as_f64().unwrap())),
         )
     };
-    let (rates, split) = (&figures["scaling"][0]["charts"][0], &figures["scaling"][1]["charts"][0]);
+    let (rates, split) = (&cards[0]["charts"][0], &cards[1]["charts"][0]);
     assert_eq!(
-        (&rates["lines"][1]["is_ideal"], points(&rates["lines"][1])),
-        (&true.into(), vec![[1.0, 1600.0], [2.0, 3200.0], [4.0, 6400.0]])
+        (
+            rates["lines"][1]["name"].as_str().unwrap().ends_with(", ideal"),
+            points(&rates["lines"][1])
+        ),
+        (true, vec![[1.0, 1600.0], [2.0, 3200.0], [4.0, 6400.0]])
     );
     assert_eq!([&split["axis"], &split["lines"][1]["name"]], ["nodes", "exchange"]);
     assert_eq!(points(&split["lines"][1]), [[1.0, 1000.0], [2.0, 2000.0], [4.0, 4000.0]]);
@@ -217,7 +247,8 @@ fn a_size_that_cannot_fit_the_gpus_is_refused() {
 
 #[test]
 fn the_manuals_profile_for_jax_is_rendered_and_planned() {
-    let manual = std::fs::read_to_string(crate::support::in_project("docs/reference/scaling.md")).unwrap();
+    let manual =
+        std::fs::read_to_string(crate::support::in_project("docs/reference/scaling.md")).unwrap();
     let sandbox = Sandbox::new();
     for block in manual.split("```").skip(1).step_by(2) {
         let text = block.split_once('\n').unwrap().1;

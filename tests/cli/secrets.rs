@@ -43,7 +43,7 @@ fn no_output_and_no_file_name_shows_a_value_that_may_be_a_secret() {
     assert_holds(
         &shown,
         &[
-            "│ OF_IMAGE     │ <hidden> │ <hidden>  │",
+            "OF_IMAGE      <hidden>  <hidden>",
             "srun: error: <hidden>",
             "NCCL_ALGO=Ring",
             "NCCL_ALGO: Ring",

@@ -29,7 +29,11 @@ fn one_slow_launch_neither_makes_a_loss_nor_hides_one() {
     for slow in ["old/3.log", "new/3.log"] {
         old_and_new(1.0).write(slow, launch(7, 3.0)).run("compare old new").exits(0);
         let sandbox = old_and_new(1.25);
-        sandbox.write(slow, launch(7, 3.0)).run("compare old new").exits(1).prints(&["busbw -20%"]);
+        sandbox
+            .write(slow, launch(7, 3.0))
+            .run("compare old new")
+            .exits(1)
+            .prints(&["145 to 116 GB/s at 1 GiB, -20%"]);
     }
 }
 

@@ -11,10 +11,11 @@ use regex::Regex;
 
 use crate::collective::Collective;
 use crate::made_up::{self, Launches};
+use crate::pages;
 use crate::support::{Ended, FABRICBENCH, Sandbox, assert_current, in_project};
 
 /// Made-up logs and runs, and the stored samples. `$NO_TOOLS` is a PATH without Slurm or MPI.
-fn sandbox() -> Sandbox {
+pub fn sandbox() -> Sandbox {
     let mut sandbox = Sandbox::new();
     let old = Launches::default();
     let slower = Launches { seed: 2, slowdown: 1.2, nccl: "2.28.9", ..old };
@@ -38,6 +39,7 @@ fn sandbox() -> Sandbox {
 
     let binaries = Path::new(FABRICBENCH).parent().unwrap().display().to_string();
     sandbox.set_env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()));
+    sandbox.set_env("COLUMNS", pages::COLUMNS);
     sandbox.set_env("NO_TOOLS", binaries);
     sandbox.set_env("DOCKER_HOST", format!("unix://{}", sandbox.path("no.sock").display()));
     sandbox
@@ -72,7 +74,7 @@ fn check(name: &str) {
             None if found[0].starts_with("measured") => "measured on DAY",
             None => "TIME",
         });
-    // A table is as wide as its longest cell, so the stand-in keeps the path's length.
+    // Lines break by their length, so the stand-in keeps the path's.
     assert_current(&path, &transcript.replace(&root, &format!("{:_<1$}", "/here", root.len())));
 }
 
@@ -100,16 +102,21 @@ transcripts!(
     closer_looks_are_current: "closer-look"
 );
 
+/// As `--help` lists them.
+pub fn commands() -> Vec<String> {
+    let help = Sandbox::new().run("--help").exits(0).stdout;
+    let listed = Regex::new(r"(?m)^  ([a-z]+)  ").unwrap();
+    let commands = Vec::from_iter(listed.captures_iter(&help).map(|found| found[1].to_owned()));
+    assert!(commands.len() > 20, "{help}");
+    commands
+}
+
 #[test]
 fn every_command_is_in_a_transcript() {
     let read =
         |name| std::fs::read_to_string(in_project(&format!("tests/cli/transcripts/{name}.txt")));
     let all = String::from_iter(NAMES.iter().map(|name| read(name).unwrap()));
-    let help = Sandbox::new().run("--help").exits(0).stdout;
-    let listed = Regex::new(r"(?m)^  ([a-z]+)  ").unwrap();
-    let commands = Vec::from_iter(listed.captures_iter(&help).map(|found| found[1].to_owned()));
-    assert!(commands.len() > 20, "{help}");
-    for command in commands.iter().filter(|command| *command != "help") {
+    for command in commands() {
         let typed = Regex::new(&format!(r"(?m)^\$ .*fabricbench {command}\b")).unwrap();
         assert!(typed.is_match(&all), "no transcript runs `{command}`");
     }

@@ -140,11 +140,11 @@ fn launches_of_one_run_are_never_taken_for_versions() {
         for command in ["report", "compare"] {
             let ended = on(command, pattern)
                 .exits(1)
-                .prints(&["1 regression: new against old", "busbw -20%"]);
+                .prints(&["1 regression: new compared with old", "145 to 116 GB/s at 1 GiB, -20%"]);
             assert!(!ended.stdout.contains("versions"), "{}", ended.stdout);
         }
     }
-    on("report", "run/steps").exits(1).prints(&["2 regressions: new against old"]);
+    on("report", "run/steps").exits(1).prints(&["2 regressions: new compared with old"]);
     on("report", "run/steps/*.new.*").exits(0).prints(&["there is only one version"]);
     sandbox.sh("cp -r run/steps copied");
     on("report", "copied/*").exits(2).says(&["launches of one run, and not versions"]);

@@ -24,6 +24,11 @@ pub struct Browser {
 
 impl Browser {
     pub fn open(page: &Path) -> Self {
+        Self::open_with(page, |_| {})
+    }
+
+    /// `prepare` changes the browser's settings before the page loads.
+    pub fn open_with(page: &Path, prepare: impl FnOnce(&mut Self)) -> Self {
         let home = Sandbox::new();
         let mut command = home.command("sh", "-c");
         let mut child =
@@ -39,6 +44,7 @@ impl Browser {
         }
         let size = json!({"width": 1280, "height": 900, "deviceScaleFactor": 1, "mobile": false});
         browser.call("Emulation.setDeviceMetricsOverride", size);
+        prepare(&mut browser);
         browser.call("Page.navigate", json!({"url": format!("file://{}", page.display())}));
         browser.wait_for("location.protocol == 'file:' && document.readyState == 'complete'");
         browser
@@ -84,10 +90,12 @@ impl Browser {
         serde_json::from_value(texts).unwrap()
     }
 
-    /// Scrolls a card or a heat map into view, and waits until it is drawn.
-    pub fn show(&mut self, selector: &str) {
-        let it = format!("document.querySelector('{selector}')");
-        self.wait_for(&format!("{it}.scrollIntoView(); {it}.querySelector('svg, .cell') != null"));
+    /// The left, top, right and bottom of an element, in pixels of the window.
+    pub fn bounds(&mut self, selector: &str) -> [f64; 4] {
+        let it = format!("document.querySelector('{selector}').getBoundingClientRect()");
+        let sides =
+            self.value(&format!("{{ const r = {it}; [r.left, r.top, r.right, r.bottom] }}"));
+        serde_json::from_value(sides).unwrap()
     }
 
     /// Moves the mouse to this share of an element's width, until the tip shows.

@@ -42,7 +42,8 @@ fn a_reproducer_shows_the_regression_again_with_plain_sbatch_and_holds_no_secret
     assert_holds(
         &slurm.read("case/README.md"),
         &[
-            "nccl/all_reduce, 3 nodes, 256 KiB-16 MiB, busbw -20%",
+            "nccl/all_reduce, 3 nodes, 256 KiB-16 MiB, busbw 47.",
+            " GB/s at 16 MiB, -20%",
             "Larger tests show it too: nccl/all_reduce, 4 nodes.",
             "Export SITE_KEY first",
             "kernel: ",

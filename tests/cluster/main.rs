@@ -13,6 +13,7 @@ mod collective;
 mod dashboard;
 mod engines;
 mod faults;
+mod guides;
 mod images;
 #[path = "../support/made_up.rs"]
 mod made_up;
@@ -21,6 +22,8 @@ mod mirror;
 mod nodes;
 mod older_profiles;
 mod page;
+#[path = "../support/pages.rs"]
+mod pages;
 mod parts;
 mod registry;
 mod rehearsal;

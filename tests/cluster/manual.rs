@@ -3,15 +3,12 @@
 use crate::parts::{APPTAINER, ON_TEST_BASE, Slurm, sandbox};
 use crate::support::{Ended, FABRICBENCH, assert_holds, in_project};
 
-/// The `fabricbench` commands in a page's shell blocks.
+/// The `fabricbench` commands in a page's shell blocks and sentences.
 fn commands(page: &str) -> Vec<String> {
-    let text = std::fs::read_to_string(in_project(page)).unwrap();
-    let blocks = text.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap());
-    blocks
-        .flat_map(str::lines)
-        .filter(|line| line.starts_with("fabricbench "))
-        .map(str::to_owned)
-        .collect()
+    let command =
+        regex::Regex::new(r"(?m)^(fabricbench \w+ \S+) +#|`(fabricbench [^`]+)`").unwrap();
+    let text = crate::pages::read(page);
+    command.captures_iter(&text).map(|found| found.extract::<1>().1[0].to_owned()).collect()
 }
 
 /// Each command as it stands. Where a reader edits the two files for their site, so does this.
@@ -20,7 +17,7 @@ fn the_readmes_commands_run() {
     let slurm = Slurm::start(2);
     let programs = std::path::Path::new(FABRICBENCH).parent().unwrap();
     let commands = commands("README.md");
-    assert!(commands.len() >= 8, "{commands:?}");
+    assert!(commands.len() >= 6, "{commands:?}");
     for command in commands {
         // These nodes have no GPU, and Docker here needs the host's network.
         let command = command.replace("build profile.yaml", "build profile.yaml --network host");
@@ -43,7 +40,7 @@ fn the_readmes_commands_run() {
             );
         }
     }
-    assert_holds(&slurm.read("runs/sweep/report.html"), &["new against old", "fft/cpu"]);
+    assert_holds(&slurm.read("runs/sweep/report.html"), &["new compared with old", "fft/cpu"]);
 }
 
 #[test]

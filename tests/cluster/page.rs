@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::browser::Browser;
 use crate::made_up::{self, Launches};
-use crate::support::{Sandbox, assert_holds};
+use crate::support::{Sandbox, assert_holds, wait_until};
 
 /// `new` is slower from 64 MiB, at every node count.
 fn upgrade(keys: &str) -> Sandbox {
@@ -26,30 +26,36 @@ fn the_page_shows_the_verdict_and_draws_every_section_without_a_network() {
     assert_eq!(page.texts("h1"), ["3 regressions"]);
     assert_eq!(page.texts(".differences td"), ["nccl pin", "2.27.7", "2.28.9"]);
 
-    page.show("#heat");
     assert_holds(
-        &page.hover(".map .cell.regressed", 0.5),
-        &["64 MiB: -", "regressed: 64 MiB-1 GiB"],
-    );
-    let symbol =
-        "getComputedStyle(document.querySelector('.map .cell.regressed'), '::before').content";
-    assert_eq!(page.value(symbol), "\"\u{25bc}\"");
-
-    page.show("#curve-0-0-0");
-    assert_eq!(page.texts("#curve-0-0-0 svg:first-child .x"), ["1K", "32K", "1M", "32M", "1G"]);
-    assert_eq!(page.texts("#curve-0-0-0 svg:last-child .y"), ["0.1", "1", "10", "100"]);
-    assert_holds(
-        &page.hover("#curve-0-0-0 svg", 0.96),
-        &["1 GiB, time (us)", "\nold: ", "\nnew: ", " to "],
+        &page.texts(".outlook")[0],
+        &["healthy", "only nccl differs", "fabricbench reproduce"],
     );
 
-    page.show("#links .card");
+    assert_eq!(page.texts(".map tr:first-child .regressed"), ["-20"; 5]);
+    let title = page.value("document.querySelector('.map .regressed').title");
+    assert_holds(title.as_str().unwrap(), &["64 MiB: ", " GB/s, -20%, regressed"]);
+
+    assert_eq!(
+        page.texts("#lead .charts .x text"),
+        ["4K", "32K", "256K", "2M", "16M", "128M", "1G"]
+    );
+    assert_eq!(page.texts("#lead .charts .y text")[0], "0");
+    assert_holds(&page.texts("#lead .charts")[0], &["busbw (GB/s)", "ceiling of "]);
+    assert_holds(
+        &page.hover("#lead .chart", 0.96),
+        &["1 GiB, busbw (GB/s)", "\nold: ", "\nnew: ", " to "],
+    );
+    assert_holds(
+        &page.hover("#lead .card > .chart", 0.96),
+        &["1 GiB, change in busbw", "change: -"],
+    );
+    assert_holds(&page.texts("#curve-0-0-0 details")[0], &["time (us)"]);
+
     let links = &page.texts("#links .card")[0];
     assert_holds(links, &["NVLink, 1 node", "EFA, 4 nodes", "ceiling of EFA: 100 GB/s"]);
-    page.show("#scaling .card");
     assert_holds(
         &page.texts("#scaling .card")[0],
-        &["efficiency (%)", "at 8 ranks on 4 nodes, against 4 ranks on 2 nodes"],
+        &["efficiency (%)", "at 8 ranks on 4 nodes, compared with 4 ranks on 2 nodes"],
     );
     assert_holds(
         &page.texts("#reproduce")[0],
@@ -78,14 +84,74 @@ fn it_filters_and_has_a_dark_theme() {
 }
 
 #[test]
-fn of_500_curves_only_those_in_view_are_drawn() {
+fn without_scripts_the_first_screen_has_the_verdict_and_a_chart_in_which_a_slow_launch_shows() {
+    let sandbox = upgrade("nodes: 2");
+    let step = sandbox.list("run/steps").into_iter().find(|step| step.contains(".new.")).unwrap();
+    let slow = Launches { slowdown: 2.5, nccl: "2.28.9", ..Launches::default() }.log(1);
+    made_up::finish_step(&sandbox, "run", &step, &format!("{}{slow}", made_up::ON_EFA));
+    sandbox.run("report run").exits(1);
+    let mut page = Browser::open_with(&sandbox.path("run/report.html"), |browser| {
+        browser.call("Emulation.setScriptExecutionDisabled", json!({"value": true}));
+    });
+    assert!(page.texts("button").is_empty(), "the script has run");
+    for part in ["h1", ".losses", ".health", ".next", "#lead .card > .chart"] {
+        let [.., top, _, bottom] = page.bounds(part);
+        assert!(top < bottom && bottom < 720.0, "{part} ends at {bottom}");
+    }
+    // On a linear axis, heights are as the bandwidths: 145 GB/s, 116 and the slow launch's 58.
+    let ends = page.value(
+        "[...document.querySelectorAll('#lead .charts .launches')].map(path =>
+            path.getAttribute('d').split('M').slice(1).map(line => 1000 - line.split(' ').at(-1)))",
+    );
+    let [old, mut new]: [Vec<f64>; 2] = serde_json::from_value(ends).unwrap();
+    new.sort_by(f64::total_cmp);
+    let shares = Vec::from_iter(new.iter().map(|height| (10.0 * height / old[0]).round()));
+    assert_eq!((old.len(), shares), (5, vec![4.0, 8.0, 8.0, 8.0, 8.0]));
+}
+
+#[test]
+fn a_saved_chart_is_an_svg_file_that_stands_alone() {
+    let sandbox = upgrade("nodes: 2");
+    let mut page = open(&sandbox);
+    let downloads = json!({"behavior": "allow", "downloadPath": sandbox.path("saved")});
+    page.call("Browser.setDownloadBehavior", downloads);
+    page.value("document.querySelector('#lead button').click()");
+    wait_until("it is saved", || sandbox.list("saved").iter().any(|name| name.ends_with(".svg")));
+    let file = sandbox.path("saved").join(&sandbox.list("saved")[0]);
+    let mut picture = Browser::open(&file);
+    assert_holds(
+        &picture.texts("svg")[0],
+        &["nccl/all_reduce, 2 nodes", "change in busbw", "old", "new"],
+    );
+    let [left, top, right, bottom] = picture.bounds(".s1 .launches");
+    assert!(right - left > 500.0 && bottom - top > 50.0 && right < 760.0);
+    let colour = picture.value("getComputedStyle(document.querySelector('.s1 .launches')).color");
+    assert_eq!(colour, "rgb(123, 63, 196)");
+}
+
+#[test]
+fn an_inconclusive_cell_shows_its_estimate() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.log", Launches::default().log(1));
+    sandbox.write("b.log", Launches { slowdown: 1.25, ..Launches::default() }.log(1));
+    sandbox.run("compare a.log b.log --html page.html").exits(3);
+    let mut page = Browser::open(&sandbox.path("page.html"));
+    assert_eq!(page.texts(".map .inconclusive").last().unwrap(), "-20");
+    assert_holds(&page.texts(".outlook")[0], &["Not assessed", "Don't take this for a pass"]);
+}
+
+#[test]
+fn a_page_of_500_curves_has_them_all_and_fits_a_phone() {
     let values = Vec::from_iter((1..=250).map(|value| value.to_string())).join(", ");
     let sandbox = upgrade(&format!("nodes: 2, env: {{NCCL_BUFFSIZE: [{values}]}}"));
     let mut page = open(&sandbox);
-    assert_eq!(page.texts("#curves .card h3").len(), 500);
-    page.show("#curves .card:last-child");
-    let charts = page.value("document.querySelectorAll('svg').length");
-    assert!((1..100).contains(&charts.as_u64().unwrap()), "{charts}");
+    assert_eq!(page.texts("#curves .card > .chart").len(), 500);
+    let phone = json!({"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": false});
+    page.call("Emulation.setDeviceMetricsOverride", phone);
+    page.wait_for("innerWidth == 360");
+    assert!(page.value("document.documentElement.scrollWidth").as_u64() <= Some(360));
+    let [.., top, _, bottom] = page.bounds("#lead .x text");
+    assert!(bottom - top >= 11.0, "the labels have shrunk");
 }
 
 #[test]
@@ -96,7 +162,6 @@ fn a_failure_is_shown_with_its_log_and_text_stays_text() {
     let crash = format!("gpu-0: Test NCCL failure common.cu:1 'unhandled system error {markup}'\n");
     sandbox.write(&format!("run/steps/{step}/1.log"), crash);
     let mut page = open(&sandbox);
-    page.show("#curves .card");
     for place in ["#verdict", "#heat", "#curves", "#failures pre", "#reproduce"] {
         assert_holds(&page.texts(place)[0], &[markup]);
     }
@@ -106,7 +171,7 @@ fn a_failure_is_shown_with_its_log_and_text_stays_text() {
 }
 
 #[test]
-fn the_trend_is_drawn_across_versions() {
+fn a_history_opens_on_its_chart() {
     let sandbox = Sandbox::new();
     for (seed, slowdown) in [(1, 1.0), (2, 1.0), (3, 1.2)] {
         let launches = Launches { seed, slowdown, ..Launches::default() };
@@ -114,7 +179,8 @@ fn the_trend_is_drawn_across_versions() {
     }
     sandbox.run("report runs").exits(1);
     let mut page = Browser::open(&sandbox.path("report.html"));
-    page.show("#trends .card");
-    assert_holds(&page.hover("#trends svg:last-child", 0.9), &["3. runs/3 (stack), busbw"]);
-    assert_eq!(page.texts("#trends .card:first-child .sign"), ["\u{25bc}"]);
+    assert!(page.bounds("#lead .chart")[3] < 500.0);
+    assert_holds(&page.hover("#lead .chart", 0.9), &["3. runs/3 (stack), busbw (GB/s) at 256 MiB"]);
+    assert_eq!(page.texts("#lead .chart:first-child .toned.regressed").len(), 1);
+    assert_eq!(page.value("document.querySelector('#trends table').checkVisibility()"), false);
 }

@@ -73,9 +73,17 @@ impl Slurm {
 
     /// Each node has four stand-in EFA devices in its sysfs. The workloads have MPI.
     pub fn with_efa_devices(nodes: u32) -> Self {
+        let program = fabricbench_with_mpi();
+        let mut slurm = Self::with_mounts(nodes, 4, "sysfs.sh");
+        slurm.0.program = program;
+        slurm
+    }
+
+    /// Each node runs this script of `stand-ins/` in its own mount namespace.
+    pub fn with_mounts(nodes: u32, cpus: u32, script: &str) -> Self {
         let mut sandbox = sandbox();
-        sandbox.program = fabricbench_with_mpi();
-        let script = in_project("tests/cluster/stand-ins/sysfs.sh");
+        sandbox.set_env("SLURM_UP_CPUS", cpus);
+        let script = in_project("tests/cluster/stand-ins").join(script);
         sandbox.set_env("SLURM_UP_MOUNTS", script.display().to_string());
         Self::start_in(sandbox, nodes)
     }

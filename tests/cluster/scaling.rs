@@ -39,11 +39,9 @@ benchmarks: [{{run: fft/cpu, nodes: [1, 2, 4], args: {{size: 32, scaling: [stron
 
     let mut page = Browser::open(&slurm.path("run/report.html"));
     assert_eq!(page.texts("h1"), [heading]);
-    page.show("#scaling .card");
     let cards = page.texts("#scaling .card");
     assert_holds(&cards[0], &["fft: strong scaling", "ideal", "nodes"]);
     assert_holds(&cards[1], &["fft: weak scaling", "ideal"]);
-    page.show("#scaling .card:last-child");
     assert_holds(page.texts("#scaling .card").last().unwrap(), &["transform", "exchange", "nodes"]);
     assert_eq!(page.complaints(), [] as [&serde_json::Value; 0]);
 }

@@ -34,6 +34,12 @@ pub fn prepared_bases() -> String {
     format!("base: {base}\nruntime_base: {runtime}\n")
 }
 
+/// A profile's lines for base images with that release of CUDA.
+pub fn cuda_bases(cuda: &str) -> String {
+    let [base, runtime] = ["devel", "runtime"].map(|stage| base_image(stage, Some(cuda)));
+    format!("base: {base}\nruntime_base: {runtime}\n")
+}
+
 /// Writes the archive, and returns its sha256.
 pub fn pack(sandbox: &Sandbox, kind: &str, version: &str, archive: &str) -> String {
     let (script, tools) = (in_project("tests/cluster/stand-ins/pack.sh"), tools());

@@ -30,19 +30,19 @@ benchmarks: [{{run: custom, nodes: 2, command: [bash, -c, '{script}'], {METRICS}
     let (old, new) = (built("old.sqsh"), built("new.sqsh"));
 
     let ended =
-        slurm.run("run s.yaml -o same").exits(0).prints(&["No regression: new against old"]);
+        slurm.run("run s.yaml -o same").exits(0).prints(&["No regression: new compared with old"]);
     assert!(ended.stderr.starts_with("starting a new run in same\n"), "{}", ended.stderr);
-    assert_eq!(last_line(&ended), "No regression: new against old (exit code 0)");
+    assert_eq!(last_line(&ended), "No regression: new compared with old (exit code 0)");
     assert_eq!(built("new.sqsh"), new);
     slurm.run("run s.yaml -o same").exits(2).says(&["its result has been given"]);
 
     slurm.write("new/time", "12000");
-    let ended = slurm.run("run s.yaml -o slower --network host").exits(1).prints(&["time +20%"]);
-    assert_eq!(last_line(&ended), "1 regression: new against old (exit code 1)");
-    assert_holds(&slurm.read("slower/report.html"), &["new against old", "1 regression"]);
+    let ended = slurm.run("run s.yaml -o slower --network host").exits(1).prints(&[" us, +20%"]);
+    assert_eq!(last_line(&ended), "1 regression: new compared with old (exit code 1)");
+    assert_holds(&slurm.read("slower/report.html"), &["new compared with old", "1 regression"]);
     assert_eq!(built("old.sqsh"), old);
     assert_eq!(
         last_line(&slurm.run("run slower").exits(1)),
-        "1 regression: new against old (exit code 1)"
+        "1 regression: new compared with old (exit code 1)"
     );
 }

@@ -144,15 +144,10 @@ fn two_runs_of_one_stack_are_no_regression_either_way() {
 #[test]
 fn known_regressions_are_found_and_their_fixes_are_improvements() {
     let pairs = [
-        (
-            "nccl",
-            "regress_p5_nvlstree_patched_good",
-            "regress_p5_nvlstree_2.19.3_bad",
-            "busbw -63%",
-        ),
-        ("nccl", "ib_a100_gdr_on_all_reduce", "ib_a100_gdr_off_all_reduce", "busbw -59%"),
-        ("nccl", "ib_a100_gdr_on_alltoall", "ib_a100_gdr_off_alltoall", "busbw -61%"),
-        ("nvshmem", "put_latency_3.8.0_stats_2qp", "put_latency_3.8.0_stats_64qp", "latency +351%"),
+        ("nccl", "regress_p5_nvlstree_patched_good", "regress_p5_nvlstree_2.19.3_bad", ", -63%"),
+        ("nccl", "ib_a100_gdr_on_all_reduce", "ib_a100_gdr_off_all_reduce", ", -59%"),
+        ("nccl", "ib_a100_gdr_on_alltoall", "ib_a100_gdr_off_alltoall", ", -61%"),
+        ("nvshmem", "put_latency_3.8.0_stats_2qp", "put_latency_3.8.0_stats_64qp", ", +351%"),
     ];
     // With one launch each, the gain of GPUDirect rules out no loss at the sizes that it didn't help.
     for ((kind, good, bad, effect), code_of_fix) in pairs.into_iter().zip([0, 3, 3, 0]) {

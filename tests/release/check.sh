@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs fabricbench as a stranger would, from its package and from a git URL, and uses each copy
-# outside the checkout. The builds are debug ones, which reuse the crates that the tests compiled.
+# Installs fabricbench as a stranger would, from its package, a git URL and the archive of `make dist`, and
+# uses each copy outside the checkout. The builds are debug ones, which reuse the crates that the tests compiled.
 set -euo pipefail
 
 project=$(realpath "$(dirname "$0")/../..")
@@ -8,12 +8,17 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$project/target}
 
-# try NAME CARGO_INSTALL_ARGUMENT...
-try() {
+# from_cargo NAME CARGO_INSTALL_ARGUMENT...
+from_cargo() {
     mkdir "$work/$1"
     cd "$work/$1"
     cargo install --quiet --locked --debug --root . "${@:2}"
     rm -rf "$work/source"
+    try "$1"
+}
+
+# try NAME: uses the copy in this folder.
+try() {
     bin/fabricbench demo | grep -c '^1 regression'
     bin/fabricbench-workload fft --size 16 | grep -c -x '&&&& PASSED'
     bin/fabricbench build cpu --set base=fabricbench-test-base --set rust=base --network host \
@@ -26,10 +31,24 @@ cd "$project"
 cargo package --quiet --locked --allow-dirty --no-verify
 mkdir "$work/source"
 tar -C "$work/source" --strip-components 1 -xf "$CARGO_TARGET_DIR/package/fabricbench-$(cargo pkgid | sed 's/.*[#@]//').crate"
-try package --path "$work/source"
+from_cargo package --path "$work/source"
 
 # The tree as it stands, which may not have been committed.
 git init --quiet --bare "$work/source"
 git -C "$project" --git-dir "$work/source" --work-tree . add --all
 git -C "$project" --git-dir "$work/source" --work-tree . -c user.name=test -c user.email=test@localhost commit --quiet --message test
-try repository --git "file://$work/source" fabricbench
+from_cargo repository --git "file://$work/source" fabricbench
+
+cd "$project"
+archive=$(realpath "$(packaging/dist.sh dev)")
+mkdir "$work/archive"
+cd "$work/archive"
+tar --strip-components 1 -xf "$archive"
+test -s share/man/man1/fabricbench-run.1 -a -s share/bash-completion/completions/fabricbench
+try archive
+# The base image is a minimal Debian. Without /lib, a program that needs any library can't start.
+tar -c bin | docker run --rm --interactive --network none --env PATH=/usr/bin:/bin fabricbench-test-base sh -ec '
+    mkdir /work; cd /work; tar -x
+    chroot . /bin/fabricbench --version
+    bin/fabricbench demo | grep -c "^1 regression"'
+echo "its archive runs on a bare Debian: ok"

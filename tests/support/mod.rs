@@ -67,6 +67,8 @@ impl Sandbox {
         command.args(shlex::split(arguments).unwrap()).current_dir(self.root());
         // No test asks a registry that is not its own.
         command.env("FABRICBENCH_OFFLINE", "1");
+        // A test looks for a phrase, which a line's end would cut. The transcripts test the wrapping.
+        command.env("COLUMNS", "2000");
         command.env_remove("FABRICBENCH_CATALOGUE").envs(self.env.iter().cloned());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -85,7 +87,10 @@ impl Sandbox {
     }
 
     pub fn run(&self, arguments: &str) -> Ended {
-        Ended::of(self.start(arguments))
+        let ended = Ended::of(self.start(arguments));
+        let has_default_hint = ended.stderr.contains("hint: correct that, or try again");
+        assert!(!has_default_hint, "an error needs a hint of its own:\n{}", ended.stderr);
+        ended
     }
 
     /// Runs a line that fabricbench printed, as a user who pastes it into a shell would.

@@ -27,6 +27,10 @@ pub struct Launches {
     pub rules: Rules,
     /// For each dataset and launch, its distance from the typical curve at each size.
     costs: [Vec<Vec<f64>>; 2],
+    /// The typical curve, which has been taken out of the costs.
+    typical: Vec<f64>,
+    /// By which the logarithm of a value is multiplied to give a cost.
+    sign: f64,
     /// Places in the two datasets of launches that ran back to back.
     pairs: Vec<(usize, usize)>,
     rounding: Vec<f64>,
@@ -59,6 +63,8 @@ impl Launches {
             rounding: shared.iter().map(rounding).collect(),
             tolerances: (0..shared.len()).map(|at| tolerance(&columns(at))).collect(),
             costs,
+            typical: Vec::new(),
+            sign,
         };
         launches.refine_tolerances();
         launches.subtract_typical_curve();
@@ -87,6 +93,7 @@ impl Launches {
             let [baseline, candidate] = self.over(&(at..at + 1)).fast;
             let typical = (baseline.mean + candidate.mean) / 2.0;
             self.costs.iter_mut().flatten().for_each(|row| row[at] -= typical);
+            self.typical.push(typical);
         }
     }
 
@@ -95,7 +102,8 @@ impl Launches {
             let single = self.over(&(at..at + 1));
             let [change, median_change] =
                 [single.change(), single.median_change()].map(|change| self.rules.percent(change));
-            Point { size: *size, change, median_change }
+            let levels = single.fast.map(|fast| (self.sign * (fast.mean + self.typical[at])).exp());
+            Point { size: *size, change, median_change, levels }
         };
         self.sizes.iter().enumerate().map(point).collect()
     }

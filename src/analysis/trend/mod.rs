@@ -18,4 +18,4 @@ mod segments;
 mod shift;
 
 pub use self::gate::{Gate, accepted};
-pub use self::history::{ChangePoint, History, HistoryBuilder, Place, Trend, TrendEntry, Version};
+pub use self::history::{ChangePoint, History, HistoryBuilder, Place, Trend, Version};

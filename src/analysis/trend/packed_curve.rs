@@ -29,8 +29,13 @@ impl PackedCurve {
         self.values.chunks(self.sizes.len())
     }
 
+    /// One for each launch, or none if it lacks the size.
+    pub fn values(&self, size: Option<Bytes>) -> impl Iterator<Item = f64> + Clone {
+        let start = self.sizes.binary_search(&size).unwrap_or(self.values.len());
+        self.values[start..].iter().step_by(self.sizes.len()).copied()
+    }
+
     pub fn spread(&self, size: Option<Bytes>) -> Option<Spread> {
-        let at = self.sizes.binary_search(&size).ok()?;
-        Some(Spread::of(self.values[at..].iter().step_by(self.sizes.len()).copied()))
+        self.sizes.binary_search(&size).is_ok().then(|| Spread::of(self.values(size)))
     }
 }

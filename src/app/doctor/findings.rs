@@ -59,7 +59,10 @@ pub fn of_hosts(probe: &Probe, sweep: &Plan, place: &Path) -> Vec<Check> {
         "probe job",
         match (&probe.failure, on_hosts) {
             (None, Some(step)) => started(step).map(|_| names(step)),
-            (failure, _) => Err(failure.clone().unwrap_or_else(|| Error::new("it left no log"))),
+            (failure, _) => Err(failure.clone().unwrap_or_else(|| {
+                Error::new("it left no log")
+                    .hint("check that the nodes can write to the folder that -o names")
+            })),
         },
     ));
     for trouble in probe.troubles.iter().filter(|_| on_hosts.is_some()) {

@@ -41,7 +41,7 @@ impl HostNames {
         let known = Regex::new(&format!("({}){domain}", Vec::from_iter(any).join("|")));
         Ok(Self {
             names: names.collect(),
-            known: known.map_err(Error::new)?,
+            known: known.map_err(Error::internal)?,
             addresses: Mutex::default(),
         })
     }

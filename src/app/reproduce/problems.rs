@@ -127,7 +127,7 @@ impl<'a> Problem<'a> {
         let images =
             [ImageCase::new(datasets[0], test.baseline)?, ImageCase::new(datasets[1], candidate)?];
         let line = format!(
-            "{} against {}: {}",
+            "{} compared with {}: {}",
             images[1].name,
             images[0].name,
             verdict_line(test, Verdict::Regressed)

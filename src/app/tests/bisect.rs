@@ -11,7 +11,6 @@ use crate::app::bisect::Bisection;
 use crate::app::follow::Follower;
 use crate::app::{Driver, Ending};
 use crate::backend::fake::FakeBackend;
-use crate::image::describe_pins;
 use crate::model::{ImageLocation, Step};
 use crate::stack::{BisectSpace, Stack};
 use crate::store::RunFolder;
@@ -46,7 +45,10 @@ impl Driver for FakeDriver {
         }
         self.built.push(stack.name.clone());
         fs_err::create_dir_all(file.parent().unwrap())?;
-        files::write(file, format!("{:\0<96}{}", "hsqs", describe_pins(stack, false).join("\n")))
+        let pins =
+            stack.pins.iter().filter_map(|pin| Some((pin.version.as_ref()?, pin.origin.name())));
+        let pins = String::from_iter(pins.map(|(version, origin)| format!("{version} {origin}\n")));
+        files::write(file, format!("{:\0<96}{pins}", "hsqs"))
     }
 
     fn say(&mut self, _: String) {}

@@ -27,7 +27,9 @@ impl InAllocation {
         job: &Job,
         avoided: &[String],
     ) -> Result<Option<(String, bool)>> {
-        let all = self.held.nodes_for(&folder.plan.cluster, job).map_err(Error::new)?;
+        let all = self.held.nodes_for(&folder.plan.cluster, job).map_err(|reason| {
+            Error::new(reason).hint("ask for a larger allocation, or run outside this one")
+        })?;
         let (all, count) = (Vec::from_iter(all.iter().map(|node| &node.name)), job.nodes as usize);
         let healthy = Vec::from_iter(all.iter().copied().filter(|node| !avoided.contains(node)));
         let avoids_nodes = healthy.len() >= count;

@@ -151,7 +151,7 @@ pub struct SweepArguments {
     /// An image to use instead of the sweep's `images`; the first is the baseline
     #[arg(long, value_name = "[NAME=]IMAGE")]
     image: Vec<String>,
-    /// Launches of each step, or auto, instead of the sweep's `repeats`; for a run folder, the count to reach
+    /// Launches of each test with each image, or auto, instead of the sweep's `repeats`; for a run folder, the count to reach
     #[arg(long)]
     repeats: Option<Repeats>,
     #[command(flatten)]

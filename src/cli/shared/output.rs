@@ -17,7 +17,7 @@ use crate::report::{Format, NodeResults, Report, describe_plan, write_nodes};
 use crate::store::RunFolder;
 use crate::util::{Error, Result, variables};
 
-pub fn plan_line(folder: &RunFolder) -> Result<String> {
+pub fn plan_lines(folder: &RunFolder) -> Result<Vec<String>> {
     let (plan, launcher) = (&folder.plan, backend_of(&folder.plan.cluster)?.capabilities());
     let likely = Durations::of_earlier_runs(folder).likely_cost(plan);
     Ok(describe_plan(plan, &plan.max_cost()?, &likely, launcher))

@@ -1,6 +1,7 @@
 //! Running run folders and building images, with their progress on stderr.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use indicatif::{HumanDuration, ProgressBar};
 
@@ -17,6 +18,9 @@ use crate::stack::Stack;
 use crate::store::RunFolder;
 use crate::util::{Result, files, text};
 
+/// An estimate of less is no use, and is mostly wrong.
+const MIN_TIME_LEFT: Duration = Duration::from_secs(20);
+
 #[derive(Default)]
 pub struct Terminal {
     pub execution: Execution,
@@ -32,11 +36,11 @@ impl Driver for Terminal {
         }
         folder = folders::prepare(folder)?;
         if std::mem::replace(&mut self.described, folder.root().to_owned()) != folder.root() {
-            ui::say(format!(
-                "{}; in {}",
-                output::plan_line(&folder)?,
-                files::shell_path(folder.root())
-            ));
+            let mut lines = output::plan_lines(&folder)?;
+            lines[0] += &format!("; in {}", files::shell_path(folder.root()));
+            // A node check or a search has given the cost of all its runs together.
+            let is_part = self.execution.shares_budget_in.is_some();
+            lines.into_iter().take(if is_part { 1 } else { usize::MAX }).for_each(ui::say);
             output::say_variables(&folder.plan);
         }
         let backend = backend_of(&folder.plan.cluster)?;
@@ -126,6 +130,7 @@ impl RunDisplay {
                     if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
                 let left = progress
                     .time_left()
+                    .filter(|left| *left >= MIN_TIME_LEFT)
                     .map(|left| format!(", about {} left", HumanDuration(left)))
                     .unwrap_or_default();
                 let queue =

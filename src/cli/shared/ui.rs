@@ -6,11 +6,18 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::util::Error;
 use crate::util::text::printable;
+use crate::util::{Error, ErrorKind, window};
 
+/// In a log file a message stays on one line, where grep finds all of it.
 pub fn say(message: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", printable(&message.to_string()));
+    let line = printable(&message.to_string()).into_owned();
+    let columns = window::asked_columns().or_else(|| is_live().then(window::columns));
+    quote(window::wrap(&line, columns.unwrap_or(usize::MAX), 2));
+}
+
+fn quote(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
 }
 
 pub fn warn(message: impl Display) {
@@ -23,8 +30,12 @@ pub fn hint(message: impl Display) {
 
 pub fn error(error: &Error) {
     say(format!("error: {error}"));
-    error.excerpt.iter().for_each(|line| say(format!("  {line}")));
-    error.hint.iter().for_each(hint);
+    // Wrapping would move a line away from the caret beneath it.
+    error.excerpt.iter().for_each(|line| quote(format!("  {}", printable(line))));
+    hint(error.hint.as_deref().unwrap_or(match error.kind {
+        ErrorKind::Interrupted => "the same command goes on from where this one stopped",
+        _ => "correct that, or try again if it may pass; -v shows each call to Slurm and Docker",
+    }));
 }
 
 pub fn is_live() -> bool {

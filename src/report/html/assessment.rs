@@ -10,13 +10,17 @@ use crate::model::{Metric, Quantity, Unit};
 use crate::report::assessment::{tables, words};
 use crate::report::cell::Cell;
 
-pub fn of(all: &[Assessment]) -> Option<Json> {
-    let shown = words::worst_first(all);
-    let tone = match shown.first()?.grade {
+/// That of the worst. None if there is no assessment.
+pub fn tone(all: &[Assessment]) -> Option<&'static str> {
+    Some(match all.iter().map(|each| each.grade).max()? {
         Grade::Healthy => "unchanged",
         Grade::Unknown | Grade::Low => "inconclusive",
         Grade::Broken | Grade::Impossible => "regressed",
-    };
+    })
+}
+
+pub fn of(all: &[Assessment]) -> Option<Json> {
+    let (tone, shown) = (tone(all)?, words::worst_first(all));
     let sheet = tables::sheet(all, &shown).without_empty_columns();
     let texts = |row: &Vec<Cell>| Vec::from_iter(row.iter().map(Cell::to_string));
     Some(json!({
@@ -54,7 +58,8 @@ impl Ceilings {
         ceilings.sort_by(|a, b| a.rate.total_cmp(&b.rate));
         ceilings.dedup_by_key(|ceiling| ceiling.rate);
         let rule = |it: Ceiling| {
-            (it.rate, format!("ceiling of {}: {} GB/s", it.link, (10.0 * it.rate).round() / 10.0))
+            let rate = format!("{:.1}", it.rate);
+            (it.rate, format!("ceiling of {}: {} GB/s", it.link, rate.trim_end_matches(".0")))
         };
         ceilings.into_iter().map(rule).collect()
     }

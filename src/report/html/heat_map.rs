@@ -4,31 +4,40 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::axes::brief_size;
 use super::curves::card_id;
 use crate::analysis::{CurveResult, Point, Verdict};
-use crate::report::verdict::{Report, words};
+use crate::model::Bytes;
+use crate::report::cell::Cell;
+use crate::report::verdict::{Report, change, words};
+use crate::util::text::markup;
+
+/// An exponent of two. None stands for a test without sizes.
+type Column = Option<u32>;
 
 #[derive(Serialize)]
 pub struct HeatMap {
-    /// Exponents of two; -1 stands for a test without sizes.
-    columns: BTreeSet<i32>,
-    pub rows: Vec<HeatRow>,
+    columns: Vec<String>,
+    rows: Vec<HeatRow>,
 }
 
 #[derive(Serialize)]
-pub struct HeatRow {
+struct HeatRow {
     card: String,
     title: String,
+    /// Without the benchmark's family.
+    short_title: String,
     subtitle: String,
     verdict: Verdict,
-    /// Each range's verdict, and that in words.
-    ranges: Vec<(Verdict, String)>,
-    /// By column: the size in bytes, its change in percent, and which range it is in.
-    cells: BTreeMap<i32, (Option<u64>, f32, usize)>,
+    /// As markup, since a template would take seconds over a large report's cells.
+    cells: String,
 }
 
-pub fn of(report: &Report) -> HeatMap {
-    let mut rows = Vec::new();
+/// None if nothing was compared.
+pub fn of(report: &Report) -> Option<HeatMap> {
+    let tests = report.comparisons.iter().flat_map(|comparison| &comparison.tests);
+    let points = tests.flat_map(|test| &test.curves).flat_map(|curve| &curve.points);
+    let (columns, mut rows) = (BTreeSet::from_iter(points.map(column)), Vec::new());
     for (number, comparison) in report.comparisons.iter().enumerate() {
         let (baseline, candidate) = (&comparison.baseline.name, &comparison.candidate.name);
         let dataset = match &report.comparisons[..] {
@@ -36,42 +45,61 @@ pub fn of(report: &Report) -> HeatMap {
             all if all.iter().all(|each| each.baseline.name == *baseline) => {
                 format!("{candidate}: ")
             }
-            _ => format!("{candidate} against {baseline}: "),
+            _ => format!("{candidate} compared with {baseline}: "),
         };
         for (place, test) in comparison.tests.iter().enumerate() {
-            rows.extend(test.curves.iter().enumerate().map(|(at, curve)| {
-                HeatRow {
-                    card: card_id(number, place, at),
-                    title: format!("{dataset}{}", test.baseline.title),
-                    subtitle: words::distinct_series(test, curve),
-                    verdict: curve.verdict(),
-                    ranges: Vec::from_iter(
-                        curve
-                            .ranges
-                            .iter()
-                            .map(|range| (range.verdict, words::change(curve.metric, range))),
-                    ),
-                    cells: cells(curve),
-                }
+            let (title, benchmark) = (&test.baseline.title, &test.baseline.subject.benchmark);
+            let family = benchmark.rfind('/').map_or("", |end| &benchmark[..=end]);
+            rows.extend(test.curves.iter().enumerate().map(|(at, curve)| HeatRow {
+                card: card_id(number, place, at),
+                title: format!("{dataset}{title}"),
+                short_title: format!("{dataset}{}", title.strip_prefix(family).unwrap_or(title)),
+                subtitle: words::distinct_series(test, curve),
+                verdict: curve.verdict(),
+                cells: cells(curve, &columns),
             }));
         }
     }
-    HeatMap { columns: rows.iter().flat_map(|row| row.cells.keys().copied()).collect(), rows }
+    let heading = |it: Column| it.map_or("none".to_owned(), |power| brief_size(Bytes(1 << power)));
+    (!rows.is_empty())
+        .then(|| HeatMap { columns: columns.into_iter().map(heading).collect(), rows })
+}
+
+fn column(point: &Point) -> Column {
+    point.size.map(|size| ((size.0.max(1) as f64).log2().round() as u32).min(63))
 }
 
 /// Where several sizes share a column, it shows the one most in need of attention.
-fn cells(curve: &CurveResult) -> BTreeMap<i32, (Option<u64>, f32, usize)> {
-    let mut cells = BTreeMap::new();
-    let weight = |(_, change, range): (_, f32, usize)| (curve.ranges[range].verdict, change.abs());
-    for (number, range) in curve.ranges.iter().enumerate() {
-        for Point { size, change, .. } in &curve.points[range.places.clone()] {
-            let column = size.map_or(-1, |size| (size.0.max(1) as f64).log2().round() as i32);
-            let cell = (size.map(|size| size.0), ((change * 10.0).round() / 10.0) as f32, number);
-            let known = cells.entry(column).or_insert(cell);
-            if weight(cell) > weight(*known) {
-                *known = cell;
+fn cells(curve: &CurveResult, columns: &BTreeSet<Column>) -> String {
+    let mut shown = BTreeMap::new();
+    let weight = |(verdict, point): (Verdict, &Point)| (verdict, point.change.abs());
+    for range in &curve.ranges {
+        for point in &curve.points[range.places.clone()] {
+            let known = shown.entry(column(point)).or_insert((range.verdict, point));
+            if weight((range.verdict, point)) > weight(*known) {
+                *known = (range.verdict, point);
             }
         }
     }
-    cells
+    let cell = |column| match shown.get(column) {
+        Some((verdict, point)) => cell(curve, *verdict, point),
+        None => "<td></td>".to_owned(),
+    };
+    columns.iter().map(cell).collect()
+}
+
+fn cell(curve: &CurveResult, verdict: Verdict, point: &Point) -> String {
+    let depth = (22.0 + 110.0 * (point.change / 100.0).ln_1p().abs()).min(62.0);
+    let depth = verdict.is_change().then(|| format!(r#" style="--depth:{depth:.0}%""#));
+    let figure = match point.change.round() {
+        _ if verdict == Verdict::Unchanged => String::new(),
+        0.0 => "0".to_owned(),
+        change => format!("{change:+}"),
+    };
+    let size = point.size.map(|size| format!("{}: ", Cell::size(Some(size)))).unwrap_or_default();
+    let (name, tip) = (verdict.name(), markup(&change::of_point(curve, point)));
+    format!(
+        r#"<td class="cell {name}" title="{size}{tip}, {name}"{}>{figure}</td>"#,
+        depth.unwrap_or_default()
+    )
 }

@@ -1,4 +1,4 @@
-//! NVLink against EFA: the same test within a node and across nodes.
+//! NVLink beside EFA: the same test within a node and across nodes.
 
 use indexmap::IndexMap;
 
@@ -35,7 +35,11 @@ fn card(dataset: &Dataset, family: &[(&Case, &Curve)], ceilings: &Ceilings) -> O
         matches!(case.subject.placement, Some(Placement::IntraNode | Placement::EachNode))
     };
     let rules = ceilings.rules(family.iter().map(|(case, _)| *case), &family[0].1.metric);
-    if family.iter().all(is_local) || rules.is_empty() && !family.iter().any(is_local) {
+    // One line would only repeat the test's own card.
+    if family.len() < 2
+        || family.iter().all(is_local)
+        || rules.is_empty() && !family.iter().any(is_local)
+    {
         return None;
     }
     let lines = family

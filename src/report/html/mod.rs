@@ -1,26 +1,31 @@
 //! The HTML report: one file that needs no network.
 //!
-//! Its words are in the markup, so they show where scripts don't run. Its figures are JSON, which
-//! `templates/report/page.js` draws as they come into view.
+//! Its words and its charts are in the markup, so they show where scripts don't run.
+//! `templates/report/page.js` only adds the filter, the readings under the pointer, and saving.
 
 mod assessment;
+mod axes;
 mod chart;
 mod curves;
+mod drawn;
 mod heat_map;
 mod links;
 mod nodes;
+mod outlook;
 mod ranking;
 mod reproduce;
 mod scaling;
+mod svg;
 mod trends;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::json;
 
+use self::drawn::DrawnCard;
 use self::reproduce::CommandLine;
 use super::verdict::{NodeResults, Report, history, words};
-use crate::analysis::{Dataset, Overview};
+use crate::analysis::{Dataset, Overview, Verdict};
 use crate::model::{Finding, Run};
 use crate::util::template::{self, Templates};
 use crate::util::{Result, text};
@@ -38,17 +43,15 @@ pub fn is_page(start: &[u8]) -> bool {
 /// `command` is what was typed to get this report.
 pub fn html_page(report: &Report, command: &str, line_of: CommandLine) -> Result<String> {
     let ceilings = assessment::Ceilings::new(&report.assessments);
-    let sections = [
-        ("trends", report.history.as_ref().map(trends::cards).unwrap_or_default()),
-        ("curves", curves::cards(report, &ceilings)),
-        ("links", links::cards(&report.datasets, &ceilings)),
-        ("scaling", scaling::cards(&report.datasets, &ceilings)),
-    ];
-    let heat = heat_map::of(report);
-    let counts = sections.iter().map(|(name, cards)| (*name, cards.len()));
-    let counts: IndexMap<_, _> = counts.chain([("heat", heat.rows.len())]).collect();
-    let figures =
-        serde_json::to_string(&Figures { heat, sections: sections.into_iter().collect() });
+    let lines_of_scaling = report.scaling();
+    let [trends, curves, links, scaling] = [
+        report.history.as_ref().map(trends::cards).unwrap_or_default(),
+        curves::cards(report, &lines_of_scaling, &ceilings),
+        links::cards(&report.datasets, &ceilings),
+        scaling::cards(&lines_of_scaling, &report.datasets, &ceilings),
+    ]
+    .map(drawn::all);
+    let lead = lead(report, &trends, &curves);
     let comparisons = report.worst_first().into_iter().map(|comparison| {
         json!({
             "summary": words::summary(comparison),
@@ -77,7 +80,9 @@ pub fn html_page(report: &Report, command: &str, line_of: CommandLine) -> Result
         },
         "ranking": report.ranking().map(ranking::of),
         "assessment": assessment::of(&report.assessments),
-        "counts": counts,
+        "outlook": outlook::of(report),
+        "heat": heat_map::of(report),
+        "lead": lead,
         "failures": failures(&report.datasets),
         "command": command,
         "sweeps": reproduce::sweeps(&report.datasets),
@@ -86,16 +91,29 @@ pub fn html_page(report: &Report, command: &str, line_of: CommandLine) -> Result
         "study": scaling::study(report),
         "style": template::file("report/page.css"),
         "script": template::file("report/page.js"),
-        // No text in it can then end its element.
-        "figures": figures.map_err(std::io::Error::from)?.replace('<', "\\u003c"),
     });
-    Templates::load(&[TEMPLATE, "report/scaling.html"])?.render(TEMPLATE, &values)
+    let sections = Sections { trends, curves, links, scaling, values };
+    Templates::load(&[TEMPLATE, "report/card.html", "report/scaling.html"])?
+        .render(TEMPLATE, &sections)
 }
 
+/// The cards are most of the page, so they are not copied into the other values.
 #[derive(Serialize)]
-struct Figures {
-    heat: heat_map::HeatMap,
-    sections: IndexMap<&'static str, Vec<chart::Card>>,
+struct Sections {
+    trends: Vec<DrawnCard>,
+    curves: Vec<DrawnCard>,
+    links: Vec<DrawnCard>,
+    scaling: Vec<DrawnCard>,
+    #[serde(flatten)]
+    values: serde_json::Value,
+}
+
+/// The chart beside the verdict: a history's, unless only a comparison shows a loss.
+fn lead(report: &Report, trends: &[DrawnCard], curves: &[DrawnCard]) -> Option<DrawnCard> {
+    let [trend, curve] = [trends, curves].map(|it| it.iter().rev().max_by_key(|card| card.verdict));
+    let curve = curve.filter(|_| !report.comparisons.is_empty());
+    let is_loss = |card: &&DrawnCard| card.verdict == Some(Verdict::Regressed);
+    trend.filter(is_loss).or(curve.filter(is_loss)).or(trend).or(curve).map(DrawnCard::as_lead)
 }
 
 fn describe(dataset: &Overview) -> serde_json::Value {

@@ -4,8 +4,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value as Json, json};
 
 use super::assessment::Ceilings;
-use super::chart::{Card, Chart, ChartAxis, ChartLine};
-use crate::analysis::scaling::{self, Scaling, ScalingPoint};
+use super::chart::{Card, Chart, ChartAxis, ChartLine, Scale, exactly};
+use crate::analysis::scaling::{Scaling, ScalingPoint};
 use crate::analysis::{Dataset, Spread};
 use crate::report::scaling::{describe_efficiency, sentence, sheet, stage_name, title};
 use crate::report::verdict::Report;
@@ -24,10 +24,9 @@ pub fn study(report: &Report) -> Option<Json> {
     }))
 }
 
-pub fn cards(datasets: &[&Dataset], ceilings: &Ceilings) -> Vec<Card> {
-    let all = scaling::all_of(datasets);
+pub fn cards(all: &[Scaling], datasets: &[&Dataset], ceilings: &Ceilings) -> Vec<Card> {
     let mut families: IndexMap<_, Vec<&Scaling>> = IndexMap::new();
-    for line in &all {
+    for line in all {
         let is_engine = line.metric.unit.is_of_problem();
         let suite = line.benchmark.split('/').next().filter(|_| is_engine);
         let key = (line.kind, suite.unwrap_or(line.benchmark), &line.label, &line.metric.name);
@@ -47,10 +46,6 @@ fn axis_of(family: &[&Scaling]) -> ChartAxis {
 
 fn place(axis: ChartAxis, point: &ScalingPoint) -> f64 {
     f64::from(point.nodes.filter(|_| matches!(axis, ChartAxis::Nodes)).unwrap_or(point.ranks))
-}
-
-fn exactly(value: f64) -> Spread {
-    Spread { median: value, min: value, max: value }
 }
 
 fn card(name: &str, family: &[&Scaling], datasets: &[&Dataset], ceilings: &Ceilings) -> Card {
@@ -90,14 +85,17 @@ fn card(name: &str, family: &[&Scaling], datasets: &[&Dataset], ceilings: &Ceili
     }
     rates
         .extend(family.iter().find_map(|line| ceiling_line(line, axis, style, datasets, ceilings)));
-    let mut charts = vec![Chart::new(first.metric, axis, rates)];
+    // An ideal line is straight only if both axes are logarithmic.
+    let scale =
+        if first.metric.unit.is_of_problem() { Scale::Logarithmic } else { Scale::FromZero };
+    let mut charts = vec![Chart { scale, ..Chart::new(first.metric, axis, rates) }];
     if family.iter().any(|line| line.last_efficiency().is_some()) {
         charts.push(Chart {
             axis,
             label: "efficiency (%)".to_owned(),
             lines: lines(&efficiency),
             rules: vec![(100.0, "ideal".to_owned())],
-            is_linear: true,
+            scale: Scale::FromZero,
             ..Chart::default()
         });
     }
@@ -129,7 +127,7 @@ fn stages_card(line: &Scaling, datasets: &[&Dataset]) -> Option<Card> {
             axis,
             label: "time (us)".to_owned(),
             lines,
-            is_linear: true,
+            scale: Scale::FromZero,
             ..Chart::default()
         }],
         ..Card::default()

@@ -1,17 +1,36 @@
 //! A card for each curve across the versions, at the sizes that tell the most.
 
+use std::collections::HashSet;
+
 use indexmap::IndexSet;
 
-use super::chart::{Card, Chart, ChartAxis, ChartLine};
-use crate::analysis::trend::{ChangePoint, History, Trend, TrendEntry};
+use super::chart::{Card, Chart, ChartAxis, ChartLine, PlaceName, Scale};
+use crate::analysis::trend::{ChangePoint, History, Trend, Version};
 use crate::model::Bytes;
-use crate::report::cell::Cell;
-use crate::report::verdict::words;
+use crate::report::tables::metric_heading;
+use crate::report::verdict::change;
 
 const MAX_SIZES: usize = 2;
 
 pub fn cards(history: &History) -> Vec<Card> {
     history.trends.iter().map(|trend| card(history, trend)).collect()
+}
+
+/// A version is known by its day, or by its number if some share a day.
+fn names(history: &History) -> Vec<PlaceName> {
+    let day = |version: &Version| Some(version.overview.time?.strftime("%b %-d").to_string());
+    let mut seen = HashSet::new();
+    let has_days = history.versions.iter().all(|version| {
+        version
+            .overview
+            .time
+            .is_some_and(|time| seen.insert((version.series, time.strftime("%F").to_string())))
+    });
+    let name = |(number, version): (usize, &Version)| PlaceName {
+        full: format!("{number}. {}", version.overview.name),
+        short: day(version).filter(|_| has_days).unwrap_or_else(|| number.to_string()),
+    };
+    (1..).zip(&history.versions).map(name).collect()
 }
 
 fn card(history: &History, trend: &Trend) -> Card {
@@ -26,29 +45,29 @@ fn card(history: &History, trend: &Trend) -> Card {
         inside.get(inside.len() / 2).map_or(first, |size| **size)
     };
     let of_change_points = ranges().map(|(_, range)| middle(range.first, range.last));
-    let mut sizes: IndexSet<_> = of_change_points.chain([all[0], all[all.len() - 1]]).collect();
+    let mut sizes: IndexSet<_> = of_change_points.chain([all[all.len() - 1], all[0]]).collect();
     sizes.truncate(MAX_SIZES);
-    sizes.sort();
     let chart = |size: Option<Bytes>| {
         // Small sizes print a rate of zero, and are better known by their time.
         let is_reported = trend.reported_as.position(size).is_some()
             && size != all[0]
             && !trend.reported_as.is_like(&trend.tested);
         let like = if is_reported { &trend.reported_as } else { &trend.tested };
-        let point = |entry: &TrendEntry| {
+        let curves = trend.entries.iter().filter_map(|entry| {
             let curve = if is_reported { entry.reported_as.as_ref()? } else { &entry.tested };
-            Some((entry.version as f64, curve.spread(size)?))
-        };
-        let name = size.map_or_else(
-            || like.metric.name.to_string(),
-            |size| Cell::size(Some(size)).to_string(),
-        );
+            Some((entry.version as f64, curve))
+        });
+        let points = curves.clone().filter_map(|(place, it)| Some((place, it.spread(size)?)));
+        let launches = curves.flat_map(|(place, curve)| {
+            curve
+                .values(size)
+                .filter(|value| !value.is_nan())
+                .map(move |value| vec![(place, value)])
+        });
+        let at = size.map(|size| format!(" at {}", size.rounded())).unwrap_or_default();
         let here = ranges().filter(|(_, range)| (range.first..=range.last).contains(&size));
         Chart {
-            names: (1..)
-                .zip(&history.versions)
-                .map(|(at, version)| format!("{at}. {}", version.overview.name))
-                .collect(),
+            names: names(history),
             marks: here
                 .map(|(change_point, range)| {
                     let first = if change_point.is_creep {
@@ -59,16 +78,18 @@ fn card(history: &History, trend: &Trend) -> Card {
                     (first as f64, change_point.version as f64, range.verdict)
                 })
                 .collect(),
-            is_linear: true,
-            ..Chart::new(
-                &like.metric,
-                ChartAxis::Names,
-                vec![ChartLine::new(name, 0, trend.entries.iter().filter_map(point))],
-            )
+            scale: Scale::FromZero,
+            label: format!("{}{at}", metric_heading(&like.metric)),
+            axis: ChartAxis::Names,
+            lines: vec![ChartLine {
+                launches: launches.collect(),
+                ..ChartLine::new("median".to_owned(), 1, points)
+            }],
+            ..Chart::default()
         }
     };
     let note = |(change_point, range): (&ChangePoint, _)| {
-        let change = words::change(&trend.reported_as.metric.name, range);
+        let change = change::of_change_point(trend, change_point, range);
         format!(
             "{} {} {}: {change}",
             range.verdict.name(),

@@ -33,7 +33,7 @@ pub fn sheet(test: &RankedTest, nodes: &[RankedNode]) -> Sheet {
         Sheet::new(&["node", "state", "change", "figure", "value", "median node", "problem"]);
     let number = |value: Option<f64>| {
         let value = value.filter(|value| !value.is_nan());
-        Cell::rounded(value, if value < Some(1.0) { 4 } else { 2 })
+        value.map_or(Cell::Empty, Cell::significant)
     };
     for node in nodes {
         let figure = node.figure.map(|at| &test.figures[at]);

@@ -155,7 +155,7 @@ fn range_cells(curve: &CurveResult, range: &RangeResult) -> Vec<Cell> {
     row![
         range.verdict.name(),
         &curve.baseline.series,
-        curve.metric,
+        &*curve.reported.metric.name,
         range.first,
         range.last,
         Cell::rounded(Some(range.change), 2),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::words::{self, Group, MAX_RANGES};
+use super::words::{Group, MAX_RANGES};
 use crate::analysis::trend::{ChangePoint, History, Trend};
 use crate::analysis::{Difference, DifferenceKind, Verdict};
 use crate::util::text;
@@ -89,7 +89,7 @@ fn line(history: &History, trend: &Trend, change: &ChangePoint, shared: &[&Diffe
     let reported = |range| {
         format!(
             "{} ({})",
-            words::change(&trend.reported_as.metric.name, range),
+            super::change::of_change_point(trend, change, range),
             range.verdict.name()
         )
     };

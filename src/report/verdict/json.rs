@@ -95,7 +95,7 @@ fn test(test: &TestResult) -> Json {
 }
 
 fn curve(curve: &CurveResult) -> Json {
-    let point = |Point { size, change, median_change }: &Point| {
+    let point = |Point { size, change, median_change, .. }: &Point| {
         let median = |dataset: &Curve| dataset.position(*size).map(|at| dataset.spread(at).median);
         json!({
             "size_bytes": size,
@@ -107,7 +107,7 @@ fn curve(curve: &CurveResult) -> Json {
     };
     json!({
         "series": curve.baseline.series,
-        "metric": curve.metric,
+        "metric": &*curve.reported.metric.name,
         "verdict": curve.verdict(),
         "base_runs": curve.baseline.launches.len(),
         "new_runs": curve.candidate.launches.len(),

@@ -9,7 +9,7 @@ use crate::analysis::ranking::{NodeRank, RankedNode, RankedTest};
 use crate::analysis::scaling::{Scaling, ScalingPoint};
 use crate::analysis::{Case, Comparison, Dataset, Progress, TestResult, Verdict, tally, wire};
 use crate::report::{ranking, scaling};
-use crate::util::text::printable;
+use crate::util::text::markup;
 
 pub struct TestSuite {
     pub name: String,
@@ -162,7 +162,7 @@ fn test_case(test: &TestResult, is_strict: bool) -> TestCase {
         .collect();
     for curve in &test.curves {
         details.extend(curve.ranges.iter().map(|range| {
-            let change = words::change(curve.metric, range);
+            let change = super::change::of_range(curve, range);
             format!("{}: {change} {}", range.verdict.name(), curve.baseline.series)
         }));
     }
@@ -183,13 +183,13 @@ pub fn write(out: &mut dyn Write, suites: &[TestSuite]) -> io::Result<()> {
         writeln!(
             out,
             "  <testsuite name=\"{}\" {}>",
-            escaped(name),
+            markup(name),
             counts(&Vec::from_iter(cases))
         )?;
         for case in cases {
             let [class, name, message] =
-                [&case.class, &case.name, &case.message].map(|text| escaped(text));
-            let details = Vec::from_iter(case.details.iter().map(|line| escaped(line))).join("\n");
+                [&case.class, &case.name, &case.message].map(|text| markup(text));
+            let details = Vec::from_iter(case.details.iter().map(|line| markup(line))).join("\n");
             let body = match case.ending {
                 JunitStatus::Failed => {
                     format!("<failure message=\"{message}\">{details}</failure>")
@@ -210,10 +210,4 @@ fn counts(cases: &[&TestCase]) -> String {
     let [failures, skipped] = [JunitStatus::Failed, JunitStatus::Skipped]
         .map(|ending| cases.iter().filter(|case| case.ending == ending).count());
     format!("tests=\"{}\" failures=\"{failures}\" errors=\"0\" skipped=\"{skipped}\"", cases.len())
-}
-
-/// XML has no way to write a control character, or the last two code points of a plane.
-fn escaped(text: &str) -> String {
-    let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }

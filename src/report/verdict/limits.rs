@@ -10,7 +10,7 @@ use super::words;
 use crate::analysis::Progress;
 use crate::analysis::limits::{LimitCheck, LimitOutcome};
 use crate::model::Bound;
-use crate::report::cell::{Cell, row};
+use crate::report::cell::{Cell, DIGITS, row};
 use crate::report::format::{Format, VerdictFormat};
 use crate::report::page::Page;
 use crate::report::sheet::Sheet;
@@ -128,11 +128,11 @@ fn describe_bound(check: &LimitCheck) -> String {
 
 fn measured(check: &LimitCheck) -> String {
     optional(check.reading.as_ref().map(|reading| {
-        let decimals = if reading.median < 1.0 { 4 } else { 2 };
+        let (Bound::Minimum(limit) | Bound::Maximum(limit)) = check.limit.bound;
         format!(
-            "{} {:.decimals$} {}",
+            "{} {} {}",
             reading.metric.name,
-            reading.median,
+            Cell::apart_from(reading.median, limit, DIGITS),
             reading.metric.unit.symbol()
         )
     }))

@@ -1,6 +1,7 @@
 //! Verdicts, a file for each format.
 
 mod advice;
+pub(super) mod change;
 mod contents;
 mod csv;
 pub(super) mod history;
@@ -13,6 +14,7 @@ pub(super) mod words;
 
 use std::io::{self, Write};
 
+pub(super) use self::advice::NextStep;
 pub use self::contents::{NodeResults, Report};
 pub use self::limits::write_limits;
 use super::format::{Format, VerdictFormat};

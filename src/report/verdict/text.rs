@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::contents::Report;
-use super::{history, words};
+use super::{change, history, words};
 use crate::analysis::trend::History;
 use crate::analysis::{Comparison, Verdict};
 use crate::report::cell::{Cell, row};
@@ -11,7 +11,6 @@ use crate::report::format::Format;
 use crate::report::page::Page;
 use crate::report::sheet::Sheet;
 use crate::report::{assessment, ranking, scaling};
-use crate::util::text;
 
 /// Lines of one group, without `--detail`.
 const MAX_CHANGES: usize = 20;
@@ -113,8 +112,7 @@ fn write_comparison(page: &mut Page, comparison: &Comparison, has_detail: bool) 
         page.sheet(sheet)?;
     }
     if has_detail {
-        page.gap()?;
-        page.sheet(every_range(comparison))?;
+        write_every_range(page, comparison)?;
     }
     Ok(())
 }
@@ -126,43 +124,36 @@ fn write_lines(page: &mut Page, lines: &[String], max: usize, has_detail: bool) 
     page.notes(lines[..shown].iter().cloned().chain(rest))
 }
 
-fn every_range(comparison: &Comparison) -> Sheet {
-    let mut sheet = Sheet::new(&[
-        "test",
-        "series",
-        "runs",
-        "sizes",
-        "metric",
-        "change [95%]",
-        "verdict",
-        "repeats\nneeded",
-    ]);
+/// A table for each curve. The test and its series are too long to be columns.
+fn write_every_range(page: &mut Page, comparison: &Comparison) -> io::Result<()> {
     for test in &comparison.tests {
-        let title = test.baseline.title.as_str();
-        for (verdict, remark) in &test.remarks {
-            sheet.add(row![title, "", "", "", "", text::shorten(remark, 60), verdict.name(), ""]);
+        let title = &test.baseline.title;
+        if !test.remarks.is_empty() {
+            page.gap()?;
+            page.paragraph(title)?;
+            page.notes(test.remarks.iter().map(|(it, remark)| format!("{}: {remark}", it.name())))?;
         }
         for curve in &test.curves {
-            let runs =
-                format!("{}, {}", curve.baseline.launches.len(), curve.candidate.launches.len());
-            let series = words::distinct_series(test, curve);
+            let [before, now] = [curve.baseline, curve.candidate].map(|it| it.launches.len());
+            let series = format!("{title} {}", words::distinct_series(test, curve));
+            let metric = &curve.reported.metric.name;
+            let mut sheet =
+                Sheet::new(&["sizes", metric, "change [95%]", "verdict", "repeats needed"]);
             for range in &curve.ranges {
-                let [sizes, effect, needed] =
-                    [words::sizes, words::effect, words::repeats_needed].map(|cell| cell(range));
                 sheet.add(row![
-                    title,
-                    &series,
-                    Cell::Figure(runs.clone()),
-                    Cell::Figure(sizes),
-                    curve.metric,
-                    effect,
+                    Cell::Figure(change::sizes(range)),
+                    change::figures(curve, range),
+                    change::effect(range),
                     range.verdict.name(),
-                    Cell::Figure(needed)
+                    Cell::Figure(words::repeats_needed(range))
                 ]);
             }
+            page.gap()?;
+            page.paragraph(&format!("{}: {before} and {now} launches", series.trim_end()))?;
+            page.sheet(sheet)?;
         }
     }
-    sheet
+    Ok(())
 }
 
 fn write_history(page: &mut Page, history: &History, has_detail: bool) -> io::Result<()> {

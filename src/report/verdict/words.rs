@@ -4,20 +4,17 @@ use serde::Serialize;
 
 use super::advice::{self, NextStep};
 use super::contents::Report;
-use super::jobs;
+use super::{change, jobs};
 use crate::analysis::advice::Advice;
 use crate::analysis::{
-    Basis, Comparison, CurveResult, LARGE_PERCENT, LossBound, MAX_ADVISED_REPEATS, Point, Progress,
+    Basis, Comparison, CurveResult, LARGE_PERCENT, LossBound, MAX_ADVISED_REPEATS, Progress,
     RangeResult, TestResult, Verdict,
 };
-use crate::report::cell::Cell;
 use crate::report::scaling;
 use crate::util::text;
 
 /// Of one curve, in its test's line.
 pub const MAX_RANGES: usize = 3;
-/// A size that changed this many times as much as its range is named.
-const PEAK: f64 = 1.25;
 
 /// The answer, and a group of lines for each verdict that any test has.
 #[derive(Serialize)]
@@ -101,7 +98,8 @@ pub fn summary(comparison: &Comparison) -> Summary {
         )
     });
     let caveat = caveat.or_else(|| jobs::caveat(comparison));
-    let versus = format!("{} against {}", comparison.candidate.name, comparison.baseline.name);
+    let versus =
+        format!("{} compared with {}", comparison.candidate.name, comparison.baseline.name);
     let next_step = advice.as_ref().and_then(advice::next_step);
     Summary { verdict: comparison.verdict(), answer, versus, groups, caveat, next_step }
 }
@@ -170,7 +168,7 @@ pub fn headline(report: &Report) -> String {
     }
 }
 
-/// `nccl/all_reduce, 8 nodes, 64 MiB-1 GiB, busbw -12% [-14, -10]`, of the worst curve.
+/// The test's title, and the changes of its worst curve.
 pub fn verdict_line(test: &TestResult, verdict: Verdict) -> String {
     let title = &test.baseline.title;
     let ruled_out =
@@ -188,12 +186,12 @@ pub fn verdict_line(test: &TestResult, verdict: Verdict) -> String {
     });
     let shown = if verdict.is_change() { MAX_RANGES } else { 1 };
     let parts: Vec<_> =
-        ranges.iter().take(shown).map(|range| change(curve.metric, range)).collect();
+        ranges.iter().take(shown).map(|range| change::of_range(curve, range)).collect();
     let asides = [
         (test.jobs.is_creep() && verdict == Verdict::Regressed)
             .then(|| "creep, which may have begun earlier".to_owned()),
         Some(distinct_series(test, curve)).filter(|series| !series.is_empty()),
-        peak(curve, ranges[0]),
+        change::peak(curve, ranges[0]),
         (ranges.len() > shown).then(|| text::count(ranges.len() - shown, "more range")),
         (curves.len() > 1).then(|| text::count(curves.len() - 1, "more curve")),
         ruled_out,
@@ -203,44 +201,12 @@ pub fn verdict_line(test: &TestResult, verdict: Verdict) -> String {
     format!("{title}, {}{asides}", parts.join("; "))
 }
 
-/// A range's effect is its median size's, which can be far from its worst.
-fn peak(curve: &CurveResult, range: &RangeResult) -> Option<String> {
-    let times = |point: &&Point| (point.change / 100.0).ln_1p() / (range.change / 100.0).ln_1p();
-    let points = curve.points[range.places.clone()].iter();
-    let Point { size, change, .. } =
-        points.filter(|point| times(point) > PEAK).max_by(|a, b| times(a).total_cmp(&times(b)))?;
-    let is_reported =
-        range.verdict.is_change() && range.basis != Basis::Relative && range.places.len() > 1;
-    is_reported.then(|| format!("{change:+.0}% at {}", Cell::size(*size)))
-}
-
 /// The words of a curve's series that its test's other curves don't all have.
 pub fn distinct_series(test: &TestResult, curve: &CurveResult) -> String {
     let series = &curve.baseline.series;
     series
         .without(&series.shared_with(test.curves.iter().map(|other| &other.baseline.series)))
         .to_string()
-}
-
-/// `64 MiB-1 GiB, busbw -12% [-14, -10]`
-pub fn change(metric: &str, range: &RangeResult) -> String {
-    let sizes = Some(sizes(range)).filter(|sizes| !sizes.is_empty()).map(|sizes| sizes + ", ");
-    format!("{}{metric} {}", sizes.unwrap_or_default(), effect(range))
-}
-
-pub fn sizes(range: &RangeResult) -> String {
-    match range.first == range.last {
-        true => Cell::size(range.first).to_string(),
-        false => format!("{}-{}", Cell::size(range.first), Cell::size(range.last)),
-    }
-}
-
-pub fn effect(range: &RangeResult) -> String {
-    let decimals = usize::from(range.change.abs() < 9.95);
-    let interval =
-        range.interval.map(|[low, high]| format!(" [{low:+.decimals$}, {high:+.decimals$}]"));
-    let against = if range.basis == Basis::Relative { " against its other sizes" } else { "" };
-    format!("{:+.decimals$}%{}{against}", range.change, interval.unwrap_or_default())
 }
 
 /// More launches in the same jobs tell nothing of the noise between jobs.

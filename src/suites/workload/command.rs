@@ -82,6 +82,7 @@ fn parse<W: WorkloadOptions>(
     let refusal = |error: clap::Error| {
         Error::new(format!("the workload refuses {}/{test}", W::NAME))
             .excerpt(error.to_string().lines().take(1))
+            .hint("correct that option under `args`; `fabricbench-workload --help` explains each")
     };
     Ok((words, parsed.map_err(refusal)?))
 }
@@ -159,7 +160,7 @@ fn requested_size<W: WorkloadOptions>(request: &Request) -> Result<Size> {
         .filter(|argument| argument.get_id() == SIZE)
         .flat_map(Arg::get_default_values);
     let default = defaults.filter_map(|value| value.to_str()).next();
-    request.option(SIZE).or(default).unwrap_or_default().parse().map_err(Error::new)
+    request.option(SIZE).or(default).unwrap_or_default().parse().map_err(Error::internal)
 }
 
 /// The grid of all ranks.

@@ -37,7 +37,8 @@ pub fn copy_to_nodes(expansion: Expansion, sweep: &Sweep) -> Result<Expansion> {
             continue;
         }
         if sweep.nodes.is_empty() {
-            return Err(Error::new("each-node has no node to run on"));
+            return Err(Error::new("each-node has no node to run on")
+                .hint("check `partition`, `nodelist` and `exclude` under `cluster` with `sinfo`"));
         }
         for node in &sweep.nodes {
             add(members.iter().map(|member| on_node(member, node)).collect());

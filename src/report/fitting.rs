@@ -14,7 +14,10 @@ const MIN_SHARED_WIDTH: usize = 12;
 pub struct Column {
     pub heading: String,
     pub cells: Vec<String>,
+    /// It is aligned to the right, and never wrapped.
     pub is_figure: bool,
+    /// Texts and counts, which tell the rows apart, and not measurements.
+    pub is_label: bool,
 }
 
 impl Column {
@@ -65,11 +68,11 @@ pub fn fit(mut columns: Vec<Column>, room: usize) -> String {
     }
 }
 
-/// Removes the texts of that width or more that all rows share, unless the rows are all alike.
+/// Removes the labels of that width or more that all rows share, unless the rows are all alike.
 fn take_shared(columns: &mut Vec<Column>, min_width: usize) -> Vec<String> {
     let has_variety = !columns.iter().all(Column::is_constant);
     let is_shared = |column: &mut Column| {
-        has_variety && !column.is_figure && column.is_constant() && column.width() >= min_width
+        has_variety && column.is_label && column.is_constant() && column.width() >= min_width
     };
     columns.extract_if(.., is_shared).map(|it| format!("{} = {}", it.name(), it.cells[0])).collect()
 }
@@ -92,34 +95,40 @@ fn squeezed(columns: &[Column], room: usize) -> Option<String> {
     Some(draw(columns, &widths))
 }
 
-/// Each table repeats the first column, which names the rows.
+/// Each table repeats the columns that name the rows.
 fn in_several_tables(columns: &[Column], room: usize) -> Option<String> {
-    let (names, mut rest) = columns.split_first()?;
-    if !rest.iter().all(|column| column.is_figure) {
+    let labels = columns.iter().take_while(|column| column.is_label).count();
+    let (names, mut rest) = columns.split_at_checked(labels.max(1))?;
+    if rest.is_empty() || !rest.iter().all(|column| column.is_figure) {
         return None;
     }
     let mut tables = Vec::new();
     while !rest.is_empty() {
-        let with = |count: usize| {
-            Some((squeezed(&[std::slice::from_ref(names), &rest[..count]].concat(), room)?, count))
-        };
+        let with = |count: usize| Some((squeezed(&[names, &rest[..count]].concat(), room)?, count));
         let (table, count) = (1..=rest.len()).rev().find_map(with)?;
         tables.push(table);
         rest = &rest[count..];
     }
-    Some(tables.join("\n\n")).filter(|text| !text.is_empty())
+    Some(tables.join("\n\n"))
 }
 
+/// A row's cells share lines where they fit, and each has its heading.
 fn as_lists(columns: &[Column], room: usize) -> String {
-    let list = |row: usize| {
+    let mut lines = Vec::<String>::new();
+    for row in 0..row_count(columns) {
         let filled = columns.iter().filter(|column| !column.cells[row].is_empty());
-        let lines = filled.enumerate().map(|(at, column)| {
-            let indent = if at == 0 { "" } else { "  " };
-            wrap(&format!("{indent}{}: {}", column.name(), column.cells[row]), room, 2 * GAP)
-        });
-        Vec::from_iter(lines).join("\n")
-    };
-    Vec::from_iter((0..row_count(columns)).map(list)).join("\n")
+        for (at, column) in filled.enumerate() {
+            let cell = format!("{}: {}", column.name(), column.cells[row]);
+            match lines.last_mut() {
+                _ if at == 0 => lines.push(cell),
+                Some(line) if width_of(line) + 2 + width_of(&cell) <= room => {
+                    *line += &format!("; {cell}");
+                }
+                _ => lines.push(format!("  {cell}")),
+            }
+        }
+    }
+    Vec::from_iter(lines.iter().map(|line| wrap(line, room, 2 * GAP))).join("\n")
 }
 
 fn row_count(columns: &[Column]) -> usize {
@@ -153,7 +162,12 @@ mod tests {
 
     fn column(heading: &str, cells: [&str; 2]) -> Column {
         let is_figure = cells[0].starts_with(|c: char| c.is_ascii_digit());
-        Column { heading: heading.to_owned(), cells: cells.map(str::to_owned).to_vec(), is_figure }
+        Column {
+            heading: heading.to_owned(),
+            cells: cells.map(str::to_owned).to_vec(),
+            is_figure,
+            is_label: !is_figure,
+        }
     }
 
     #[test]

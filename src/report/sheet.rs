@@ -83,6 +83,8 @@ impl Sheet {
                 heading: lines.join(if format == Format::Markdown { " " } else { "\n" }),
                 cells: cells().map(|cell| escape_text(&cell.to_string(), format)).collect(),
                 is_figure: cells().all(|cell| cell.is_empty() || !cell.is_text()),
+                is_label: cells()
+                    .all(|it| matches!(it, Cell::Empty | Cell::Text(_) | Cell::Integer(_))),
             }
         };
         self.header.iter().enumerate().map(column).collect()

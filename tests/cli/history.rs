@@ -163,7 +163,7 @@ fn the_gate_is_in_every_format() {
     for format in ["table", "markdown", "junit"] {
         let ended = sandbox.run(&format!("report runs --format {format}")).exits(1);
         ended
-            .prints(&[versus, "busbw 145 to 109 GB/s at 1 GiB, -25%"])
+            .prints(&["runs/2 (s)", "busbw 145 to 109 GB/s at 1 GiB, -25%"])
             .says(&["`--baseline runs/4`"]);
     }
     assert_holds(&sandbox.read("report.html"), &["<h1>1 regression</h1>", versus]);

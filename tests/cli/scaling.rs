@@ -25,6 +25,9 @@ fn study(instance: &str, benchmarks: &str, log_of: impl Fn(u32, u32) -> String) 
     sandbox
 }
 
+/// Its position, its name, and each line's reading.
+type Place = (u32, String, Vec<Option<String>>);
+
 /// The cards of the page's section on scaling, with the readings that their charts show under the pointer.
 fn cards_of(sandbox: &Sandbox) -> Vec<Json> {
     let page = sandbox.read("run/report.html");
@@ -33,7 +36,7 @@ fn cards_of(sandbox: &Sandbox) -> Vec<Json> {
         Vec::from_iter(Regex::new(pattern).unwrap().captures_iter(text).map(|it| it[1].to_owned()))
     };
     let chart = |tips: &String| {
-        let (names, places): (Vec<String>, Vec<(u32, String, Vec<Option<String>>)>) =
+        let (names, places): (Vec<String>, Vec<Place>) =
             serde_json::from_str(tips).unwrap();
         let line = |(at, name)| {
             let points = places.iter().rev().filter_map(|(_, place, readings)| {

@@ -26,7 +26,7 @@ const COMMANDS: [&str; 16] = [
 /// What can't be broken may be wider: a path, a command, or a name with its label.
 fn is_unbreakable(line: &str) -> bool {
     line.split_whitespace().count() == 1
-        || line.trim_start().starts_with(['`'])
+        || line.trim_start().starts_with('`')
         || line.starts_with("  fabricbench ")
 }
 
@@ -47,6 +47,17 @@ fn output_fits_100_columns_in_a_pipe_and_a_narrower_window_where_asked() {
         };
         assert!(figures(&narrow).is_superset(&figures(&piped)), "{command}:\n{narrow}");
     }
+}
+
+#[test]
+fn the_demos_fft_stays_a_table() {
+    let ended =
+        transcripts::sandbox().paste("fabricbench demo -o d >/dev/null; fabricbench parse d/fft");
+    let table = ended.exits(0).prints(&["nodes = 1", "exchange_time"]).stdout;
+    assert!(
+        table.lines().all(|line| line.chars().count() <= 100) && !table.contains("repeat: "),
+        "{table}"
+    );
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn thinned<T>(ticks: Vec<T>) -> Vec<T> {
 fn size_ticks(first: f64, last: f64) -> Vec<(f64, String)> {
     let powers = ((first - 0.01).ceil() as i32..=(last + 0.01).floor() as i32).map(f64::from);
     let powers = Some(thinned(powers.collect())).filter(|powers| powers.len() > 1);
-    let tick = |power: f64| (power.exp2(), brief_size(Bytes(power.exp2().round() as u64)));
+    let tick = |power: f64| (power.exp2(), brief_size(Bytes((power.exp2() + 0.01) as u64)));
     powers.unwrap_or(vec![first, last]).into_iter().map(tick).collect()
 }
 

@@ -137,8 +137,9 @@ fn ending(name: &str, characters: usize) -> String {
     }
 }
 
+/// An empty message has no logarithm, so it stands one step before a byte.
 pub fn place_of(size: Option<Bytes>) -> f64 {
-    size.map_or(1, |size| size.0.max(1)) as f64
+    size.map_or(1.0, |size| (size.0 as f64).max(0.5))
 }
 
 pub fn exactly(value: f64) -> Spread {

@@ -13,7 +13,7 @@
   source: templates/image/shared/download.tera
 
 - text: "fabricbench: the patch"
-  remedy: rebase the patch on this version, or remove it if the version has the change already; its paths must start one folder above the source, as from `git diff`
+  remedy: rebase the patch on this version, or remove it if the version has the change already; its paths need the a/ and b/ prefixes that `git diff` writes
   source: templates/image/source.sh
 
 - text: "fabricbench: unknown flag"

@@ -176,7 +176,10 @@ impl<'a> Bisection<'a> {
             other_regressions: lines.collect(),
             ..BisectResult::default()
         };
-        outcome.regression.iter().for_each(|line| driver.say(format!("following: {line}")));
+        outcome
+            .regression
+            .iter()
+            .for_each(|line| driver.say(format!("looking for the cause of: {line}")));
         outcome.tries.push(BisectTrial {
             outcome: TrialOutcome::Regressed,
             ..self.read(self.search.all, &symptom, &ends, "bad")

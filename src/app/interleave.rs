@@ -7,7 +7,8 @@ use super::compare::ImageChoice;
 use super::images::{check_unchanged, identify};
 use super::inputs::check_started;
 use super::request::SweepRequest;
-use crate::model::{Image, ImageLocation, ImagePair, ImageRun, Obstacle, Plan};
+use crate::image::{Manifest, Sqsh};
+use crate::model::{Image, ImageLocation, ImagePair, ImageRun, Obstacle, Plan, Software};
 use crate::store::RunFolder;
 use crate::sweep::default_schedule;
 use crate::util::{Error, Result, WithContext, files, names, text};
@@ -126,13 +127,30 @@ fn replace_lost_files(plan: &mut Plan, request: &SweepRequest) -> Result<()> {
     Ok(())
 }
 
-/// Returns a warning if the file is not the one that ran, as after a rebuild.
+/// Returns a warning if the file is not the one that ran, as after a rebuild. Other pins are an error,
+/// since the verdict would name a version that never ran.
 fn move_image(image: &mut Image, file: PathBuf, role: &str) -> Result<Option<String>> {
     let lost = image.clone();
     (image.location, image.profile) = (ImageLocation::File(file.clone()), None);
     identify(image)?;
-    Ok((!image.is_copy_of(&lost)).then(|| {
-        let file = files::shown(&file).display();
-        format!("{file} is not the very file that the {role} ran, and is taken to hold the same software")
-    }))
+    if image.is_copy_of(&lost) {
+        return Ok(None);
+    }
+    let shown = files::shown(&file).display();
+    let Some(found) = Sqsh::open(&file)?.manifest.map(Manifest::into_software) else {
+        return Ok(Some(format!(
+            "{shown} is not the file that the {role} ran, and has no manifest to show that it holds the same software"
+        )));
+    };
+    let differences = Vec::from_iter(lost.software.unlike(&found).into_iter().map(|name| {
+        let pin = |software: &Software| software.pins().find(|pin| pin.0 == name).map(|pin| pin.1);
+        let [ran, has] = [&lost.software, &found].map(|it| pin(it).unwrap_or("none".to_owned()));
+        format!("{name}: the {role} ran {ran}, and this file has {has}")
+    }));
+    if !differences.is_empty() {
+        return Err(Error::new(format!("{shown} holds other software than the {role} ran"))
+            .excerpt(differences)
+            .hint("build an image with the pins that it ran, with a branch's commit as `ref`"));
+    }
+    Ok(Some(format!("{shown} is not the file that the {role} ran, but has the same pins")))
 }

@@ -179,7 +179,7 @@ fn begin(
             node_check.nodes.len()
         ))
         .excerpt(describe_left_out(&node_check.left_out))
-        .hint("a node that is busy or powered down is taken only if --nodelist names it"));
+        .hint("describe the nodes with --cluster FILE; a node that is busy or powered down is taken only if --nodelist names it"));
     }
     Ok(StoredNodeCheck {
         format: FORMAT,

@@ -2,7 +2,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::shared::{HardwareArguments, LogArguments, ui};
-use crate::analysis::assess::{Given, assess};
+use crate::analysis::assess::{Given, Grade, assess};
 use crate::app;
 use crate::app::acceptance::{self, LimitsFile};
 use crate::app::answer::{self, Exit};
@@ -61,6 +61,9 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     }
     let of_inputs = if errors.is_empty() { of_runs } else { Exit::Error };
     let exit = of_inputs.max(answer::of_assessments(&all, arguments.strict));
+    // Limits from a low result would let the same fault pass for ever.
+    let is_low = limits_file.is_some() && all.iter().any(|each| each.grade == Grade::Low);
+    let exit = if is_low { exit.max(Exit::Failure) } else { exit };
     match limits_file {
         Some(file) if exit >= Exit::Failure => ui::error(
             &Error::new(format!(

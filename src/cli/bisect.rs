@@ -83,10 +83,13 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         ))
     });
     let search = match space.changes.len() {
-        1 if cost.max_tries == 0 => "it takes only the two ends".to_owned(),
-        1 => format!("it takes up to {} beside the two ends", text::count(cost.max_tries, "build")),
+        1 if cost.max_tries == 0 => "it takes only the two profiles' images".to_owned(),
+        1 => format!(
+            "it takes up to {} beside the two profiles' images",
+            text::count(cost.max_tries, "build")
+        ),
         _ => format!(
-            "the rules allow {} between them. If one pin is the cause, it takes up to {} beside the two ends",
+            "the rules allow {} with some of each profile's pins. If one pin is the cause, it takes up to {} beside the two profiles' images",
             text::count(cost.compatible, "stack"),
             text::count(cost.max_tries, "build"),
         ),

@@ -7,7 +7,7 @@ use crate::app::doctor::DoctorTarget;
 use crate::app::follow::Event;
 use crate::backend::Check;
 use crate::report::{Format, Sheet, row};
-use crate::util::{Result, interrupt};
+use crate::util::{Result, interrupt, text};
 
 /// Check that this host can build images and start jobs, and with --cluster, the nodes too
 ///
@@ -68,5 +68,11 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
             problem.excerpt.iter().for_each(|line| ui::say(format!("  {line}")));
         }
     }
-    Ok(if checks.iter().all(|check| check.outcome.is_ok()) { Exit::Success } else { Exit::Failure })
+    let problems = checks.iter().filter(|check| check.outcome.is_err()).count();
+    ui::say(format!(
+        "{} in {}",
+        text::count(problems, "problem"),
+        text::count(checks.len(), "check")
+    ));
+    Ok(if problems == 0 { Exit::Success } else { Exit::Failure })
 }

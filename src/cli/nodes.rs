@@ -14,7 +14,7 @@ use crate::util::{Result, text};
 
 /// Find slow and failing nodes, by running one test on pairs of them
 ///
-/// It takes two or three rounds of all nodes and up to twelve of suspects, and changes nothing in
+/// It takes two or three rounds of all nodes and up to twelve more to retest suspects, and changes nothing in
 /// Slurm. Its folder is runs/nodes unless -o names another. Exits with 1 if a node is slow,
 /// failing or broken, and with 3 if one was not tested or could not be cleared.
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     let (count, switches) = (begun.node_check.nodes.len(), begun.node_check.leaves().len());
     let names = Vec::from_iter(begun.node_check.nodes.iter().map(|node| node.name.as_str()));
     ui::say(format!(
-        "{} ({}) under {}; at most {} node-hours a round (if every step ran into its time-out), for {} rounds, and up to {MAX_RETRIALS} more of suspects{}",
+        "{} ({}) under {}; at most {} node-hours a round (if every step ran into its time-out), for {} rounds, and up to {MAX_RETRIALS} more to retest suspects{}",
         text::count(count, "node"),
         backend_of(&plan.cluster)?.node_list(&plan.cluster, &names)?,
         if switches > 1 { format!("{switches} switches") } else { "no known topology".to_owned() },

@@ -63,7 +63,9 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
         );
     }
     for run in fallen.into_iter().map(files::shell_path) {
-        ui::hint(format!("if the loss in {run} is intended, add `--baseline {run}` from now on"));
+        ui::hint(format!(
+            "if the loss that {run} shows is intended, add `--baseline {run}` from now on"
+        ));
     }
 
     let path = timeline.only_folder();

@@ -170,6 +170,9 @@ fn give_answer(
         _ if report.unproven_steps() > 0 => {
             format!("`fabricbench parse {path}` shows what is known of each step's traffic")
         }
+        None if report.has_low_result() => {
+            "a result is low; `fabricbench nodes` tells whether some nodes are at fault".to_owned()
+        }
         Some(Verdict::Regressed) => format!(
             "`fabricbench parse {path}` shows every table, and `fabricbench reproduce {path} -o DIR` writes a folder to send to a vendor"
         ),

@@ -131,6 +131,21 @@ impl Software {
         })
     }
 
+    /// Those of its components that `other` lacks, or has in another version or with other code.
+    pub fn unlike(&self, other: &Self) -> Vec<&String> {
+        let is_alike = |name: &String, version: &Version| {
+            let [own, others] =
+                [self, other].map(|it| it.changes.get(name).cloned().unwrap_or_default());
+            other.versions.get(name).is_some_and(|it| it.compare(version).is_eq())
+                && own.is_same_code(&others)
+        };
+        self.versions
+            .iter()
+            .filter(|(name, it)| !is_alike(name, it))
+            .map(|(name, _)| name)
+            .collect()
+    }
+
     /// The version that this component should give in a log, if that is known.
     pub fn stated_version(&self, component: &str) -> Option<&Version> {
         match self.changes.get(component) {

@@ -39,6 +39,15 @@ pub struct NamedDigest {
 }
 
 impl SourceChanges {
+    /// Whether both give the same code, whatever their branches and files are called.
+    pub fn is_same_code(&self, other: &Self) -> bool {
+        let code = |it: &Self| {
+            let digests = it.path.iter().chain(&it.patches).map(|file| file.sha256.clone());
+            (it.git.as_ref().map(|git| git.commit.clone()), Vec::from_iter(digests))
+        };
+        code(self) == code(other) && self.flags == other.flags
+    }
+
     /// Whether the code comes from no release, so that its version may be another than the pinned one.
     pub fn is_checkout(&self) -> bool {
         self.git.is_some() || self.path.is_some()
@@ -77,5 +86,22 @@ impl fmt::Display for SourceChanges {
         let patches = self.patches.iter().map(|patch| format!("patch {patch}"));
         let flags = self.flags.iter().map(|flag| format!("flag {}", shell_word(flag)));
         f.write_str(&Vec::from_iter(git.chain(path).chain(patches).chain(flags)).join("; "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_is_the_same_code_under_any_ref() {
+        let at = |reference: &str, commit: &str| {
+            let (url, commit) = ("fork".to_owned(), Some(commit.to_owned()));
+            let git = Some(GitSource { url, reference: reference.to_owned(), commit });
+            SourceChanges { git, ..SourceChanges::default() }
+        };
+        assert!(at("master", "089b").is_same_code(&at("089b", "089b")));
+        assert!(!at("master", "089b").is_same_code(&at("master", "0447")));
+        assert!(!at("master", "089b").is_same_code(&SourceChanges::default()));
     }
 }

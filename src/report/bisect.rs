@@ -46,8 +46,9 @@ fn answer(changes: &[PinChange], outcome: &BisectResult) -> String {
 fn release_answer(result: &BisectResult) -> Option<String> {
     let FirstBadRelease { last_good, first_bad, undecided } = result.releases.as_ref()?;
     let name = result.cause[0];
-    let span =
-        format!("The regression came between {name} {last_good}, which is fine, and {first_bad}");
+    let span = format!(
+        "The last good release is {name} {last_good}, and the first bad one is {first_bad}"
+    );
     Some(match &undecided[..] {
         [] => span,
         _ => format!(
@@ -87,7 +88,10 @@ pub fn write_bisection(
             return Ok(());
         }
     }
-    let mut sheet = Sheet::new(&["changes", "outcome", "time_ratio", "note"]);
+    let mut sheet = Sheet::new(match format.is_for_people() {
+        true => &["bad profile's pins", "outcome", "time / good", "run or note"],
+        false => &["changes", "outcome", "time_ratio", "note"],
+    });
     for trial in &result.tries {
         let ratio = Cell::rounded(trial.slowdown_percent.map(|percent| 1.0 + percent / 100.0), 3);
         let named = |name: &&str| match &trial.release {

@@ -1,5 +1,7 @@
 //! Fitting a table into a terminal's width, without losing a cell.
 
+use std::collections::HashSet;
+
 use comfy_table::{CellAlignment, Table, TableComponent, presets};
 
 use crate::util::window::{min_width, width_of, wrap};
@@ -47,7 +49,7 @@ impl Column {
     }
 }
 
-/// In order, until it fits: what all rows share moves above the table, text is wrapped, figures are
+/// In order, until it fits: what all rows share moves above the table, text is wrapped, columns are
 /// split among several tables, and each row becomes a list.
 pub fn fit(mut columns: Vec<Column>, room: usize) -> String {
     let widths = Vec::from_iter(columns.iter().map(Column::width));
@@ -95,21 +97,41 @@ fn squeezed(columns: &[Column], room: usize) -> Option<String> {
     Some(draw(columns, &widths))
 }
 
-/// Each table repeats the columns that name the rows.
+/// Each table repeats the first columns, as many as it takes to tell the rows apart.
 fn in_several_tables(columns: &[Column], room: usize) -> Option<String> {
-    let labels = columns.iter().take_while(|column| column.is_label).count();
-    let (names, mut rest) = columns.split_at_checked(labels.max(1))?;
-    if rest.is_empty() || !rest.iter().all(|column| column.is_figure) {
-        return None;
-    }
+    let labels = columns.iter().take_while(|column| column.is_label).count().max(1);
+    let are_distinct = |count: &usize| {
+        let name =
+            |row: usize| Vec::from_iter(columns.iter().take(*count).map(|it| &it.cells[row]));
+        (0..row_count(columns)).map(name).collect::<HashSet<_>>().len() == row_count(columns)
+    };
+    let (names, mut rest) =
+        columns.split_at_checked((1..labels).find(are_distinct).unwrap_or(labels))?;
     let mut tables = Vec::new();
     while !rest.is_empty() {
-        let with = |count: usize| Some((squeezed(&[names, &rest[..count]].concat(), room)?, count));
+        let with = |count: usize| {
+            let columns = match tables.is_empty() {
+                true => [names, &rest[..count]].concat(),
+                false => without_blank_rows(names, &rest[..count]),
+            };
+            Some((squeezed(&columns, room)?, count))
+        };
         let (table, count) = (1..=rest.len()).rev().find_map(with)?;
         tables.push(table);
         rest = &rest[count..];
     }
-    Some(tables.join("\n\n"))
+    (!tables.is_empty()).then(|| tables.join("\n\n"))
+}
+
+fn without_blank_rows(names: &[Column], others: &[Column]) -> Vec<Column> {
+    let is_filled = |row: &usize| others.iter().any(|column| !column.cells[*row].is_empty());
+    let rows = Vec::from_iter((0..row_count(names)).filter(is_filled));
+    let kept = |column: &Column| Column {
+        heading: column.heading.clone(),
+        cells: rows.iter().map(|row| column.cells[*row].clone()).collect(),
+        ..*column
+    };
+    names.iter().chain(others).map(kept).collect()
 }
 
 /// A row's cells share lines where they fit, and each has its heading.

@@ -106,6 +106,11 @@ pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
         }
     };
     let mut lines = Vec::from_iter(taken.iter().filter(is_listed).map(evidence));
+    let has_figures = taken.iter().filter(is_listed).any(|node| node.slowdown_percent.is_some());
+    lines.extend(
+        has_figures
+            .then(|| "a percentage is a pair's time, compared with the median pair's".to_owned()),
+    );
     lines.extend(shared(
         &diagnosis.named(NodeState::Broken..=NodeState::Broken),
         "no slower than the median pair, but broken or impossible in every pair; suspect the image or a setting that they share",
@@ -119,9 +124,13 @@ pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
         format!("the uplink of {switch} is in doubt: the pairs that leave it are slow, but too few to prove it")
     }));
     lines.extend(unexplained_failures(diagnosis));
-    lines.extend(diagnosis.distance_percent.map(|percent| {
-        format!("pairs across switches usually take {percent:+.0}% in time, which is allowed for")
-    }));
+    lines.extend(diagnosis.distance_percent.filter(|percent| percent.abs() >= 0.5).map(
+        |percent| {
+            format!(
+                "pairs across switches usually take {percent:+.0}% in time, which is allowed for"
+            )
+        },
+    ));
     let fabrics = diagnosis.node_check.fabrics().len();
     lines.extend((fabrics > 1).then(|| {
         format!("Slurm keeps a job within one of {fabrics} blocks or trees, so no link between those was tested")

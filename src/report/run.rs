@@ -1,6 +1,7 @@
 //! The line with which `run` ends.
 
 use super::verdict::{Report, words};
+use crate::analysis::Verdict;
 use crate::model::Run;
 use crate::util::text;
 
@@ -33,11 +34,16 @@ pub fn closing_line(report: &Report, runs: &[Run]) -> String {
         )
     });
     let broken = super::assessment::words::failures(&report.assessments);
+    // Beside a regression, they are no news.
+    let low = super::assessment::words::low_results(&report.assessments)
+        .filter(|_| report.verdict() != Some(Verdict::Regressed));
     let unproven = Some(report.unproven_steps()).filter(|count| *count > 0);
     let unproven =
         unproven.map(|count| format!("{} not shown to have used EFA", text::count(count, "step")));
     Vec::from_iter(
-        [broken, verdict, nodes, steps, unproven, skipped, lost, retries].into_iter().flatten(),
+        [broken, verdict, nodes, steps, low, unproven, skipped, lost, retries]
+            .into_iter()
+            .flatten(),
     )
     .join("; ")
 }

@@ -96,6 +96,9 @@ for (const legend of all(".legend")) {
   button.addEventListener("click", () => save(legend.closest(".card")));
   legend.append(button);
 }
+// On a narrow screen, the sizes that changed would be out of sight.
+const firstChange = document.querySelector(".map .regressed, .map .improved");
+if (firstChange) firstChange.closest(".map").scrollLeft = firstChange.offsetLeft - innerWidth / 2;
 document.body.addEventListener("pointermove", showReadings);
 document.body.addEventListener("pointerleave", hideReadings);
 document.getElementById("theme").addEventListener("click", switchTheme);

@@ -384,11 +384,11 @@ fn limits_from_a_good_run_pass_it_and_fail_a_slower_one() {
         .exits(2)
         .says(&["is there already"]);
     assert_eq!(sandbox.read("l.yaml"), before);
-    sandbox.write("bad.log", at(90.0).log());
-    sandbox
-        .run(&format!("assess bad.log {P5} --write-limits m.yaml"))
-        .exits(1)
-        .says(&["not a good one"]);
+    for (busbw, assessment) in [(90.0, "1 broken"), (250.0, "1 low")] {
+        sandbox.write("bad.log", at(busbw).log());
+        let ended = sandbox.run(&format!("assess bad.log {P5} --write-limits m.yaml")).exits(1);
+        ended.prints(&[assessment]).says(&["not a good one"]);
+    }
     assert!(!sandbox.path("m.yaml").exists());
 }
 

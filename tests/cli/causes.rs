@@ -65,6 +65,20 @@ fn bisect_shows_its_cost_first_and_counts_only_stacks_that_the_rules_allow() {
 }
 
 #[test]
+fn a_try_of_a_search_costs_only_the_test_that_it_runs() {
+    let sandbox = Sandbox::new();
+    let cost = |nodes: &str| {
+        sandbox.write(
+            "s.yaml",
+            format!("repeats: auto\nbenchmarks: [{{run: all_reduce, nodes: {nodes}}}]"),
+        );
+        let line = "bisect efa-2025-08 efa-2026-05 s.yaml --only nodes=2 --dry-run";
+        sandbox.run(line).exits(0).says(&["node-hours"]).stderr
+    };
+    assert_eq!(cost("[2, 4, 8]"), cost("2"));
+}
+
+#[test]
 fn nodes_takes_one_test_on_two_nodes() {
     Sandbox::new().run("nodes nccl-scaling").exits(2).says(&["just one test"]);
 }
@@ -105,7 +119,7 @@ fn a_changed_file_of_a_profile_is_a_change() {
     sandbox
         .run("bisect old/old.yaml new/new.yaml s.yaml --dry-run")
         .exits(0)
-        .says(&["additions: tuning@", "only the two ends"]);
+        .says(&["additions: tuning@", "only the two profiles' images"]);
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn noise_that_could_hide_a_change_is_inconclusive_with_the_repeats_needed() {
     }
     sandbox.run("compare old new").exits(3).prints(&[
         "Inconclusive, but no loss over 8%: new compared with old",
-        "repeats would resolve",
+        "repeats in all would resolve",
     ]);
     let records = sandbox.run("compare old new --strict --format csv").exits(1).csv();
     assert!(records.iter().all(|record| record["verdict"] == "inconclusive"), "{records:?}");

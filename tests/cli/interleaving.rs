@@ -126,6 +126,13 @@ fn an_image_that_was_overwritten_has_to_be_named_anew() {
     sandbox.run("run a --repeats 6").exits(2).says(&["stack.sqsh has changed"]);
     sandbox.run("run a").exits(0);
 
+    let nccl = serde_json::json!([{"name": "nccl", "from": "wheel", "pinned": "2.18.5"}]);
+    let mut manifest = sandbox.run("inspect stack.sqsh --format json").json()["manifest"].take();
+    manifest["components"] = nccl;
+    crate::own_files::write_image(&sandbox, "other.sqsh", Some(manifest));
+    let ended = sandbox.run(&format!("{command} --image other.sqsh")).exits(2);
+    ended.says(&["other software than the baseline ran", "and this file has 2.18.5"]);
+
     build("restored.sqsh", 1000);
     sandbox.sh("rm launches");
     sandbox.run(&format!("{command} --image restored.sqsh")).exits(1).prints(&["1 regression"]);

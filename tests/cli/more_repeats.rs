@@ -168,7 +168,7 @@ fn the_cost_comes_from_the_durations_of_the_launches() {
     assert!((node_hours - 1.2 * (repeats - 5) as f64).abs() < 1e-3, "{node_hours}");
 
     let command = format!("fabricbench run run --repeats {repeats}");
-    let heading = format!("about {repeats} repeats would resolve");
+    let heading = format!("about {repeats} repeats in all would resolve");
     sandbox.run("compare run --format markdown --html page.html").exits(3).prints(&[
         &heading,
         " node-hours",

@@ -24,7 +24,7 @@ fn with_profile(images: &str) -> Sandbox {
 }
 
 /// A stand-in for an image, which holds nothing but this manifest, if any.
-fn write_image(sandbox: &Sandbox, name: &str, manifest: Option<Json>) {
+pub fn write_image(sandbox: &Sandbox, name: &str, manifest: Option<Json>) {
     let (mut image, mut bytes) = (FilesystemWriter::default(), Cursor::new(Vec::new()));
     image.set_compressor(FilesystemCompressor::new(Compressor::Gzip, None).unwrap());
     image.push_dir_all("etc/fabricbench", NodeHeader::default()).unwrap();

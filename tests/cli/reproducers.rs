@@ -75,7 +75,7 @@ fn an_images_recipe_is_included_without_its_secrets_while_the_profile_still_desc
     sandbox
         .run("reproduce run -o case")
         .exits(0)
-        .says(&["the image mine is built from sources, files or instructions"]);
+        .says(&["the image mine has a `fragment`, `files` or a checkout"]);
     assert_eq!(files_with(&sandbox, "case", "secret-"), "");
     assert_holds(
         &sandbox.read("case/images/mine/Dockerfile"),

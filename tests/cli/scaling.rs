@@ -36,8 +36,7 @@ fn cards_of(sandbox: &Sandbox) -> Vec<Json> {
         Vec::from_iter(Regex::new(pattern).unwrap().captures_iter(text).map(|it| it[1].to_owned()))
     };
     let chart = |tips: &String| {
-        let (names, places): (Vec<String>, Vec<Place>) =
-            serde_json::from_str(tips).unwrap();
+        let (names, places): (Vec<String>, Vec<Place>) = serde_json::from_str(tips).unwrap();
         let line = |(at, name)| {
             let points = places.iter().rev().filter_map(|(_, place, readings)| {
                 let numbers = [

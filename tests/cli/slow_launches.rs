@@ -46,7 +46,7 @@ fn more_slow_launches_are_a_doubt_and_then_a_regression() {
     sandbox.run("compare old new").exits(3).prints(&[
         "3 of 5 runs took 50% longer, against 0 of 5 in the baseline, such as new/1.log",
         "but no loss over 1% up to 8 MiB",
-        "repeats would resolve it",
+        "repeats in all would resolve it",
     ]);
     for seed in 20..35 {
         sandbox.write(&format!("old/{seed}.log"), launch(seed, 1.0));

@@ -54,5 +54,5 @@ fn bisect_finds_the_one_slow_pin_and_its_release_and_repeats_nothing() {
     assert_holds(&again.stderr, &["with-gdrcopy.sqsh is up to date"]);
     assert!(!again.stderr.contains("built and verified"));
     again.says(&["add --releases", "the 1 release between"]);
-    bisect("--releases").exits(1).prints(&["between gdrcopy 2.4.4, which is fine, and 2.5\n"]);
+    bisect("--releases").exits(1).prints(&["is gdrcopy 2.4.4, and the first bad one is 2.5\n"]);
 }

@@ -100,6 +100,9 @@ fn a_slow_node_is_found() {
     let mut slurm = site_of_hosts();
     slurm.set_env("SLOW_NODE", "n6");
     follow(&slurm, "find-a-slow-node", VOLATILE, |_| {});
+    // Most of these pairs have the slow node, which is no fault that all nodes share.
+    let recheck = slurm.run("nodes --cluster cluster.yaml --nodelist n[5-7] -o recheck");
+    recheck.exits(1).prints(&["--exclude=n6", "1 healthy"]);
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn each_step_gets_its_own_rises_which_prove_the_wire_and_name_a_device() {
     run("odd", "IDLE: 'n2*rdmap32*', LOSSY: 'n1*rdmap144*'")
         .exits(0)
         .prints(&["1 low", "rdmap32s27 on n2 is idle"])
-        .says(&["5.0% of the bytes of rdmap144s27 on n1"]);
+        .says(&["5.0% of the bytes of rdmap144s27 on n1", "1 low result (exit code 0)"]);
     let ended = run("reset", "RESET: 'n1*rdmap16s*'").exits(3);
     assert!(!ended.says(&["no EFA counters could be read"]).stderr.contains("idle"));
 

@@ -17,4 +17,4 @@ pub use self::ceiling::Ceiling;
 pub use self::grading::Grade;
 pub use self::hardware::Given;
 pub use self::references::Published;
-pub use self::results::{assess, median};
+pub use self::results::assess;

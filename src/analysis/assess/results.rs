@@ -22,10 +22,3 @@ pub fn assess<'a>(
     };
     Vec::from_iter(cases).into_par_iter().map(assess).collect()
 }
-
-/// Of those that have a basis, by their shares of the ceiling.
-pub fn median<'r, 'a>(all: &'r [Assessment<'a>]) -> Option<&'r Assessment<'a>> {
-    let mut sorted = Vec::from_iter(all.iter().filter(|each| each.has_basis()));
-    sorted.sort_by(|a, b| a.share().unwrap_or_default().total_cmp(&b.share().unwrap_or_default()));
-    sorted.get(sorted.len() / 2).copied()
-}

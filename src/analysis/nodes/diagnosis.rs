@@ -191,8 +191,7 @@ impl<'a> Diagnosis<'a> {
     pub fn with_assessments(mut self, pairs: &[Assessment]) -> Self {
         let mut of_node: HashMap<&str, Vec<&Assessment>> = HashMap::new();
         for pair in pairs.iter().filter(|pair| !pair.case.usable.is_empty()) {
-            let label = pair.case.variant.iter().rfind(|label| label.name == PAIR_LABEL);
-            for name in label.iter().flat_map(|label| label.value.split(',')) {
+            for name in nodes_of(pair) {
                 of_node.entry(name).or_default().push(pair);
             }
         }
@@ -206,6 +205,19 @@ impl<'a> Diagnosis<'a> {
             }
         }
         self
+    }
+
+    /// By its share of the ceiling. It shows what the nodes share, so those at fault count only if no pair lacks them.
+    pub fn median_pair<'r, 'p>(&self, pairs: &'r [Assessment<'p>]) -> Option<&'r Assessment<'p>> {
+        let at_fault = self.named(NodeState::Switch..);
+        let all = Vec::from_iter(pairs.iter().filter(|pair| pair.has_basis()));
+        let others =
+            all.iter().copied().filter(|it| !nodes_of(it).any(|name| at_fault.contains(&name)));
+        let mut sorted = Some(Vec::from_iter(others)).filter(|it| !it.is_empty()).unwrap_or(all);
+        sorted.sort_by(|a, b| {
+            a.share().unwrap_or_default().total_cmp(&b.share().unwrap_or_default())
+        });
+        sorted.get(sorted.len() / 2).copied()
     }
 
     /// Whether a node is at fault, or could not be seen to work at all.
@@ -226,4 +238,9 @@ impl<'a> Diagnosis<'a> {
             .map(|node| node.name)
             .collect()
     }
+}
+
+fn nodes_of<'r>(pair: &'r Assessment) -> impl Iterator<Item = &'r str> {
+    let label = pair.case.variant.iter().rfind(|label| label.name == PAIR_LABEL);
+    label.into_iter().flat_map(|label| label.value.split(','))
 }

@@ -179,22 +179,22 @@ fn of_devices(
     if let Some(used) = on_gpus.map(|test| test.min_gpus.max(1)).max() {
         let gpus = cluster.gpus_per_node.unwrap_or(used);
         let remedy = format!(
-            "{gpus} expected: check the NVIDIA driver with nvidia-smi, `instance`, and that the container gets the GPUs"
+            "each node needs {gpus}; check the NVIDIA driver with nvidia-smi, `instance`, and that the container gets the GPUs"
         );
         checks.push(("GPUs", expect(hosts, "gpus", at_least(gpus), &remedy)));
-        let remedy = "the host's driver brings it: under pyxis the image needs NVIDIA_VISIBLE_DEVICES=all and NVIDIA_DRIVER_CAPABILITIES=compute,utility";
+        let remedy = "install NVIDIA's driver on the host; under pyxis the image needs NVIDIA_VISIBLE_DEVICES=all and NVIDIA_DRIVER_CAPABILITIES=compute,utility";
         checks.push(("libcuda", expect(hosts, "libcuda", is_some, remedy)));
         checks.push(("driver", suits_cuda(hosts, sweep, image)));
     }
     if cluster.efa {
         let efas = cluster.instance.as_ref().map_or(1, |instance| instance.efa_devices);
         let remedy = format!(
-            "{efas} expected: enable every EFA interface in the launch template, load the efa module, and let the container see /dev/infiniband"
+            "each node needs {efas}; enable every EFA interface in the launch template, load the efa module, and let the container see /dev/infiniband"
         );
         checks.push(("EFA devices", expect(hosts, "efa-devices", at_least(efas), &remedy)));
         let remedy = "NVSHMEM needs it on EFA: install GDRCopy's kernel module on the host";
         checks.push(("gdrdrv", expect(hosts, "gdrdrv", is_some, remedy)));
-        let remedy = "set LimitMEMLOCK=infinity for slurmd, and PropagateResourceLimitsExcept=MEMLOCK in slurm.conf";
+        let remedy = "it must be unlimited, and not a number of bytes; set LimitMEMLOCK=infinity for slurmd, and PropagateResourceLimitsExcept=MEMLOCK in slurm.conf";
         checks.push((
             "memlock limit",
             expect(hosts, "memlock", |limit| limit == "unlimited", remedy),
@@ -204,7 +204,8 @@ fn of_devices(
         test.layout.ranks_per_node * if test.needs_gpus { MIN_MEMORY_WITH_GPU } else { MIN_MEMORY }
     };
     let memory = tests.iter().map(need).max().unwrap_or(MIN_MEMORY);
-    let remedy = format!("{memory} MiB or more expected: ask for it with --mem in `sbatch_flags`");
+    let remedy =
+        format!("each node needs {memory} MiB or more; ask for it with --mem in `sbatch_flags`");
     checks.push(("memory (MiB)", expect(hosts, "memory", at_least(memory), &remedy)));
     checks
 }

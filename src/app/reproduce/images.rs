@@ -46,7 +46,8 @@ impl ImageFiles {
         // The receiver has none of the site's mirrors.
         stack.mirror = Mirror::default();
         files.extend(BuildContext::public_files(&stack)?);
-        let lack = "is built from sources, files or instructions of the sender's, which are not in this folder";
+        let lack =
+            "has a `fragment`, `files` or a checkout in its profile, which this folder leaves out";
         Ok(Self { files, lack: has_own_files.then(|| lack.to_owned()) })
     }
 }

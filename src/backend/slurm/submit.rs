@@ -139,6 +139,6 @@ fn explain_refusal(failure: SlurmFailure, job: &Job) -> Error {
         job.name, job.nodes, job.tasks_per_node
     );
     failure.error.context(asked).hint(remedy.unwrap_or(
-        "compare the sweep's `nodes` and its `cluster` with `sinfo -o '%P %D %c %G %l'`",
+        "compare the sweep's `nodes` and its `cluster` with `sinfo -o '%P %D %c %G %l'`; `exclude` leaves fewer nodes",
     ))
 }

@@ -70,7 +70,7 @@ pub fn show_nodes(
     let faulty = diagnosis.named(NodeState::Switch..);
     let short_form = |cluster| backend_of(cluster).ok()?.node_list(cluster, &faulty).ok();
     let exclude = cluster.filter(|_| !faulty.is_empty()).and_then(short_form);
-    let assessments = Vec::from_iter(analysis::assess::median(&pairs).cloned());
+    let assessments = Vec::from_iter(diagnosis.median_pair(&pairs).cloned());
     write_nodes(
         out,
         &diagnosis,

@@ -33,6 +33,12 @@ pub fn failures(all: &[Assessment]) -> Option<String> {
     (!counts.is_empty()).then(|| counts.join(", "))
 }
 
+/// `2 low results`, if there are any. They fail nothing, but must not pass unseen.
+pub fn low_results(all: &[Assessment]) -> Option<String> {
+    let count = all.iter().filter(|each| each.grade == Grade::Low).count();
+    (count > 0).then(|| text::count(count, "low result"))
+}
+
 pub fn only_instance<'a>(all: &'a [Assessment]) -> Option<&'a str> {
     let name = |each: &'a Assessment| Some(each.instance?.name.as_str());
     name(all.first()?).filter(|first| all.iter().all(|each| name(each) == Some(first)))

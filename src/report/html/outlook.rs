@@ -3,13 +3,14 @@
 use serde::Serialize;
 
 use super::{assessment, reproduce};
+use crate::analysis::advice::Advice;
 use crate::analysis::assess::Grade;
-use crate::analysis::{DifferenceKind, Verdict};
+use crate::analysis::{DifferenceKind, Overview, Verdict};
 use crate::report::assessment::words;
 use crate::report::verdict::{NextStep, Report};
 use crate::util::text;
 
-const NODES: &str = "fabricbench nodes";
+const NODES: &str = "fabricbench nodes --cluster FILE";
 const BISECT: &str = "fabricbench bisect GOOD BAD SWEEP";
 
 #[derive(Serialize)]
@@ -46,8 +47,10 @@ fn health(report: &Report) -> Vec<Line> {
             Line { words: words::answer(&report.assessments), tone, section: Some("assessment") }
         }
         None => Line {
-            words: "Not assessed: the instance type is unknown, or these tests have no ceiling"
-                .into(),
+            words: match report.datasets.iter().any(|dataset| dataset.instance().is_some()) {
+                true => "Not assessed: these tests have no ceiling".into(),
+                false => "Not assessed: no instance type is known, which --instance gives".into(),
+            },
             tone: "inconclusive",
             section: None,
         },
@@ -81,12 +84,18 @@ fn next(report: &Report) -> Vec<NextStep> {
         let command = folder.map(|folder| format!("fabricbench run {folder}"));
         steps.push(step("Run the missing steps", command.as_deref()));
     } else if verdict == Some(Verdict::Inconclusive) {
-        steps.push(step("Don't take this for a pass, as a regression was not ruled out", None));
+        let advice = report.comparisons.iter().filter_map(Advice::of);
+        let action = match advice.filter_map(|advice| advice.repeats).max() {
+            Some(repeats) => format!("Compare again with about {repeats} launches of each"),
+            None => "The lines above say what is open".to_owned(),
+        };
+        steps.push(step(&format!("Don't take this for a pass. {action}"), None));
     }
     if failed_launches(report) > 0 {
         steps.push(step("Read the cause and the remedy of each failure below", None));
     }
-    if report.has_broken_result() {
+    if report.has_broken_result() || report.has_low_result() && verdict != Some(Verdict::Regressed)
+    {
         steps.push(step("Find out whether some nodes or all are at fault", Some(NODES)));
     }
     for worst in report.worst_first().iter().take(1).filter(|it| it.verdict() == Verdict::Regressed)
@@ -94,6 +103,10 @@ fn next(report: &Report) -> Vec<NextStep> {
         let pins = worst.differences.iter().filter(|each| each.kind == DifferenceKind::Pin);
         let only_nodes = worst.differences.iter().all(|each| each.kind == DifferenceKind::Nodes);
         steps.push(match &Vec::from_iter(pins)[..] {
+            [] if only_nodes && Overview::of(worst.candidate).versions.is_empty() => step(
+                "These logs name no versions. Find out what changed, and launch both in turn on the same nodes",
+                None,
+            ),
             [] if only_nodes => {
                 step("No known pin or setting differs. Look for a slow node", Some(NODES))
             }

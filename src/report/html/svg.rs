@@ -67,7 +67,8 @@ pub fn draw(chart: &Chart) -> Option<String> {
         ChartAxis::Nodes => " by nodes",
         ChartAxis::Names => "",
     };
-    let label = markup(&chart.label) + across;
+    let scale = if chart.scale == Scale::Logarithmic { ", log scale" } else { "" };
+    let label = markup(&chart.label) + across + scale;
     let lines = String::from_iter(chart.lines.iter().map(|line| plot.line(line)));
     Some(format!(
         concat!(

@@ -76,7 +76,10 @@ pub fn heading(test: &RankedTest) -> String {
     let measured = test.nodes.iter().filter(|node| !node.case.curves.is_empty()).count();
     let basis = match measured {
         _ if !test.figures.is_empty() => {
-            format!("each node's worst figure; over {}% slower counts", test.threshold_percent)
+            format!(
+                "a node is slow if it takes over {}% longer than the median node",
+                test.threshold_percent
+            )
         }
         0 => "by pass or fail".to_owned(),
         1 => "by pass or fail, as only one node has figures".to_owned(),

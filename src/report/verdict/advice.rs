@@ -26,9 +26,9 @@ pub fn heading_end(advice: &Advice) -> String {
     let cost = advice.node_hours.map(|hours| format!(", for {}", cost(hours))).unwrap_or_default();
     match (advice.repeats, advice.ranges_beyond_reach) {
         (None, _) => format!("; it {beyond}"),
-        (Some(repeats), 0) => format!("; about {repeats} repeats would resolve it{cost}"),
+        (Some(repeats), 0) => format!("; about {repeats} repeats in all would resolve it{cost}"),
         (Some(repeats), ranges) => format!(
-            "; about {repeats} repeats would resolve part of it{cost}; {} {beyond}",
+            "; about {repeats} repeats in all would resolve part of it{cost}; {} {beyond}",
             text::count(ranges, "range")
         ),
     }

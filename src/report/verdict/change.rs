@@ -7,8 +7,8 @@ use crate::report::cell::Cell;
 
 /// A size that changed this many times as much as its range is named.
 const PEAK: f64 = 1.25;
-/// In percentage points. A size this close to its range's change rounds to about the same figure.
-const ALIKE: f64 = 0.5;
+/// In percentage points, between a range's change and that of the size which stands for it.
+const MAX_DISTANCE: f64 = 0.5;
 const DIGITS: usize = 3;
 
 /// The baseline's and the candidate's value at one size.
@@ -23,10 +23,16 @@ impl Example {
     /// as much. Of several, the largest says the most about a link.
     fn of(range: &RangeResult, all: impl DoubleEndedIterator<Item = Self>) -> Option<Self> {
         let distance = |it: &Self| {
-            (100.0 * (it.values[1] / it.values[0] - 1.0) - range.change).abs().max(ALIKE)
+            let own = 100.0 * (it.values[1] / it.values[0] - 1.0);
+            let reads_alike = percent(own, range.change) == percent(range.change, range.change);
+            if reads_alike { 0.0 } else { (own - range.change).abs() }
         };
         let usable = all.rev().filter(|it| it.values.iter().all(|value| value.is_normal()));
-        usable.min_by(|a, b| distance(a).total_cmp(&distance(b)))
+        let nearest = usable.min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        // Where sizes scatter around no change, none of them stands for the range.
+        let is_slight = !range.verdict.is_change() && !range.is_suspect;
+        nearest
+            .filter(|it| !is_slight || distance(it) <= MAX_DISTANCE.max(range.change.abs() / 2.0))
     }
 
     fn of_point(curve: &CurveResult, point: &Point) -> Self {
@@ -112,7 +118,8 @@ pub fn sizes(range: &RangeResult) -> String {
 
 /// With a decimal where the `change` that it belongs to is under 10%.
 pub fn percent(value: f64, change: f64) -> String {
-    format!("{value:+.*}", usize::from(change.abs() < 9.95))
+    let shown = format!("{value:+.*}", usize::from(change.abs() < 9.95));
+    if shown == "-0.0" { "+0.0".to_owned() } else { shown }
 }
 
 pub fn effect(range: &RangeResult) -> String {

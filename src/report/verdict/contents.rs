@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexSet;
 
-use crate::analysis::assess::{self, Assessment, Given};
+use crate::analysis::assess::{self, Assessment, Given, Grade};
 use crate::analysis::nodes::Diagnosis;
 use crate::analysis::ranking::Ranking;
 use crate::analysis::scaling::{self, Scaling};
@@ -55,6 +55,10 @@ impl<'a> Report<'a> {
 
     pub fn has_broken_result(&self) -> bool {
         self.assessments.iter().any(|assessment| assessment.grade.fails())
+    }
+
+    pub fn has_low_result(&self) -> bool {
+        self.assessments.iter().any(|assessment| assessment.grade == Grade::Low)
     }
 
     /// Whether a test could not be assessed, as its log contradicts the instance type that was named.

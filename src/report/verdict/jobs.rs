@@ -54,11 +54,11 @@ pub fn caveat(comparison: &Comparison) -> Option<String> {
         );
     }
     if tests.iter().any(has_history) {
-        return Some("Changes are from the history's good level, and intervals include the noise between runs".to_owned());
+        return Some("Percentages are from the history's good level, and intervals include the noise between runs".to_owned());
     }
     tests.iter().any(|test| test.jobs == Jobs::Separate).then(|| {
         format!(
-            "The runs were separate jobs, whose nodes can make or hide a change: only one of over {HURDLE_PERCENT}% in time is confirmed"
+            "The runs were separate jobs, whose nodes can make or hide a change. A slowdown must exceed {HURDLE_PERCENT}% to count as a regression, and a smaller one is inconclusive"
         )
     })
 }

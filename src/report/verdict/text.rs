@@ -57,6 +57,9 @@ pub fn write(
     }
     if !report.has_broken_result() && !report.assessments.is_empty() {
         page.gap()?;
+        if report.verdict() == Some(Verdict::Regressed) {
+            page.paragraph(words::HEALTH_IS_APART)?;
+        }
         write_assessments(&mut page, report, has_detail)?;
     }
     let warnings = report.warnings();
@@ -135,6 +138,7 @@ fn write_every_range(page: &mut Page, comparison: &Comparison) -> io::Result<()>
         }
         for curve in &test.curves {
             let [before, now] = [curve.baseline, curve.candidate].map(|it| it.launches.len());
+            let now = if now == 1 { "1 launch".to_owned() } else { format!("{now} launches") };
             let series = format!("{title} {}", words::distinct_series(test, curve));
             let metric = &curve.reported.metric.name;
             let mut sheet =
@@ -149,7 +153,7 @@ fn write_every_range(page: &mut Page, comparison: &Comparison) -> io::Result<()>
                 ]);
             }
             page.gap()?;
-            page.paragraph(&format!("{}: {before} and {now} launches", series.trim_end()))?;
+            page.paragraph(&format!("{}: {now} compared with {before}", series.trim_end()))?;
             page.sheet(sheet)?;
         }
     }

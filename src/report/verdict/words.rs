@@ -10,9 +10,11 @@ use crate::analysis::{
     Basis, Comparison, CurveResult, LARGE_PERCENT, LossBound, MAX_ADVISED_REPEATS, Progress,
     RangeResult, TestResult, Verdict,
 };
-use crate::report::scaling;
+use crate::report::{assessment, scaling};
 use crate::util::text;
 
+/// "1 healthy" beneath "1 regression" would read as a contradiction.
+pub const HEALTH_IS_APART: &str = "The assessment compares with the hardware's ceiling, so even a healthy result may have regressed.";
 /// Of one curve, in its test's line.
 pub const MAX_RANGES: usize = 3;
 
@@ -94,7 +96,7 @@ pub fn summary(comparison: &Comparison) -> Summary {
             _ => "Where there is one run of each, noise was not measured",
         };
         format!(
-            "{why}: only large changes are flagged ({LARGE_PERCENT}% in time, at three sizes in a row), and one slow launch can make such a change"
+            "{why}. A change then counts only if it is {LARGE_PERCENT}% in time at three sizes in a row, and even that can be one slow launch"
         )
     });
     let caveat = caveat.or_else(|| jobs::caveat(comparison));
@@ -187,13 +189,15 @@ pub fn verdict_line(test: &TestResult, verdict: Verdict) -> String {
     let shown = if verdict.is_change() { MAX_RANGES } else { 1 };
     let parts: Vec<_> =
         ranges.iter().take(shown).map(|range| change::of_range(curve, range)).collect();
+    let more =
+        [(ranges.len().saturating_sub(shown), "more range"), (curves.len() - 1, "more curve")];
+    let more = Vec::from_iter(more.iter().filter(|it| it.0 > 0).map(|it| text::count(it.0, it.1)));
     let asides = [
         (test.jobs.is_creep() && verdict == Verdict::Regressed)
             .then(|| "creep, which may have begun earlier".to_owned()),
         Some(distinct_series(test, curve)).filter(|series| !series.is_empty()),
         change::peak(curve, ranges[0]),
-        (ranges.len() > shown).then(|| text::count(ranges.len() - shown, "more range")),
-        (curves.len() > 1).then(|| text::count(curves.len() - 1, "more curve")),
+        (!more.is_empty()).then(|| format!("{} {} too", more.join(" and "), verdict.name())),
         ruled_out,
     ];
     let asides = Vec::from_iter(asides.into_iter().flatten()).join("; ");
@@ -228,7 +232,10 @@ pub fn no_verdict(report: &Report) -> String {
         [] if report.datasets.len() > 1 || report.history.is_some() => {
             "No verdict: the versions have no usable curve in common".to_owned()
         }
-        [] => "No verdict: there is only one version".to_owned(),
+        [] => match assessment::words::low_results(&report.assessments) {
+            Some(low) => format!("{low}, and no verdict: there is only one version"),
+            None => "No verdict: there is only one version".to_owned(),
+        },
         lines => scaling::heading(lines),
     }
 }

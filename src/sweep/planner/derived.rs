@@ -33,7 +33,8 @@ impl Plan {
     pub fn jobs_for_next_check(&self, is_open: impl Fn(usize) -> bool) -> Result<Vec<Job>> {
         let next = |test: &Configuration, so_far| {
             let next = self.interim_checks.iter().copied().find(|check| *check > so_far);
-            next.filter(|_| !test.has_own_repeats && self.extensions.is_empty())
+            // A try of `bisect` lists every test of its sweep, and gives steps to only one.
+            next.filter(|_| so_far > 0 && !test.has_own_repeats && self.extensions.is_empty())
         };
         self.jobs_up_to(is_open, next)
     }

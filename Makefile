@@ -12,7 +12,9 @@ CLUSTER_TESTS = $(CARGO) test --locked --test cluster -- --test-threads 4
 
 .PHONY: demo test lint test-kernels test-page test-slurm test-images test-cluster test-release test-public-logs soak error-rates bench bench-gpu fuzz generated dockerfiles guides install dist
 
-# Optimising would take most of a first build's time, and the demo doesn't need it. `make test` reuses this build.
+# Optimising would take most of a first build's time, and the demo doesn't need it. Nor does it need
+# what would speed up a second build. `make test` reuses the compiled dependencies.
+demo: export CARGO_INCREMENTAL = 0
 demo:
 	$(CARGO) build --locked
 	$(CARGO) run --quiet --locked -- demo

@@ -47,7 +47,7 @@ tar --strip-components 1 -xf "$archive"
 test -s share/man/man1/fabricbench-run.1 -a -s share/bash-completion/completions/fabricbench
 try archive
 # The base image is a minimal Debian. Without /lib, a program that needs any library can't start.
-tar -c bin | docker run --rm --interactive --network none --env PATH=/usr/bin:/bin fabricbench-test-base sh -ec '
+tar -c bin | docker run --rm --interactive --network none --env PATH=/usr/sbin:/usr/bin:/bin fabricbench-test-base sh -ec '
     mkdir /work; cd /work; tar -x
     chroot . /bin/fabricbench --version
     bin/fabricbench demo | grep -c "^1 regression"'

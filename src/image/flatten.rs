@@ -71,12 +71,9 @@ impl Merger {
     ) -> Result<()> {
         let read = |each: &mut Visitor| image.read_layer(&image.layers[depth], each);
         self.add_layer(read, visit).map_err(|error| {
-            let hint = error.hint.clone().unwrap_or_else(|| {
-                "try again; if it fails again, save or push the image anew".to_owned()
-            });
             error
                 .context(format!("layer {} of {}", image.layers.len() - depth, image.layers.len()))
-                .hint(hint)
+                .or_hint("try again; if it fails again, save or push the image anew")
         })
     }
 

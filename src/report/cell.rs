@@ -6,7 +6,7 @@ use crate::model::{Bytes, Labels, Placement, Value};
 use crate::util::Version;
 
 /// Of a figure in a table for people.
-pub const DIGITS: usize = 4;
+const DIGITS: usize = 4;
 const MAX_DIGITS: usize = 10;
 
 #[derive(Clone, Default)]
@@ -44,11 +44,11 @@ impl Cell {
         Self::rounded(Some(number), (digits as f64 - before_point).clamp(0.0, 12.0) as usize)
     }
 
-    /// With so many digits, or more if it takes more to tell it from `other`.
-    pub fn apart_from(number: f64, other: f64, digits: usize) -> Self {
+    /// With four digits, or more if it takes more to tell it from `other`.
+    pub fn apart_from(number: f64, other: f64) -> Self {
         let shown = |number, digits| Self::with_digits(number, digits).to_string();
         let is_apart = |digits: &usize| shown(number, *digits) != shown(other, *digits);
-        Self::with_digits(number, (digits..MAX_DIGITS).find(is_apart).unwrap_or(digits))
+        Self::with_digits(number, (DIGITS..MAX_DIGITS).find(is_apart).unwrap_or(DIGITS))
     }
 
     /// With four digits, but none that the benchmark didn't print.

@@ -55,6 +55,7 @@ pub enum Scale {
     Change,
 }
 
+#[derive(Clone)]
 pub struct PlaceName {
     pub full: String,
     /// What fits beneath the axis.

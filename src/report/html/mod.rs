@@ -93,7 +93,7 @@ pub fn html_page(report: &Report, command: &str, line_of: CommandLine) -> Result
         "script": template::file("report/page.js"),
     });
     let sections = Sections { trends, curves, links, scaling, values };
-    Templates::load(&[TEMPLATE, "report/card.html", "report/scaling.html"])?
+    Templates::load(&[TEMPLATE, "report/card.html", "report/scaling.html", "report/table.html"])?
         .render(TEMPLATE, &sections)
 }
 

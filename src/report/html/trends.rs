@@ -13,7 +13,8 @@ use crate::report::verdict::change;
 const MAX_SIZES: usize = 2;
 
 pub fn cards(history: &History) -> Vec<Card> {
-    history.trends.iter().map(|trend| card(history, trend)).collect()
+    let names = names(history);
+    history.trends.iter().map(|trend| card(history, trend, &names)).collect()
 }
 
 /// A version is known by its day, or by its number if some share a day.
@@ -33,7 +34,7 @@ fn names(history: &History) -> Vec<PlaceName> {
     (1..).zip(&history.versions).map(name).collect()
 }
 
-fn card(history: &History, trend: &Trend) -> Card {
+fn card(history: &History, trend: &Trend, names: &[PlaceName]) -> Card {
     let ranges = || {
         trend.change_points.iter().flat_map(|change_point| {
             change_point.ranges.iter().map(move |range| (change_point, range))
@@ -67,7 +68,7 @@ fn card(history: &History, trend: &Trend) -> Card {
         let at = size.map(|size| format!(" at {}", size.rounded())).unwrap_or_default();
         let here = ranges().filter(|(_, range)| (range.first..=range.last).contains(&size));
         Chart {
-            names: names(history),
+            names: names.to_vec(),
             marks: here
                 .map(|(change_point, range)| {
                     let first = if change_point.is_creep {

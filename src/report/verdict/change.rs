@@ -22,17 +22,18 @@ impl Example {
     /// A range's change is that of its median size, so the figures are those of a size that changed
     /// as much. Of several, the largest says the most about a link.
     fn of(range: &RangeResult, all: impl DoubleEndedIterator<Item = Self>) -> Option<Self> {
+        let shown = percent(range.change, range.change);
         let distance = |it: &Self| {
             let own = 100.0 * (it.values[1] / it.values[0] - 1.0);
-            let reads_alike = percent(own, range.change) == percent(range.change, range.change);
+            let reads_alike = percent(own, range.change) == shown;
             if reads_alike { 0.0 } else { (own - range.change).abs() }
         };
         let usable = all.rev().filter(|it| it.values.iter().all(|value| value.is_normal()));
-        let nearest = usable.min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        let (distance, nearest) =
+            usable.map(|it| (distance(&it), it)).min_by(|a, b| a.0.total_cmp(&b.0))?;
         // Where sizes scatter around no change, none of them stands for the range.
         let is_slight = !range.verdict.is_change() && !range.is_suspect;
-        nearest
-            .filter(|it| !is_slight || distance(it) <= MAX_DISTANCE.max(range.change.abs() / 2.0))
+        (!is_slight || distance <= MAX_DISTANCE.max(range.change.abs() / 2.0)).then_some(nearest)
     }
 
     fn of_point(curve: &CurveResult, point: &Point) -> Self {

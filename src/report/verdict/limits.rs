@@ -10,7 +10,7 @@ use super::words;
 use crate::analysis::Progress;
 use crate::analysis::limits::{LimitCheck, LimitOutcome};
 use crate::model::Bound;
-use crate::report::cell::{Cell, DIGITS, row};
+use crate::report::cell::{Cell, row};
 use crate::report::format::{Format, VerdictFormat};
 use crate::report::page::Page;
 use crate::report::sheet::Sheet;
@@ -132,7 +132,7 @@ fn measured(check: &LimitCheck) -> String {
         format!(
             "{} {} {}",
             reading.metric.name,
-            Cell::apart_from(reading.median, limit, DIGITS),
+            Cell::apart_from(reading.median, limit),
             reading.metric.unit.symbol()
         )
     }))

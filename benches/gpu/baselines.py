@@ -120,10 +120,61 @@ def cupy_gray_scott(side: str, steps: str) -> list[float]:
     return [ms, float(cp.linalg.norm(moved) / cp.linalg.norm(first_v))]
 
 
+def gpu_us(work: Callable[[], object], is_queued_ahead: bool) -> float:
+    """The median time between two events. With a pause before them, the GPU never waits for the host."""
+    import torch
+
+    times = []
+    for _ in range(100):
+        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        if is_queued_ahead:
+            torch.cuda._sleep(4_000_000)
+        start.record()
+        work()
+        end.record()
+        torch.cuda.synchronize()
+        times.append(1e3 * float(start.elapsed_time(end)))
+    return statistics.median(times)
+
+
+def torch_moe(mode: str) -> list[float]:
+    """Microseconds of `moe`'s round trip on one rank: as PyTorch runs it, and with its launches hidden.
+
+    The last figure is for a device copy of the bytes that are dispatched and then of those that return.
+    """
+    import torch
+
+    is_decode = mode == "decode"
+    count, hidden, top_k, experts = 128 if is_decode else 4096, 7168, 8, 256
+    tokens = torch.randn(count, hidden, device="cuda", dtype=torch.bfloat16)
+    chosen = torch.rand(count, experts, device="cuda").topk(top_k).indices
+    weights = torch.rand(count, 1, top_k, device="cuda", dtype=torch.bfloat16)
+    outputs = torch.randn(count * (top_k if is_decode else 1), hidden, device="cuda", dtype=torch.bfloat16)
+
+    def round_trip() -> list[Array]:
+        groups = tokens.view(count, -1, 128)
+        scales = groups.abs().amax(2, keepdim=True).float().clamp(min=1e-4) / 448
+        codes = (groups / scales).to(torch.float8_e4m3fn).view(count, hidden).view(torch.int64)
+        ranks = chosen // experts
+        order = (ranks.flatten() if is_decode else ranks[:, 0]).argsort(stable=True)
+        rows = order // top_k if is_decode else order
+        sent = [codes.index_select(0, rows), scales.index_select(0, rows)]
+        if is_decode:
+            returned = torch.empty_like(outputs).index_copy_(0, order, outputs)
+            return [*sent, torch.bmm(weights, returned.view(count, top_k, hidden))]
+        return [*sent, torch.zeros_like(tokens).index_add_(0, rows, outputs)]
+
+    sources = [outputs.view(torch.uint8)[:, : hidden + 240].contiguous(), outputs]
+    targets = [torch.empty_like(source) for source in sources]
+    copy = gpu_us(lambda: [target.copy_(source) for target, source in zip(targets, sources)], True)
+    return [gpu_us(round_trip, False), gpu_us(round_trip, True), copy]
+
+
 BASELINES: dict[str, Callable[..., list[float]]] = {
     "jax": jax_two_stages,
     "torch": torch_products,
     "cupy": cupy_gray_scott,
+    "moe": torch_moe,
 }
 
 if __name__ == "__main__":

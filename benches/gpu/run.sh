@@ -148,7 +148,67 @@ group_gray_scott() {
     report "  the difference of their results" "$(awk "BEGIN { print sqrt(($change / $their_change - 1) ^ 2) }")" '' '< 1e-9'
 }
 
-(($# > 0)) || set -- check_slab check_cufftmp check_cufftmp_nccl time_slab time_cufftmp llm gray_scott
+# moe_right RANKS ARGUMENT...
+moe_right() {
+    launch "$1" moe --iterations 3 --warmup 1 "${@:2}"
+    report "$1 ranks: moe ${*:2}, wrong tokens" "$(figure tokens:)" '' '== 0'
+}
+
+# moe_fails STATUS MESSAGE ARGUMENT...: on two ranks.
+moe_fails() {
+    on_ranks 2 "$workload" moe --share-gpu --iterations 2 --warmup 0 --tokens 32 "${@:3}" >"$work/log" 2>&1
+    report "2 ranks, fails with exit $1: moe ${*:3}" "$(($? == $1 && $(grep -c "$2" "$work/log") >= 1))" '' '== 1'
+}
+
+group_check_moe() {
+    local engine ranks
+    for engine in nvshmem nccl; do
+        for ranks in 1 2 4; do
+            moe_right "$ranks" --engine "$engine" --mode decode
+            moe_right "$ranks" --engine "$engine" --mode prefill
+        done
+        grep '^# library' "$work/log"
+        moe_right 3 --engine "$engine" --mode prefill --force-exchange --tokens 1100 --experts 9 --top-k 2 --routing skewed
+        moe_right 4 --engine "$engine" --precision bf16 --hidden 2880 --tokens 1 --top-k 1
+        moe_fails 1 '&&&& FAILED' --engine "$engine" --inject drop
+        moe_fails 1 '&&&& FAILED' --engine "$engine" --inject corrupt --mode prefill
+        moe_fails 1 '&&&& FAILED' --engine "$engine" --inject corrupt-return
+    done
+    moe_right 4 --puts peer --tokens 1 --top-k 1 --force-exchange
+    moe_right 2 --puts token --mode prefill --tokens 300 --precision bf16
+    moe_fails 2 'waiting for the tokens of rank 1' --inject stall --timeout 2
+    moe_fails 2 'timed out after 2 s in dispatch' --inject stall --timeout 2 --engine nccl
+}
+
+# moe_us ARGUMENT...: the round trip, dispatch and combine on one rank.
+moe_us() {
+    launch 1 moe "$@"
+    figure time | xargs printf '%.1f '
+}
+
+group_time_moe() {
+    local mode ours dispatch combine eager queued copy flags
+    for mode in decode prefill; do
+        read -r ours dispatch combine < <(moe_us --mode "$mode")
+        read -r eager queued copy < <(python3 "$here/baselines.py" moe "$mode" | xargs printf '%.1f ')
+        report "moe/$mode: dispatch" "$dispatch" us
+        report "  combine" "$combine" us
+        if [[ $mode == decode ]]; then
+            report "  the round trip" "$ours" us '<= 60'
+        else
+            report "  the round trip, $ours us, against a device copy's $copy" "$(ratio "$ours" "$copy")" times '<= 1.5'
+        fi
+        report "  PyTorch, $eager us, against that" "$(ratio "$eager" "$ours")" times '>= 3'
+        report "  the same with its launches hidden, $queued us" "$(ratio "$queued" "$ours")" times '>= 3'
+        for flags in "--puts $([[ $mode == decode ]] && echo peer || echo token)" '--engine nccl' '--engine nccl --force-exchange'; do
+            # shellcheck disable=SC2086
+            read -r ours _ < <(moe_us --mode "$mode" $flags)
+            report "  the round trip with $flags" "$ours" us
+        done
+    done
+}
+
+(($# > 0)) || set -- check_slab check_cufftmp check_cufftmp_nccl time_slab time_cufftmp llm gray_scott check_moe time_moe
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
 for name; do "group_$name" || missed=1; done
 exit $missed

@@ -42,6 +42,7 @@ impl Log {
     pub fn result(&mut self, series: &str, bytes: usize, figures: &[(&str, f64, &str)]) {
         let figure = |(name, value, unit): &(&str, f64, &str)| match *unit {
             "" => format!(", {name} {value:.11e}"),
+            "B" => format!(", {name} {value:.0} B"),
             _ => format!(", {name} {} {unit}", decimal(*value)),
         };
         let figures = String::from_iter(figures.iter().map(figure));

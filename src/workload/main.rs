@@ -13,10 +13,12 @@ mod info;
 mod job;
 mod llm;
 mod log;
+mod moe;
 mod noise;
 mod precision;
 mod spec;
 mod stopwatch;
+mod watchdog;
 mod world;
 
 use std::io::{self, Write};
@@ -46,6 +48,8 @@ enum Command {
     Fft(spec::fft::Arguments),
     /// Time the collectives of a transformer's layers among their matrix products
     Llm(spec::llm::Arguments),
+    /// Time the dispatch and combine of a mixture of experts, and check every token
+    Moe(spec::moe::Arguments),
     /// Time a spectral solver of the Gray-Scott equations that is parallel in space and time
     GrayScott(spec::gray_scott::Arguments),
     /// Show what this binary was compiled for, and the GPUs that it sees
@@ -65,6 +69,7 @@ fn main() -> ExitCode {
         Command::Info => print(&info::describe()),
         Command::Fft(options) => on_all_ranks("fft", share_gpu, |job| fft::run(&options, job)),
         Command::Llm(options) => on_all_ranks("llm", share_gpu, |job| llm::run(&options, job)),
+        Command::Moe(options) => on_all_ranks("moe", share_gpu, |job| moe::run(&options, job)),
         Command::GrayScott(options) => {
             on_all_ranks("gray-scott", share_gpu, |job| gray_scott::run(&options, job))
         }

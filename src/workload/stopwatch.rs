@@ -71,6 +71,8 @@ pub fn on_average_rank(world: &World, local: impl Iterator<Item = f64>) -> f64 {
 #[derive(Clone, Copy)]
 pub struct Times {
     pub median: f64,
+    /// The time that 99% of them don't exceed.
+    pub p99: f64,
     pub mean: f64,
     pub deviation: f64,
     pub min: f64,
@@ -90,6 +92,7 @@ impl Times {
         let squares = times.iter().map(|time| (time - mean).powi(2)).sum::<f64>();
         Self {
             median: (times[(count - 1) / 2] + times[count / 2]) / 2.0,
+            p99: times[(99 * count).div_ceil(100) - 1],
             mean,
             deviation: (squares / count as f64).sqrt(),
             min: times[0],

@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::spec::common::Precision;
 
 const PRELUDE: &str = include_str!("prelude.cu");
+const NVSHMEM_PRELUDE: &str = include_str!("nvshmem_prelude.cu");
 /// For kernels that loop with `FOR_EACH`: the threads of a block, and the limit on blocks.
 const THREADS: usize = 256;
 const MAX_BLOCKS: usize = 1 << 16;
@@ -50,16 +51,28 @@ impl Program {
         Self { source: types + PRELUDE + &String::from_iter(constants) + &sources.concat() }
     }
 
+    /// With NVSHMEM's device API. Only `Nvshmem` can load it.
+    pub fn with_nvshmem(self) -> Self {
+        Self { source: NVSHMEM_PRELUDE.to_owned() + &self.source }
+    }
+
     pub fn load(&self, gpu: &Gpu) -> Result<Module> {
-        let cubin = Nvrtc::load()?.compile(&self.source, gpu.architecture()?)?;
-        // SAFETY: it is a whole cubin, as NVRTC made it.
-        let module =
-            unsafe { result::module::load_data(cubin.as_ptr().cast()) }.map_err(driver_error)?;
-        Ok(Module { module, stream: gpu.stream.clone() })
+        Module::load(gpu, &Nvrtc::load()?.compile(&self.source, gpu.architecture()?, &[])?)
     }
 }
 
 impl Module {
+    pub(super) fn load(gpu: &Gpu, cubin: &[u8]) -> Result<Self> {
+        // SAFETY: it is a whole cubin, as NVRTC made it.
+        let module =
+            unsafe { result::module::load_data(cubin.as_ptr().cast()) }.map_err(driver_error)?;
+        Ok(Self { module, stream: gpu.stream.clone() })
+    }
+
+    pub(super) fn raw(&self) -> *mut c_void {
+        self.module.cast()
+    }
+
     pub fn kernel(&self, name: &CStr) -> Result<Kernel> {
         self.tiled_kernel(name, THREADS, 0)
     }

@@ -31,10 +31,14 @@ impl Gpu {
                 bytes >> 20
             )
         })?;
-        // SAFETY: it sets the bytes that were just allocated.
-        unsafe { result::memset_d8_async(address, 0, bytes, self.stream.raw()) }
-            .map_err(driver_error)?;
-        Ok(Buffer { address, bytes })
+        let buffer = Buffer { address, bytes };
+        self.clear(buffer.span()).map(|()| buffer)
+    }
+
+    pub(super) fn clear(&self, span: Span) -> Result {
+        // SAFETY: it sets the bytes of the span.
+        unsafe { result::memset_d8_async(span.address(), 0, span.bytes(), self.stream.raw()) }
+            .map_err(driver_error)
     }
 
     /// To the start of `to`.
@@ -51,11 +55,21 @@ impl Gpu {
     /// A new buffer with these values.
     pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer> {
         let buffer = self.allocate(size_of_val(values))?;
-        // SAFETY: the buffer is as long as `values`, which outlives the copy that is waited for below.
-        unsafe { result::memcpy_htod_async(buffer.address, values, self.stream.raw()) }
+        self.write(values, buffer.span()).map(|()| buffer)
+    }
+
+    /// A new array of pointers, which are null where there is no span.
+    pub fn upload_addresses(&self, spans: &[Option<Span>]) -> Result<Buffer> {
+        self.upload(&Vec::from_iter(spans.iter().map(|span| span.map_or(0, Span::address))))
+    }
+
+    /// To the start of `to`.
+    pub fn write<T: Pod>(&self, values: &[T], to: Span) -> Result {
+        let to = to.slice(0..size_of_val(values), 1)?;
+        // SAFETY: the span is as long as `values`, which outlives the copy that is waited for below.
+        unsafe { result::memcpy_htod_async(to.address(), values, self.stream.raw()) }
             .map_err(driver_error)?;
-        self.stream.wait()?;
-        Ok(buffer)
+        self.stream.wait()
     }
 
     pub fn read<T: Pod>(&self, span: Span) -> Result<Vec<T>> {

@@ -4,8 +4,8 @@
 //! 12 and 13, and a missing library is a message.
 //!
 //! With HMM, and on Grace, a wrong device address can reach host memory. So device memory is only passed
-//! as a `Span`, and each safe function checks its spans against what the GPU will touch. Only cuFFTMp's
-//! memory is ever freed, and only once no queued work or graph can use it.
+//! as a `Span`, and each safe function checks its spans against what the GPU will touch. Only the memory
+//! of cuFFTMp and NVSHMEM is ever freed, and only once no queued work or graph can use it.
 
 mod bindings;
 pub mod cublas;
@@ -14,6 +14,7 @@ pub mod cufftmp;
 mod data_type;
 mod device;
 mod error;
+mod headers;
 mod kernels;
 mod library;
 mod memory;

@@ -1,6 +1,7 @@
 //! NVRTC: compiling CUDA source for one architecture. It needs no GPU.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 
 use super::bindings::bindings;
@@ -39,7 +40,12 @@ impl Nvrtc {
     }
 
     /// A cubin, which is never empty.
-    pub fn compile(&self, source: &str, architecture: i32) -> Result<Vec<u8>> {
+    pub fn compile(
+        &self,
+        source: &str,
+        architecture: i32,
+        include_folders: &[PathBuf],
+    ) -> Result<Vec<u8>> {
         let source = CString::new(source).map_err(invalid_call)?;
         let mut program = null_mut();
         // SAFETY: it copies the source and writes one handle. The name and the headers are optional.
@@ -48,16 +54,29 @@ impl Nvrtc {
         })?;
         // SAFETY: the program was just created, and nothing uses it once it is destroyed.
         let (cubin, status) = unsafe {
-            (self.build(program, architecture), (self.0.nvrtcDestroyProgram)(&mut program))
+            (
+                self.build(program, architecture, include_folders),
+                (self.0.nvrtcDestroyProgram)(&mut program),
+            )
         };
         cubin.and_then(|cubin| self.check(status).map(|()| cubin))
     }
 
     /// # Safety
     /// `program` must have been created, and not destroyed.
-    unsafe fn build(&self, program: nvrtcProgram, architecture: i32) -> Result<Vec<u8>> {
-        let target = CString::new(format!("-arch=sm_{architecture}")).map_err(invalid_call)?;
-        let options = [&target, c"-std=c++17", c"-default-device"].map(CStr::as_ptr);
+    unsafe fn build(
+        &self,
+        program: nvrtcProgram,
+        architecture: i32,
+        include_folders: &[PathBuf],
+    ) -> Result<Vec<u8>> {
+        let fixed =
+            [format!("-arch=sm_{architecture}"), "-std=c++17".into(), "-default-device".into()];
+        let includes = include_folders.iter().map(|folder| format!("-I{}", folder.display()));
+        let words =
+            fixed.into_iter().chain(includes).map(|word| CString::new(word).map_err(invalid_call));
+        let words = words.collect::<Result<Vec<_>>>()?;
+        let options = Vec::from_iter(words.iter().map(|word| word.as_ptr()));
         // SAFETY: the program is live, and the options outlive the call.
         let status = unsafe {
             (self.0.nvrtcCompileProgram)(program, options.len() as c_int, options.as_ptr())
@@ -77,9 +96,13 @@ impl Nvrtc {
         }
         let log = String::from_utf8_lossy(&output);
         let log = log.trim_end_matches(['\0', '\n']);
-        Err(format!(
-            "NVRTC can't compile for sm_{architecture}; use a CUDA release that has this GPU\n{log}"
-        ))
+        let remedy = match include_folders {
+            [] => "use a CUDA release that has this GPU",
+            _ => {
+                "use a CUDA release that has this GPU, and a release of NVSHMEM that the manual lists"
+            }
+        };
+        Err(format!("NVRTC can't compile for sm_{architecture}; {remedy}\n{log}"))
     }
 
     fn check(&self, status: nvrtcResult) -> Result {

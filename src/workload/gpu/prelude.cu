@@ -17,3 +17,10 @@ inline void add_to(double* total, double value) {
   for (int lanes = 16; lanes > 0; lanes /= 2) value += __shfl_down_sync(~0u, value, lanes);
   if (threadIdx.x % 32 == 0 && value != 0) atomicAdd(total, value);
 }
+
+// In nanoseconds.
+inline index now() {
+  index time;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+  return time;
+}

@@ -5,4 +5,5 @@ pub mod common;
 pub mod fft;
 pub mod gray_scott;
 pub mod llm;
+pub mod moe;
 pub mod shape;

@@ -123,9 +123,11 @@ case ${1-} in
         # The wheels of these headers also hold the libraries, which are not needed.
         from_conda cuda-headers --no-deps libcublas-dev=13 libcufft-dev=12 \
             cuda-cudart-dev_linux-64=13 cuda-crt-dev_linux-64=13 cuda-cccl_linux-64=13
+        from_conda cuda-12-headers --no-deps cuda-{cudart-dev,crt-dev,cccl}_linux-64=12.2
         from_wheels nvrtc-12 nvidia-cuda-nvrtc-cu12==12.2.140 \
             nvrtc-13 nvidia-cuda-nvrtc==13.0.88 \
             nccl nvidia-nccl-cu13==2.30.7 \
+            nvshmem-3.3.9 nvidia-nvshmem-cu12==3.3.9 \
             nvshmem-3.9.1 nvidia-nvshmem-cu13==3.9.1 \
             cufftmp-12.6.0.3 nvidia-cufftmp-cu13==12.6.0.3
         ;;

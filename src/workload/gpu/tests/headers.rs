@@ -20,6 +20,7 @@ const RUST_TYPES: &str = "
 typedef void c_void;
 typedef char c_char;
 typedef int c_int;
+typedef unsigned c_uint;
 typedef long long c_longlong;
 typedef size_t usize;
 ";

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::installed;
 use crate::gpu::nvrtc::Nvrtc;
 use crate::gpu::{Program, library};
+use crate::moe::gpu::nvshmem_program_variants;
 
 /// The folder and the release of the oldest and the newest NVRTC in a built-in profile.
 const OLDEST_NVRTC: (&str, u32, u32) = ("nvrtc-12/nvidia/cuda_nvrtc/lib", 12, 2);
@@ -21,6 +22,7 @@ fn programs() -> Vec<Program> {
         crate::fft::gpu::program_variants(),
         crate::gray_scott::kernels::program_variants(),
         crate::llm::kernels::program_variants(),
+        crate::moe::gpu::program_variants(),
     ];
     workloads.into_iter().flatten().collect()
 }
@@ -32,9 +34,10 @@ fn load((folder, major, minor): (&str, u32, u32)) -> Nvrtc {
     Nvrtc::load_from(&[&path(format!("libnvrtc.so.{major}"))]).unwrap()
 }
 
-fn assert_all_compile(nvrtc: &Nvrtc, architecture: i32) {
-    programs().par_iter().for_each(|Program { source }| {
-        match nvrtc.compile(source, architecture) {
+fn assert_compile(programs: &[Program], nvrtc: &Nvrtc, architecture: i32, includes: &[&str]) {
+    let includes = Vec::from_iter(includes.iter().map(|folder| installed(folder)));
+    programs.par_iter().for_each(|Program { source }| {
+        match nvrtc.compile(source, architecture, &includes) {
             Ok(cubin) => assert!(cubin.starts_with(b"\x7fELF")),
             Err(error) => {
                 let is_setting = |line: &&str| {
@@ -61,18 +64,42 @@ fn cuda_files(folder: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn every_program_compiles_for_the_oldest_gpu() {
-    assert_all_compile(&load(OLDEST_NVRTC), OLDEST_ARCHITECTURE);
+    assert_compile(&programs(), &load(OLDEST_NVRTC), OLDEST_ARCHITECTURE, &[]);
 }
 
 #[test]
 fn every_program_compiles_for_the_newest_gpu() {
-    assert_all_compile(&load(NEWEST_NVRTC), NEWEST_ARCHITECTURE);
+    assert_compile(&programs(), &load(NEWEST_NVRTC), NEWEST_ARCHITECTURE, &[]);
+}
+
+#[test]
+fn the_puts_compile_with_the_oldest_nvshmem() {
+    let includes =
+        ["nvshmem-3.3.9/nvidia/nvshmem/include", "cuda-12-headers/targets/x86_64-linux/include"];
+    assert_compile(
+        &nvshmem_program_variants(),
+        &load(OLDEST_NVRTC),
+        OLDEST_ARCHITECTURE,
+        &includes,
+    );
+}
+
+#[test]
+fn the_puts_compile_with_the_newest_nvshmem() {
+    let cuda = "cuda-headers/targets/x86_64-linux/include";
+    let includes = ["nvshmem-3.9.1/nvidia/nvshmem/include", cuda, &format!("{cuda}/cccl")];
+    assert_compile(
+        &nvshmem_program_variants(),
+        &load(NEWEST_NVRTC),
+        NEWEST_ARCHITECTURE,
+        &includes,
+    );
 }
 
 #[test]
 fn every_cuda_file_is_in_a_program() {
-    let (programs, files) =
-        (programs(), cuda_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")));
+    let programs = Vec::from_iter(programs().into_iter().chain(nvshmem_program_variants()));
+    let files = cuda_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
     assert!(!files.is_empty());
     for file in files {
         let text = fs::read_to_string(&file).unwrap();
@@ -84,8 +111,8 @@ fn every_cuda_file_is_in_a_program() {
 #[test]
 fn a_failed_compilation_gives_nvrtcs_log() {
     let nvrtc = load(OLDEST_NVRTC);
-    let error = nvrtc.compile("int x = undeclared;", OLDEST_ARCHITECTURE).unwrap_err();
+    let error = nvrtc.compile("int x = undeclared;", OLDEST_ARCHITECTURE, &[]).unwrap_err();
     assert!(error.contains("\"undeclared\" is undefined"), "{error}");
-    let error = nvrtc.compile("", NEWEST_ARCHITECTURE).unwrap_err();
+    let error = nvrtc.compile("", NEWEST_ARCHITECTURE, &[]).unwrap_err();
     assert!(error.contains("use a CUDA release that has this GPU"), "{error}");
 }

@@ -1,0 +1,43 @@
+//! What an engine does. All ranks make the same calls in the same order.
+
+use super::routing::Routing;
+use crate::error::Result;
+use crate::spec::moe::Fault;
+use crate::stopwatch::Stopwatch;
+
+/// The input of one iteration.
+pub struct Batch {
+    /// The same on every rank. The tokens' values follow from it.
+    pub key: u32,
+    pub routing: Routing,
+    /// It hits the first copy of the first token.
+    pub fault: Option<Fault>,
+}
+
+pub trait Backend {
+    /// Makes this rank's tokens.
+    fn prepare(&mut self, batch: Batch) -> Result;
+
+    /// Lets the ranks start together, once all of them are done with the buffers.
+    fn align(&mut self) -> Result;
+
+    fn dispatch(&mut self) -> Result;
+
+    /// Checks each copy that has arrived, works out its experts' output, and erases it.
+    fn run_experts(&mut self) -> Result;
+
+    fn combine(&mut self) -> Result;
+
+    /// Checks each copy that has come back and each token's sum, and erases them.
+    fn check_combined(&mut self) -> Result;
+
+    /// Fails if the latest dispatch or combine has given up waiting for a rank.
+    fn confirm_arrival(&mut self) -> Result {
+        Ok(())
+    }
+
+    fn stopwatch(&self) -> Box<dyn Stopwatch>;
+
+    /// How often a check on this rank has found a token wrong.
+    fn wrong_tokens(&self) -> Result<f64>;
+}

@@ -1,0 +1,187 @@
+//! The exchange as NVSHMEM's puts with signals: `puts.cu` as safe functions.
+
+use super::buffers::{Buffers, Leg};
+use super::exchange::Exchange;
+use crate::error::Result;
+use crate::gpu::Argument::{Index, Pointer};
+use crate::gpu::nvshmem::Nvshmem;
+use crate::gpu::{Buffer, Gpu, Kernel, Program, Span};
+use crate::job::Job;
+use crate::spec::common::{Precision, name_of};
+use crate::spec::moe::{Arguments, Mode, Puts, Sizes};
+use crate::world::World;
+
+const PUT_THREADS: usize = 256;
+/// Any of the GPUs in the catalogue runs this many blocks at once.
+const MAX_WAITING_BLOCKS: usize = 128;
+
+pub struct PutExchange<'a> {
+    gpu: Gpu,
+    nvshmem: &'a Nvshmem,
+    sizes: Sizes,
+    puts: Puts,
+    /// Dispatch and combine.
+    legs: [PutLeg<'a>; 2],
+    epoch: usize,
+    timeout: u32,
+    hosts: Vec<String>,
+    /// A word for each rank, which is set if a wait for that rank has timed out.
+    late: Buffer,
+    put_each: Kernel,
+    put_packed: Kernel,
+    store_near: Kernel,
+    await_all: Kernel,
+}
+
+/// Its buffers and signals are in the symmetric heap.
+struct PutLeg<'a> {
+    leg: Leg<'a>,
+    signals: Span<'a>,
+    /// This rank's slots on each rank that gets stores in place of a put, and their addresses.
+    near: Vec<Option<Span<'a>>>,
+    near_table: Buffer,
+}
+
+fn signals_per_rank(sizes: Sizes, puts: Puts) -> usize {
+    if puts == Puts::Token { sizes.capacity() } else { 1 }
+}
+
+pub fn program(sizes: Sizes, rank: usize, puts: Puts) -> Program {
+    let constants = [
+        ("RANKS", sizes.ranks),
+        ("RANK", rank),
+        ("CAPACITY", sizes.capacity()),
+        ("SIGNALS", signals_per_rank(sizes, puts)),
+        ("SIGNALS_NEAR", usize::from(puts == Puts::Peer)),
+        ("PUT_THREADS", PUT_THREADS),
+    ];
+    Program::new(Precision::Single, &constants, &[include_str!("puts.cu")]).with_nvshmem()
+}
+
+impl<'a> PutExchange<'a> {
+    /// `buffers` must be from `nvshmem`'s heap.
+    pub fn new(
+        job: &mut Job,
+        gpu: &Gpu,
+        nvshmem: &'a Nvshmem,
+        buffers: Buffers<'a>,
+        arguments: &Arguments,
+    ) -> Result<Self> {
+        let (world, sizes) = (job.world, buffers.sizes());
+        let default = if sizes.mode == Mode::Decode { Puts::Token } else { Puts::Peer };
+        let puts = arguments.puts.unwrap_or(default);
+        job.log.setting("puts", name_of(puts));
+        let module = nvshmem.load_program(gpu, &program(sizes, world.rank(), puts))?;
+        let stores_near = puts == Puts::Peer && !arguments.force_exchange;
+        let leg =
+            |leg| PutLeg::new(world, gpu, nvshmem, leg, signals_per_rank(sizes, puts), stores_near);
+        Ok(Self {
+            gpu: gpu.clone(),
+            nvshmem,
+            sizes,
+            puts,
+            legs: [leg(buffers.dispatch())?, leg(buffers.combine())?],
+            epoch: 0,
+            timeout: arguments.timeout,
+            hosts: world.hosts(),
+            late: gpu.allocate(sizes.ranks * size_of::<u32>())?,
+            put_each: module.tiled_kernel(c"put_each", PUT_THREADS, 0)?,
+            put_packed: module.tiled_kernel(c"put_packed", PUT_THREADS, 0)?,
+            store_near: module.kernel(c"store_near")?,
+            await_all: module.tiled_kernel(c"await_all", PUT_THREADS, 0)?,
+        })
+    }
+
+    fn exchange(&self, of: &PutLeg, is_stored_near: bool) -> Result {
+        let (leg, ranks, slots) =
+            (of.leg, self.sizes.ranks, self.sizes.ranks * self.sizes.capacity());
+        let [from, to, sent, received, signals, near] = [
+            leg.from(),
+            leg.to(),
+            leg.sent_counts(),
+            leg.received_counts(),
+            of.signals,
+            of.near_table.span(),
+        ]
+        .map(Pointer);
+        let (bytes, epoch) = (Index(leg.copy_bytes()), Index(self.epoch));
+        let near_ranks = of.near.iter().flatten().count();
+        let timeout = Index(self.timeout as usize * 1_000_000_000);
+        // SAFETY: every rank has the same buffers and signals, of the sizes that the kernels were
+        // compiled for. No count is above the capacity: they are from `lay_out` or `await_all`.
+        unsafe {
+            match self.puts {
+                Puts::Token => {
+                    self.put_each.launch(slots, &[from, to, bytes, sent, signals, epoch])?
+                }
+                Puts::Peer if near_ranks == ranks => {}
+                Puts::Peer => {
+                    self.put_packed.launch(ranks, &[from, to, bytes, sent, signals, epoch, near])?
+                }
+            }
+            // The network is busy by now.
+            if !is_stored_near && near_ranks > 1 {
+                self.store_near.launch(slots, &[from, bytes, sent, near])?;
+            }
+            let arguments =
+                [sent, received, signals, epoch, near, timeout, Pointer(self.late.span())];
+            self.await_all.launch(ranks.min(MAX_WAITING_BLOCKS), &arguments)
+        }
+    }
+}
+
+impl<'a> PutLeg<'a> {
+    fn new(
+        world: &World,
+        gpu: &Gpu,
+        nvshmem: &'a Nvshmem,
+        leg: Leg<'a>,
+        signals_per_rank: usize,
+        stores_near: bool,
+    ) -> Result<Self> {
+        let own_slots = leg.received_from(world.rank())?;
+        let near =
+            (0..world.size()).map(|peer| nvshmem.on_peer(own_slots, peer).filter(|_| stores_near));
+        let near = Vec::from_iter(near);
+        let signals =
+            nvshmem.allocate(world, gpu, world.size() * signals_per_rank * size_of::<u64>())?;
+        Ok(Self { leg, signals, near_table: gpu.upload_addresses(&near)?, near })
+    }
+}
+
+impl<'a> Exchange<'a> for PutExchange<'a> {
+    fn near_inboxes(&self) -> Result<Vec<Option<Span<'a>>>> {
+        Ok(self.legs[0].near.clone())
+    }
+
+    /// It also completes this rank's puts, whose sources may then be written again.
+    fn align(&mut self) -> Result {
+        self.nvshmem.barrier(&self.gpu.stream);
+        Ok(())
+    }
+
+    fn dispatch(&mut self) -> Result {
+        self.epoch += 1;
+        self.exchange(&self.legs[0], true)
+    }
+
+    fn combine(&mut self) -> Result {
+        self.epoch += 1;
+        self.exchange(&self.legs[1], false)
+    }
+
+    fn confirm_arrival(&mut self) -> Result {
+        let marks: Vec<u32> = self.gpu.read(self.late.span())?;
+        let late = Vec::from_iter((0..marks.len()).filter(|rank| marks[*rank] != 0));
+        let Some(&first) = late.first() else { return Ok(()) };
+        let others = match late.len() {
+            1 => String::new(),
+            count => format!(", and of {} more", count - 1),
+        };
+        Err(format!(
+            "timed out after {} s waiting for the tokens of rank {first} on {}{others}; \
+             look for a rank that has stopped or a link that is down, or raise `timeout`",
+            self.timeout, self.hosts[first]
+        ))
+    }
+}

@@ -823,6 +823,83 @@
   remedy: turn ACS off; NCCL_NET_GDR_LEVEL=0 confirms the cause, and is slower
   source: NVIDIA/nccl#928
 
+# GIN, and nccl-tests' device API
+
+# aws-ofi-nccl warns of these in any run, also in one that has no use for GIN.
+- id: gin-gdrcopy
+  text: ["GIN requires GDRCopy 2.5+", "NET/OFI Failed to initialize GDRCopy"]
+  effect: suspect
+  cause: aws-ofi-nccl can't offer GIN, as GDRCopy is missing or older than 2.5
+  remedy: GIN needs GDRCopy 2.5 in the image and gdrdrv 2.5 on the host, with /dev/gdrdrv in the container
+  source: aws/aws-ofi-nccl, src/rdma/gin/nccl_ofi_gin_api.cpp
+
+- id: gin-protocol
+  text: ["GIN only supports RDMA transport protocol"]
+  effect: suspect
+  cause: aws-ofi-nccl can't offer GIN, as it is not using its RDMA protocol
+  remedy: use an instance type whose EFA has RDMA writes, and leave OFI_NCCL_PROTOCOL unset
+  source: aws/aws-ofi-nccl, src/rdma/gin/nccl_ofi_gin_api.cpp
+
+- id: gin-unavailable
+  text: ["This test requires GIN support", "NCCL WARN GIN not supported.", "NCCL WARN GIN is disabled."]
+  effect: failed
+  cause: the benchmark needs GIN, and NCCL has no back end for it, or not the one that NCCL_GIN_TYPE names
+  remedy: on EFA, GIN needs aws-ofi-nccl 1.21, NCCL 2.31.2, GDRCopy 2.5 and /dev/gdrdrv; `fabricbench doctor SWEEP --cluster` checks the nodes
+  source: NVIDIA/nccl-tests, src/alltoall.cu; NVIDIA/nccl, src/gin/gin_host.cc
+
+- id: gin-type-unknown
+  text: ["Cannot get backend version for invalid GIN type", "Cannot get backend version for unsupported GIN type", "Invalid GIN type requested"]
+  effect: error
+  cause: this NCCL doesn't know the back end of GIN that was chosen
+  remedy: EFA-GDA needs NCCL 2.31.2 or newer; or set NCCL_GIN_TYPE to 2 for the proxy
+  source: NVIDIA/nccl, src/gin/gin_host.cc
+
+- id: gin-signals
+  text: ["GIN strong signals are required", "GIN VA signals are required"]
+  effect: error
+  cause: a kernel asked for a kind of signal that GIN's back end lacks, as EFA-GDA does
+  remedy: set NCCL_SYM_GIN_KERNELS_ENABLE=0 and use the newest release of the benchmark, or set NCCL_GIN_TYPE to 2 for the proxy
+  source: NVIDIA/nccl, src/gin/gin_host.cc; aws/aws-ofi-nccl, doc/gin-getting-started.md
+
+- id: efa-gda-context
+  text: ["gin GDAKI: createContext failed"]
+  effect: error
+  quote: rest
+  cause: aws-ofi-nccl could not set up EFA-GDA
+  remedy: "`fabricbench doctor SWEEP --cluster` checks the EFA driver and PeerMappingOverride; with nccl-tests, try `ctas: 2`"
+  source: aws/aws-ofi-nccl, src/rdma/gin/nccl_ofi_gin_gdaki.cpp and doc/gin-getting-started.md
+
+- id: gin-setup
+  text: ["GIN: DevComm setup failed on all available backends"]
+  effect: failed
+  may_follow: true
+  cause: none of GIN's back ends could give the benchmark what it asked for
+  remedy: with EFA-GDA, set NCCL_SYM_GIN_KERNELS_ENABLE=0; `fabricbench doctor SWEEP --cluster` checks the nodes
+  source: NVIDIA/nccl, src/gin/gin_host.cc
+
+- id: device-kernel-needs-nvlink
+  text: ["requires CUDA P2P connectivity across all ranks", "This test requires multimem support"]
+  effect: failed
+  cause: this device implementation needs direct access to every GPU, or NVLS, and the ranks lack that
+  remedy: run it within one node that has NVLink, or choose another `device_implementation`
+  source: NVIDIA/nccl-tests, src/all_reduce.cu and src/alltoall.cu
+
+- id: device-options
+  when: starting
+  text: ["device implementation (-D > 0) requires", "Option -D (device implementation) requires", "Option -V (device CTA count) requires"]
+  effect: failed
+  cause: nccl-tests refused its options for the device API
+  remedy: -D needs -R 2 and NCCL 2.28 or newer
+  source: NVIDIA/nccl-tests, src/common.cu
+
+- id: replaced-ctas
+  when: starting
+  text: ["device_cta_count (-V) must be positive"]
+  effect: invalid
+  cause: nccl-tests didn't take the number of CTAs that was asked for, and ran with 16
+  remedy: give -V a number from 1 to 128
+  source: NVIDIA/nccl-tests, src/common.cu
+
 # NVSHMEM
 
 - id: wrong-ranks-for-pair

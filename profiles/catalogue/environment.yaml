@@ -1,6 +1,7 @@
 # The environment that steps get. A sweep's own `env` wins over it, and an earlier entry over a later.
 #
-# suite:    the suite that it is for, and so for any workload that uses that library; mpi where MPI carries the data
+# suite:    the suite that it is for, and so for any workload that uses that library; mpi where MPI carries the data;
+#           gin for a step that uses GIN, and efa-gda if it asks for that back end
 # when:     all of efa, no-efa, one-node, several-nodes, network-only, container, bootstrap-NAME that must hold;
 #           network-only also holds for the pairs of `nodes`
 # versions: ranges that the image's versions must be known to be in
@@ -70,6 +71,16 @@
   set: { FI_EFA_ENABLE_SHM_TRANSFER: "0" }
   why: Within a node, the EFA provider would use shared memory.
   source: libfabric's fi_efa(7); within a node, the provider would use shared memory (not confirmed by a run)
+
+- suite: gin
+  set: { NCCL_DEBUG: INFO, NCCL_DEBUG_SUBSYS: "INIT,ENV,NET" }
+  why: The log then shows which of GIN's back ends was used.
+  source: aws/aws-ofi-nccl, doc/gin-getting-started.md; NVIDIA/nccl, src/gin/gin_host_proxy.cc
+
+- suite: efa-gda
+  set: { NCCL_SYM_GIN_KERNELS_ENABLE: "0" }
+  why: NCCL's own GIN kernels need strong signals, which EFA-GDA lacks.
+  source: aws/aws-ofi-nccl, doc/gin-getting-started.md
 
 - suite: nccl
   set: { NCCL_DEBUG: INFO, NCCL_DEBUG_SUBSYS: "INIT,ENV" }

@@ -2,7 +2,7 @@
 
 - name: nccl/all_reduce
   traffic: all-reduce
-  options: [sizes, step, iterations, warmup, aggregate, check, blocking, datatype, graph_launches, register, reduce_op]
+  options: [sizes, step, iterations, warmup, aggregate, check, blocking, datatype, graph_launches, register, device_implementation, ctas, reduce_op]
   source: &source NVIDIA/nccl-tests, README.md and src/
 
 - name: nccl/all_gather
@@ -17,7 +17,8 @@
 
 - name: nccl/alltoall
   traffic: all-to-all
-  options: [sizes, step, iterations, warmup, aggregate, check, blocking, datatype, graph_launches, register]
+  gin: if-asked
+  options: [sizes, step, iterations, warmup, aggregate, check, blocking, datatype, graph_launches, register, device_implementation, ctas]
   source: *source
 
 - name: nccl/broadcast

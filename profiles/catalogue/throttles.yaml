@@ -11,5 +11,6 @@
 - { name: NCCL_MAX_CTAS, full_from: 16, source: *nccl }
 - { name: NCCL_NTHREADS, full_from: 512, source: *nccl }
 - { name: ctas, source: &nvshmem "the flags of NVSHMEM's perftests" }
+- { name: device_implementation, unless: ["0"], source: "NVIDIA/nccl#1955; nccl-tests' own kernels are slower than NCCL's" }
 - { name: threads, source: *nvshmem }
 - { name: scope, unless: [block], source: *nvshmem }

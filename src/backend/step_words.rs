@@ -44,12 +44,10 @@ pub fn apptainer_reference(plan: &Plan, test: &Configuration) -> Option<String> 
 /// shell word in the place of the planned image.
 pub fn apptainer_words(plan: &Plan, test: &Configuration, image: Option<&str>) -> String {
     let Some(reference) = apptainer_reference(plan, test) else { return String::new() };
-    let cluster = &plan.cluster;
+    let (cluster, mounts) = (&plan.cluster, plan.mounts_of(test));
     let mut command = ["apptainer", "exec"].map(String::from).to_vec();
     command.extend(test.needs_gpus.then(|| "--nv".to_owned()));
-    command.extend(
-        (!cluster.mounts.is_empty()).then(|| format!("--bind={}", cluster.mounts.join(","))),
-    );
+    command.extend((!mounts.is_empty()).then(|| format!("--bind={}", mounts.join(","))));
     command.extend(cluster.container_flags.iter().cloned());
     let image = image.map_or_else(|| text::shell_word(&reference), str::to_owned);
     let start = format!("{} {image}", shell_words(&command));

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::benchmark_name::ascii_benchmark;
 use super::cluster::Cluster;
+use super::gin::GinRequest;
 use super::image::Image;
 use super::labels::{Label, Labels};
 use super::layout::Layout;
@@ -22,6 +23,9 @@ pub const FAILURES_ALIKE: u32 = 3;
 
 /// Where `repeats: auto` starts. Fewer repeats can't show a change at a single size.
 pub const FIRST_CHECK: u32 = 5;
+
+/// The device of GDRCopy's kernel module.
+const GDRDRV: &str = "/dev/gdrdrv";
 
 /// Why a step was not run.
 #[derive(Clone, Copy, PartialEq)]
@@ -116,6 +120,9 @@ pub struct Configuration {
     /// 0.1.0 read no counters, so its plans never ask for that.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub must_show_efa: bool,
+    /// None unless it uses GIN.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gin: Option<GinRequest>,
 }
 
 impl Configuration {
@@ -219,6 +226,18 @@ impl Plan {
     pub fn shown_step_id(&self, step: Step) -> String {
         let Configuration { id, shown_id, .. } = self.configuration(step);
         format!("{}.r{}", shown_id.as_ref().unwrap_or(id), step.repeat)
+    }
+
+    /// Those of a test's container: the cluster's, and the device that GIN needs on EFA. A site may
+    /// keep the host's /dev out of its containers.
+    pub fn mounts_of(&self, test: &Configuration) -> Vec<String> {
+        let mut mounts = self.cluster.mounts.clone();
+        let is_mounted =
+            mounts.iter().any(|mount| matches!(mount.split(':').nth(1), Some("/dev" | GDRDRV)));
+        if test.gin.is_some() && self.cluster.efa && !is_mounted {
+            mounts.push(format!("{GDRDRV}:{GDRDRV}"));
+        }
+        mounts
     }
 
     /// The variables of `pass_env` whose values are not in the plan.

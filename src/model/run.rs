@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::finding::{Finding, FindingKind, Status};
+use super::gin::GinBackend;
 use super::labels::{Label, LabelRole, Labels};
 use super::layout::Placement;
 use super::metric::Metric;
@@ -239,6 +240,9 @@ pub struct Facts {
     #[serde(skip)]
     pub processes: BTreeSet<Process>,
     pub transport: Option<String>,
+    /// Those of GIN's back ends that the log proves were used.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub gin_backends: BTreeSet<GinBackend>,
     /// The instance type that the log or the nodes themselves name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instance: Option<String>,
@@ -249,6 +253,10 @@ pub struct Facts {
     pub efa_counters: Option<EfaBytes>,
     /// The options that the log says it ran with, but for its sizes.
     pub arguments: BTreeMap<String, String>,
+    /// Options that its command is known to leave at their defaults. They tell it from a run that
+    /// sets them, but not from one whose log has no command.
+    #[serde(skip)]
+    pub default_arguments: BTreeMap<String, String>,
     #[serde(skip)]
     pub defaults: Vec<ReleaseDefault>,
 }

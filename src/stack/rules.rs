@@ -36,7 +36,7 @@ struct Rule {
 
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum Level {
+pub(super) enum Level {
     Error,
     Warning,
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::model::{Bytes, Layout, SizeRange, Software, Traffic};
+use crate::model::{Bytes, GinUse, Layout, SizeRange, Software, Traffic};
 use crate::util::Version;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -27,6 +27,8 @@ pub struct Benchmark {
     pub needs_two_gpus: Option<String>,
     /// Why it can't be run at all, for a name that guides still list.
     pub unavailable: Option<String>,
+    /// When it uses GIN. By default, a benchmark that may load NCCL does if its variables ask for it.
+    pub gin: Option<GinUse>,
     pub max_ranks: Option<u32>,
     /// Patterns for the titles of its tables, by which its logs are recognised.
     #[serde(default)]
@@ -143,6 +145,11 @@ pub struct Invocation {
     pub gpu_bytes: Option<Bytes>,
     /// Other suites whose libraries it uses, and so whose environment it needs; `mpi` if MPI carries its data.
     pub libraries: &'static [&'static str],
+    /// These two are as the benchmark's own, where options decide them.
+    pub gin: Option<GinUse>,
+    pub one_node_only: Option<String>,
+    /// What `plan` should say of it.
+    pub notes: Vec<String>,
 }
 
 impl Invocation {

@@ -9,14 +9,14 @@ mod workload;
 
 use std::sync::LazyLock;
 
-pub use self::benchmark::{Benchmark, Ranks, Request};
+pub use self::benchmark::{Benchmark, Invocation, Ranks, Request};
 pub use self::custom::{check_metric_pattern, custom_benchmark};
 pub use self::reader::{IdentityHints, Line, LineMatch, LogHints, Reader, is_integer, word_after};
 pub use self::selection::{NamePattern, is_pattern};
 use self::suite::Suite;
 pub use self::suite::{Family, InOurImages, LogMarkers};
 pub use self::workload::{WORKLOAD, WORKLOAD_PROGRAM};
-use crate::model::{Run, Traffic};
+use crate::model::{GinUse, Run, Traffic};
 use crate::util::{Error, Result};
 
 /// Declares each folder, and lists the `SUITE` in it.
@@ -56,9 +56,17 @@ pub fn family_of(benchmark: &Benchmark) -> Result<&'static Family> {
     Ok(family_named(benchmark.suite())?.expect("a catalogue holds only its own family's names"))
 }
 
-pub fn traffic_of(run: &Run) -> Option<Traffic> {
+fn benchmark_of(run: &Run) -> Option<&'static Benchmark> {
     let benchmarks = &family_named(&run.suite).ok()??.benchmarks;
-    benchmarks.iter().find(|benchmark| benchmark.test() == run.test)?.traffic
+    benchmarks.iter().find(|benchmark| benchmark.test() == run.test)
+}
+
+pub fn traffic_of(run: &Run) -> Option<Traffic> {
+    benchmark_of(run)?.traffic
+}
+
+pub fn gin_use_of(run: &Run) -> Option<GinUse> {
+    benchmark_of(run)?.gin
 }
 
 /// Every benchmark that can be run.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::environment::Environment;
 use super::gpu_memory::GpuMemory;
 use crate::model::{Capabilities, Cluster, Image, MetricPattern, NodeHours, Placement, SizeRange};
+use crate::stack::GinRule;
 use crate::suites::{Benchmark, Family};
 use crate::util::yaml::{Located, Node};
 
@@ -21,6 +22,7 @@ pub struct Sweep {
     pub(super) interim_checks: Vec<u32>,
     pub(super) passed: PassedEnv,
     pub(super) environment: &'static Environment,
+    pub(super) gin_rules: &'static [GinRule],
     pub(super) max_node_hours: Option<NodeHours>,
     /// That of the instance type, or else the one with the most memory.
     pub(super) gpu_memory: Option<GpuMemory>,

@@ -75,9 +75,7 @@ pub fn of_hosts(probe: &Probe, sweep: &Plan, place: &Path) -> Vec<Check> {
                 .map(|node| Check::new(&format!("node {node}"), Err(problem.clone()))),
         );
     }
-    let Some(ProbeStep { hosts, .. }) = on_hosts.filter(|step| started(step).is_ok()) else {
-        return checks;
-    };
+    let Some(hosts) = described_hosts(probe) else { return checks };
     let needs_gpus = sweep.configurations.iter().any(|test| test.needs_gpus);
     let programs: &[_] = match sweep.cluster.container {
         Container::Pyxis if needs_gpus => &["enroot", "nvidia-container-cli"],
@@ -99,6 +97,12 @@ pub fn of_hosts(probe: &Probe, sweep: &Plan, place: &Path) -> Vec<Check> {
         }
     }
     checks
+}
+
+/// None if the step that looks at the hosts did not run.
+pub fn described_hosts(probe: &Probe) -> Option<&Hosts> {
+    let step = probe.steps.iter().find(|step| step.image.is_none())?;
+    started(step).is_ok().then_some(&step.hosts)
 }
 
 fn started(step: &ProbeStep) -> Result<String> {
@@ -192,7 +196,7 @@ fn of_devices(
             "each node needs {efas}; enable every EFA interface in the launch template, load the efa module, and let the container see /dev/infiniband"
         );
         checks.push(("EFA devices", expect(hosts, "efa-devices", at_least(efas), &remedy)));
-        let remedy = "NVSHMEM needs it on EFA: install GDRCopy's kernel module on the host";
+        let remedy = "NVSHMEM and GIN need it on EFA: install GDRCopy's kernel module on the host";
         checks.push(("gdrdrv", expect(hosts, "gdrdrv", is_some, remedy)));
         let remedy = "it must be unlimited, and not a number of bytes; set LimitMEMLOCK=infinity for slurmd, and PropagateResourceLimitsExcept=MEMLOCK in slurm.conf";
         checks.push((

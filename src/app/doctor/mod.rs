@@ -1,6 +1,7 @@
 //! Checks of this host and its cluster, each problem with its remedy.
 
 mod findings;
+mod gin;
 mod probe;
 
 use std::path::Path;
@@ -13,6 +14,7 @@ use super::selection::Selection;
 use crate::backend::{self, Check, backend_of};
 use crate::image::{self, Engine};
 use crate::model::{Container, Image, ImageLocation, Plan};
+use crate::stack::gin_rules;
 use crate::sweep::{Overrides, load_cluster, load_sweep};
 use crate::util::builtin::FileKind;
 use crate::util::yaml::{self, Node};
@@ -129,6 +131,10 @@ impl DoctorTarget {
         plan.cluster.mpi = "none".to_owned();
         let without_mpi = is_mpi_suspect.then(|| run_probe(plan, place, on_event)).transpose()?;
         let mut checks = findings::of_hosts(without_mpi.as_ref().unwrap_or(&probe), sweep, place);
+        if let Some(hosts) = findings::described_hosts(without_mpi.as_ref().unwrap_or(&probe)) {
+            let requests = Vec::from_iter(sweep.configurations.iter().filter_map(|test| test.gin));
+            checks.extend(gin::checks(gin_rules()?, hosts, &sweep.cluster, &requests));
+        }
         for image in started {
             checks.extend(findings::of_image(
                 image,

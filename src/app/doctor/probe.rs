@@ -12,7 +12,8 @@ use crate::app::place::{self, Place};
 use crate::app::{Ending, folders};
 use crate::backend::{Backend, backend_of};
 use crate::model::{
-    Configuration, Image, ImageLocation, Job, Labels, Layout, Placement, Plan, Run, Step, Trouble,
+    Configuration, GinRequest, Image, ImageLocation, Job, Labels, Layout, Placement, Plan, Run,
+    Step, Trouble,
 };
 use crate::store::Hosts;
 use crate::util::{Error, Result, WithContext, files, interrupt, template};
@@ -75,6 +76,7 @@ pub fn plan_probe(sweep: &Plan, started: &[usize], nodes: u32) -> Plan {
             threshold_percent: None,
             has_own_repeats: false,
             must_show_efa: false,
+            gin: None,
             program: None,
         };
     let mut programs = IndexMap::<_, (_, BTreeSet<String>)>::new();
@@ -88,13 +90,19 @@ pub fn plan_probe(sweep: &Plan, started: &[usize], nodes: u32) -> Plan {
         _ => String::new(),
     };
     let files = sweep.images.iter().map(file).collect();
-    let mut configurations = vec![step(sweep.images.len(), DESCRIBE_HOST, files, &BTreeMap::new())];
+    let of_gin = template::file("job/describe-gin.sh").expect("it is built in");
+    let script = format!("{DESCRIBE_HOST}\n{of_gin}");
+    let mut configurations = vec![step(sweep.images.len(), &script, files, &BTreeMap::new())];
     let script = template::file("job/describe-container.sh").expect("it is built in");
-    configurations.extend(
-        programs.into_iter().map(|((image, _), (env, programs))| {
-            step(image, script, Vec::from_iter(programs), env)
-        }),
-    );
+    // An image gets the mounts of its tests that use GIN, but the probe has no back end to show.
+    let gin_in = |image| {
+        let tests = sweep.configurations.iter().filter(|test| test.image == image);
+        let uses_gin = tests.filter_map(|test| test.gin).next();
+        uses_gin.map(|request| GinRequest { must_show: false, ..request })
+    };
+    configurations.extend(programs.into_iter().map(|((image, _), (env, programs))| {
+        Configuration { gin: gin_in(image), ..step(image, script, Vec::from_iter(programs), env) }
+    }));
     configurations.iter_mut().enumerate().for_each(|(at, step)| step.id = format!("probe-{at}"));
     let longest = sweep.cluster.time_limit_seconds.unwrap_or(u64::MAX);
     let job = Job {

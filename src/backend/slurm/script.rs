@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexSet;
 use serde_json::json;
 
 use super::commands::KEPT_VARIABLES;
 use crate::backend::script::{ScriptTemplate, launch_limits};
 use crate::backend::step_words::{apptainer_words, shell_words};
-use crate::model::{Cluster, Container, Image, ImageLocation, Job, Layout, Plan, SlurmKey};
+use crate::model::{
+    Cluster, Configuration, Container, Image, ImageLocation, Job, Layout, Plan, SlurmKey,
+};
 use crate::store::RunFolder;
 use crate::util::{Result, files, text};
 
@@ -68,7 +71,7 @@ pub fn render(folder: &RunFolder, job: &Job, heeds_cancel: bool) -> Result<Strin
         "answer_limit": ANSWER_LIMIT,
         "needs_gpus": needs_gpus(plan, job),
         "step_name": STEP_NAME,
-        "mount_sources": shell_words(&mount_sources(cluster)),
+        "mount_sources": shell_words(&mount_sources(plan, job)),
         // Then a fault of the node is what the test is to find.
         "tests_its_node": job.nodelist.len() == 1,
         "is_pinned": !job.nodelist.is_empty(),
@@ -80,7 +83,7 @@ pub fn render(folder: &RunFolder, job: &Job, heeds_cancel: bool) -> Result<Strin
                 "--container-image {} --container-name {} {}",
                 text::shell_word(&reference),
                 container_name(image),
-                pyxis_flags(plan)
+                pyxis_flags(plan, configuration)
             ),
             _ => apptainer_words(plan, configuration, None),
         };
@@ -139,8 +142,10 @@ pub fn flag_lines<'a>(words: impl Iterator<Item = &'a String>) -> Vec<String> {
     lines
 }
 
-fn mount_sources(cluster: &Cluster) -> Vec<String> {
-    let mounts = cluster.mounts.iter().filter(|_| cluster.container != Container::None);
+fn mount_sources(plan: &Plan, job: &Job) -> Vec<String> {
+    let mounts = job.steps.iter().flat_map(|step| plan.mounts_of(plan.configuration(*step)));
+    let mounts = IndexSet::<_>::from_iter(mounts);
+    let mounts = mounts.iter().filter(|_| plan.cluster.container != Container::None);
     mounts.filter_map(|mount| Some(mount.split_once(':')?.0.to_owned())).collect()
 }
 
@@ -184,8 +189,8 @@ pub fn srun_words(cluster: &Cluster, layout: Layout, more: &str) -> String {
 }
 
 /// All but those that name the image and the container.
-pub fn pyxis_flags(plan: &Plan) -> String {
-    let (mounts, passed) = (&plan.cluster.mounts, Vec::from_iter(plan.passed_secrets()));
+pub fn pyxis_flags(plan: &Plan, test: &Configuration) -> String {
+    let (mounts, passed) = (plan.mounts_of(test), Vec::from_iter(plan.passed_secrets()));
     let mut flags = Vec::from_iter(
         (!mounts.is_empty()).then(|| format!("--container-mounts={}", mounts.join(","))),
     );

@@ -85,7 +85,7 @@ pub fn starter(plan: &Plan, test: &Configuration, occasion: Occasion) -> [String
     let container = match image_reference(plan, test) {
         Some(reference) if plan.cluster.container == Container::Pyxis => {
             let image = image.map_or_else(|| text::shell_word(&reference), str::to_owned);
-            format!("--container-image {image} {}", pyxis_flags(plan))
+            format!("--container-image {image} {}", pyxis_flags(plan, test))
         }
         _ => apptainer_words(plan, test, image),
     };

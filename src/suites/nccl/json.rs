@@ -2,6 +2,7 @@
 
 use serde_json::Value as Json;
 
+use super::command_line::CommandLine;
 use super::layout::{CPU_TIME, PER_ITERATION, Place, TableRow};
 use super::reader::{RunReader, below_minimum, nccl_version, test_of_program, wrong_values};
 use crate::model::{Bytes, FindingKind, Metric, Observation, Value};
@@ -13,6 +14,9 @@ pub fn read(document: &Json) -> Option<RunReader> {
     document.get("config").or(document.get("nccl_version"))?;
     let mut reader = RunReader::default();
     reader.test = document["args"][0].as_str().and_then(test_of_program);
+    let words = document["args"].as_array().into_iter().flatten().skip(1);
+    let words = Vec::from_iter(words.filter_map(Json::as_str));
+    reader.commands.extend(reader.test.clone().map(|test| CommandLine::new(test, &words)));
     read_system(document, &mut reader);
 
     let first = results.first().unwrap_or(&Json::Null);

@@ -1,5 +1,7 @@
 //! NVIDIA's nccl-tests.
 
+mod command_line;
+mod device;
 mod identify;
 mod json;
 mod layout;
@@ -39,7 +41,10 @@ fn option_specs() -> Vec<OptionSpec> {
         OptionSpec::new("reduce_op", "-o", Choice(&["sum", "prod", "min", "max", "avg", "all"])),
         OptionSpec::new("root", "-r", Number(0, 1 << 30)),
         OptionSpec::new("graph_launches", "-G", Number(0, 1 << 20)),
-        OptionSpec::new("register", "-R", Number(0, 2)),
+        OptionSpec::new(device::REGISTER, "-R", Number(0, 2)),
+        OptionSpec::new(device::IMPLEMENTATION, "-D", Number(0, 1 << 10)),
+        // nccl-tests would take 16 in the place of any other number.
+        OptionSpec::new(device::CTAS, "-V", Number(1, 128)),
     ]
 }
 
@@ -104,17 +109,17 @@ impl Suite for Nccl {
             return Err(Error::new(format!("the root must be below the number of ranks, {group}"))
                 .hint("lower `root`"));
         }
+        let (mut options, mut invocation) = (request.options.clone(), Invocation::default());
+        device::configure(benchmark, request, &mut options, &mut invocation)?;
         for (option, value, component, since) in LATER_VALUES {
-            if request.option(option) == Some(value) {
+            if options.get(option).is_some_and(|given| given == value) {
                 let what = format!("`{option}: {value}`");
                 request.software.require(component, &since.parse()?, &what)?;
             }
         }
-        let mut options = request.options.clone();
         options.entry("step".to_owned()).or_insert_with(|| "2".to_owned());
         options.entry("warmup".to_owned()).or_insert_with(|| DEFAULT_WARMUP.to_owned());
 
-        let mut invocation = Invocation::default();
         let program = |test: &Benchmark| format!("{}_perf", test.test());
         let folder = request.folder(&PROGRAMS, request.catalogue.iter().map(program));
         invocation.command.push(format!("{folder}/{}", program(benchmark)));

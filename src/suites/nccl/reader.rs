@@ -1,5 +1,6 @@
 //! Collects one run of nccl-tests from its text output, and notes what is wrong with it.
 
+use super::command_line::CommandLine;
 use super::identify::RowTraits;
 use super::layout::{self, TableLayout, TableRow};
 use super::ranks::{RankList, Seat};
@@ -13,6 +14,8 @@ use crate::util::text;
 
 /// Types times operations times roots; more than this is not nccl-tests' doing.
 const MAX_TABLES: usize = 4096;
+/// A script that a log quotes has a few.
+const MAX_COMMANDS: usize = 32;
 /// Our names for the parameters that are not sizes, and their labels.
 const ARGUMENTS: [(&str, &str); 7] = [
     ("threads", "nThread "),
@@ -30,6 +33,8 @@ pub struct RunReader {
     pub facts: Facts,
     pub observations: Vec<Observation>,
     pub has_footer: bool,
+    /// The different commands that the log quotes before this run, and after the start of the last.
+    pub commands: Vec<CommandLine>,
     has_version: bool,
     /// Lines of parameters: one for each copy of the program.
     headers: usize,
@@ -104,6 +109,7 @@ impl Reader for RunReader {
                 self.note(below_minimum().at(line.number, line.text));
             }
         } else {
+            self.read_command(line);
             return self.read_header(text);
         }
         LineMatch::Taken
@@ -115,6 +121,11 @@ impl Reader for RunReader {
 
     fn finish(mut self: Box<Self>, run: &mut Run, identity: &IdentityHints) -> Vec<Observation> {
         run.test = self.test.take().unwrap_or_else(|| self.identify(identity));
+        // Of several commands, nothing tells which one started this run. A step's plan has its own.
+        let commands = Vec::from_iter(self.commands.iter().filter(|it| it.test == run.test));
+        if let ([only], false) = (&commands[..], identity.is_our_step()) {
+            only.describe(&mut run.facts);
+        }
         run.facts.hosts = std::mem::take(&mut self.facts.hosts);
         run.facts.processes.append(&mut self.ranks.processes);
         let copies = self.copies(identity);
@@ -145,6 +156,18 @@ impl RunReader {
         if !self.observations.iter().any(|known| known.kind == observation.kind) {
             self.observations.push(observation);
         }
+    }
+
+    /// A command that comes after the header is the next run's, and that run's reader sees it too.
+    fn read_command(&mut self, line: Line) {
+        let has_begun = self.has_version || self.headers > 0 || self.layout.is_some();
+        if has_begun || line.is_cut || !line.text.contains("_perf") {
+            return;
+        }
+        let command = CommandLine::find_in(line.text, test_of_program);
+        let is_new = |it: &_| self.commands.len() < MAX_COMMANDS && !self.commands.contains(it);
+        let command = command.filter(is_new);
+        self.commands.extend(command);
     }
 
     fn read_versions(&mut self, text: &str, line: Line) {

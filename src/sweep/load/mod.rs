@@ -21,6 +21,7 @@ use super::gpu_memory::GpuMemory;
 use super::loaded::Sweep;
 use super::slurm_forms;
 use crate::model::Capabilities;
+use crate::stack::gin_rules;
 use crate::util::yaml::{self, FromYaml, Located, Node, ShortOrLong};
 use crate::util::{Result, names};
 
@@ -87,6 +88,7 @@ pub fn load_sweep(
         passed: load_passed_env(file.pass_env, &entries, &images, &mut warnings)?,
         baseline: baseline.map(str::to_owned),
         environment: Environment::load()?,
+        gin_rules: gin_rules()?,
         max_node_hours: file.max_node_hours.and_then(|hours| hours.0),
         gpu_memory: GpuMemory::load(cluster.instance.as_ref())?,
         bytes: root.document_bytes().to_vec(),

@@ -7,11 +7,12 @@ use indexmap::IndexMap;
 
 use super::pack::{self, ImageGroup};
 use super::variables::StepVariables;
-use super::{layout, naming, programs};
+use super::{gin, layout, naming, programs};
 use crate::model::{
-    ASSUMED_GPUS, COMMAND_LABEL, Configuration, Label, Labels, Layout, SizeRange,
+    ASSUMED_GPUS, COMMAND_LABEL, Configuration, Label, Labels, Layout, Placement, SizeRange,
     drop_single_values,
 };
+use crate::stack::GinStep;
 use crate::suites::{Benchmark, InOurImages, Ranks, Request};
 use crate::sweep::loaded::{Axis, BenchmarkEntry, EnvAxis, Selected, Sweep};
 use crate::util::yaml::Located;
@@ -348,7 +349,7 @@ impl Expander<'_> {
     }
 
     fn configure(
-        &self,
+        &mut self,
         entry: &BenchmarkEntry,
         selected: &Selected,
         layout: Layout,
@@ -356,7 +357,8 @@ impl Expander<'_> {
         index: usize,
     ) -> Result<Configuration> {
         let Selected { benchmark, family, .. } = selected;
-        let (image, cluster) = (&self.sweep.images[index], &self.sweep.cluster);
+        let sweep = self.sweep;
+        let (image, cluster) = (&sweep.images[index], &sweep.cluster);
         let Combination { options, sizes, .. } = combination;
         let request = Request {
             options,
@@ -381,20 +383,34 @@ impl Expander<'_> {
             let message = format!("it takes {} GPUs, and a node has {gpus}", invocation.min_gpus);
             return Err(Error::new(message).hint("ask for fewer under `args`"));
         }
-        let catalogued = self.sweep.environment.of(
-            &[&[benchmark.suite()], invocation.libraries].concat(),
-            layout,
-            image,
-            cluster,
-            self.sweep.launcher,
-            self.sweep.is_node_check,
-        );
-        let StepVariables { env, unset, added } = StepVariables::new(
-            catalogued,
-            &invocation.env,
-            &self.sweep.passed.settings,
-            [&image.env, &combination.env],
-        );
+        layout::check_one_node(invocation.one_node_only.as_deref(), layout, cluster)?;
+        let variables_with = |more_libraries: &[&str]| {
+            let catalogued = sweep.environment.of(
+                &[&[benchmark.suite()], invocation.libraries, more_libraries].concat(),
+                layout,
+                image,
+                cluster,
+                sweep.launcher,
+                sweep.is_node_check,
+            );
+            let written = [&image.env, &combination.env];
+            StepVariables::new(catalogued, &invocation.env, &sweep.passed.settings, written)
+        };
+        let (mut variables, mut notes) = (variables_with(&[]), invocation.notes.clone());
+        let gin_use = gin::use_of(benchmark, &invocation);
+        let needs_network =
+            layout.placement == Placement::NetworkOnly || layout::leaves_nvlink(layout, cluster);
+        let gin = gin::request(gin_use, &variables.env, layout.uses_network(), needs_network)?;
+        if let Some(request) = gin {
+            variables = variables_with(gin::libraries(request));
+            notes.extend(GinStep { request, image, cluster, options }.check(sweep.gin_rules)?);
+            notes.extend(gin::doubt(gin_use, request, &variables.env));
+        }
+        for mut note in notes {
+            note.extend(image.name.iter().map(|name| format!(" (image {name})")));
+            self.note(benchmark, note);
+        }
+        let StepVariables { env, unset, added } = variables;
 
         let label = |(name, value): (&String, &String)| Label::new(name, value);
         let variables =
@@ -431,6 +447,7 @@ impl Expander<'_> {
             min_gpus: invocation.min_gpus,
             metrics: entry.metrics.clone(),
             must_show_efa: cluster.efa && layout.uses_network() && entry.measures_efa,
+            gin,
             threshold_percent: entry.threshold_percent,
             has_own_repeats: entry.has_own_repeats && !self.sweep.interim_checks.is_empty(),
         })

@@ -1,7 +1,7 @@
 //! Where a benchmark's ranks go: its placements, nodes and ranks on each node.
 
 use crate::model::Placement::{self, EachNode, InterNode, IntraNode, NetworkOnly};
-use crate::model::{ASSUMED_GPUS, Capabilities, Layout};
+use crate::model::{ASSUMED_GPUS, Capabilities, Cluster, Layout};
 use crate::suites::{Benchmark, Ranks};
 use crate::sweep::loaded::{BenchmarkEntry, Selected, Sweep};
 use crate::util::{Error, Result};
@@ -101,14 +101,7 @@ fn check(
     let ranks = layout.ranks();
     let gpus_in_use =
         layout.nodes * layout.ranks_per_node.min(cluster.gpus_per_node.unwrap_or(ASSUMED_GPUS));
-    let has_wide_nvlink =
-        cluster.instance.as_ref().is_some_and(|instance| instance.nvlink_spans_nodes);
-    if let Some(why) =
-        benchmark.one_node_only.as_ref().filter(|_| layout.nodes > 1 && !has_wide_nvlink)
-    {
-        return Err(Error::new(format!("it can't run across nodes: {why}"))
-            .hint("use `placement: intra-node`"));
-    }
+    check_one_node(benchmark.one_node_only.as_deref(), layout, cluster)?;
     if let Some(why) = benchmark.needs_two_gpus.as_ref().filter(|_| gpus_in_use < 2) {
         return Err(Error::new(format!("it needs two GPUs or more: {why}"))
             .hint("run it on a node with several GPUs, and a rank on each"));
@@ -149,5 +142,19 @@ fn check(
             Err(Error::new(message).hint("lower `ranks_per_node`"))
         }
         _ => Ok(layout),
+    }
+}
+
+/// Whether NVLink doesn't join all of its nodes.
+pub fn leaves_nvlink(layout: Layout, cluster: &Cluster) -> bool {
+    layout.nodes > 1 && !cluster.instance.as_ref().is_some_and(|it| it.nvlink_spans_nodes)
+}
+
+/// `why` is the reason that a test can't leave an NVLink domain, if it can't.
+pub fn check_one_node(why: Option<&str>, layout: Layout, cluster: &Cluster) -> Result<()> {
+    match why.filter(|_| leaves_nvlink(layout, cluster)) {
+        Some(why) => Err(Error::new(format!("it can't run across nodes: {why}"))
+            .hint("use `placement: intra-node`")),
+        None => Ok(()),
     }
 }

@@ -3,6 +3,7 @@
 mod derived;
 mod each_node;
 mod expand;
+mod gin;
 mod interleaved;
 mod layout;
 mod naming;

@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use super::curve::Curve;
 use super::verdict::DEFAULT_THRESHOLD;
 use crate::model::{
-    Label, Labels, Placement, Quantity, Run, StepInfo, WideNvlink, is_same_benchmark,
+    Facts, GinBackend, Label, Labels, Placement, Quantity, Run, StepInfo, WideNvlink,
+    is_same_benchmark,
 };
 use crate::util::text;
 
@@ -53,7 +54,7 @@ impl Subject {
             placement: run.placement(),
             variant: run.step.as_ref().map(|step| step.variant.clone()),
 
-            arguments: if is_loose { run.facts.arguments.clone() } else { BTreeMap::new() },
+            arguments: if is_loose { logged_arguments(&run.facts) } else { BTreeMap::new() },
         }
     }
 
@@ -79,6 +80,17 @@ impl Subject {
         let known = [self.nodes.is_some(), self.ranks.is_some(), self.placement.is_some()];
         known.into_iter().filter(|known| *known).count() + self.arguments.len()
     }
+}
+
+/// Launches on different back ends of GIN are no repeats of each other, whatever they asked for.
+fn logged_arguments(facts: &Facts) -> BTreeMap<String, String> {
+    let gin = GinBackend::list(&facts.gin_backends).map(|names| ("gin".to_owned(), names));
+    facts.arguments.clone().into_iter().chain(gin).collect()
+}
+
+/// With those that a command is known to leave at their defaults.
+fn all_arguments(facts: &Facts) -> BTreeMap<String, String> {
+    facts.default_arguments.clone().into_iter().chain(logged_arguments(facts)).collect()
 }
 
 fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
@@ -142,7 +154,9 @@ impl<'a> Case<'a> {
                     };
                     rest(a) == rest(b)
                 }
-                None => arguments_agree(&first.facts.arguments, &others.facts.arguments),
+                None => {
+                    arguments_agree(&all_arguments(&first.facts), &all_arguments(&others.facts))
+                }
             }
     }
 
@@ -230,8 +244,9 @@ fn absorb_excerpts(groups: &mut IndexMap<Subject, Vec<&Run>>) {
     loose.sort_by_key(|subject| std::cmp::Reverse(subject.knowledge()));
     let mut kept: Vec<Subject> = Vec::new();
     for subject in loose {
+        let arguments = |subject: &Subject| all_arguments(&groups[subject][0].facts);
         let fits = |other: &&Subject| {
-            subject.has_layout_of(other) && arguments_agree(&subject.arguments, &other.arguments)
+            subject.has_layout_of(other) && arguments_agree(&arguments(&subject), &arguments(other))
         };
         let is_excerpt = !groups[&subject].iter().any(|run| run.is_whole());
         match is_excerpt.then(|| Vec::from_iter(kept.iter().filter(fits))).as_deref() {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::case::Case;
 use super::dataset::Dataset;
-use crate::model::Facts;
+use crate::model::{Facts, GinBackend};
 use crate::util::text;
 use crate::util::variables::HIDDEN;
 
@@ -105,8 +105,13 @@ impl Properties {
         );
         for run in case.usable.iter().chain(&case.failed) {
             all.add(DifferenceKind::System, "transport", run.facts.transport.as_ref());
+            // A launch that died may not have got as far as GIN.
+            let unshown = run.status().is_usable().then(|| "(none shown)".to_owned());
+            let backends = GinBackend::list(&run.facts.gin_backends).or(unshown);
+            all.add(DifferenceKind::System, "GIN back end", backends);
         }
-        for (name, value) in &case.any_run().facts.arguments {
+        let Facts { arguments, default_arguments, .. } = &case.any_run().facts;
+        for (name, value) in arguments.iter().chain(default_arguments) {
             all.add(DifferenceKind::Setting, name, Some(value));
         }
         for default in &case.any_run().facts.defaults {

@@ -223,7 +223,8 @@ impl Limit {
                 (LimitOutcome::Inconclusive, "some launches have yet to run".to_owned())
             }
             _ if !wire::unproven(case).is_empty() => {
-                (LimitOutcome::Inconclusive, "nothing shows that it used EFA".to_owned())
+                let path = wire::unproven_path([case]);
+                (LimitOutcome::Inconclusive, format!("nothing shows that it used {path}"))
             }
             _ if !case.unmeasured.is_empty() || case.usable.iter().any(|run| run.is_blank()) => {
                 (LimitOutcome::Inconclusive, "some launches left no result".to_owned())

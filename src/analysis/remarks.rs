@@ -77,7 +77,8 @@ pub fn unmeasured(baseline: &Case, candidate: &Case) -> Option<Remark> {
 /// Two stacks that both fell back to TCP would look unchanged.
 pub fn unproven_transport(cases: [&Case; 2]) -> Option<Remark> {
     let count: usize = cases.into_iter().map(|case| super::wire::unproven(case).len()).sum();
-    let remark = format!("{count} of its steps can't be shown to have used EFA");
+    let path = super::wire::unproven_path(cases);
+    let remark = format!("{count} of its steps can't be shown to have used {path}");
     (count > 0).then_some((Verdict::Inconclusive, remark))
 }
 

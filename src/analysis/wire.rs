@@ -6,8 +6,9 @@ use super::case::Case;
 use crate::model::{FindingKind, Run};
 use crate::util::text;
 
-const NOTES: [FindingKind; 5] = [
+const NOTES: [FindingKind; 6] = [
     FindingKind::EfaUnproven,
+    FindingKind::GinUnproven,
     FindingKind::IdleNic,
     FindingKind::WeakNic,
     FindingKind::Retransmissions,
@@ -16,9 +17,23 @@ const NOTES: [FindingKind; 5] = [
 /// Of one kind.
 const MAX_WARNINGS: usize = 3;
 
-/// Its usable launches that nothing places on EFA, though they should have used it.
+/// Its usable launches that nothing places on EFA or on GIN, though they should have used that.
 pub fn unproven<'a>(case: &Case<'a>) -> Vec<&'a Run> {
-    case.usable.iter().copied().filter(|run| run.has_finding(FindingKind::EfaUnproven)).collect()
+    let is_unproven = |run: &&Run| {
+        run.has_finding(FindingKind::EfaUnproven) || run.has_finding(FindingKind::GinUnproven)
+    };
+    case.usable.iter().copied().filter(is_unproven).collect()
+}
+
+/// What those launches of these tests are not shown to have used.
+pub fn unproven_path<'a>(cases: impl IntoIterator<Item = &'a Case<'a>>) -> &'static str {
+    let runs = Vec::from_iter(cases.into_iter().flat_map(unproven));
+    let any_has = |kind: FindingKind| runs.iter().any(|run| run.has_finding(kind.clone()));
+    match (any_has(FindingKind::EfaUnproven), any_has(FindingKind::GinUnproven)) {
+        (true, true) => "EFA or GIN",
+        (false, true) => "GIN",
+        (_, false) => "EFA",
+    }
 }
 
 /// For each kind of note, the first few different ones.

@@ -72,6 +72,7 @@ fn absorb(observed: &mut ObservedRun, side: ObservedRun) {
     let Run { source: file, facts: shown, .. } = side.run;
     add_facts(&mut observed.run.facts, shown);
     observed.errors.absorb(side.errors, &file);
+    observed.gin.absorb(side.gin);
     observed.expects_efa |= side.expects_efa;
     if observed.run.facts.transport.is_some() {
         observed.observations.retain(|seen| seen.kind != FindingKind::TransportUnknown);

@@ -10,6 +10,7 @@ mod defaults;
 mod diagnosis;
 mod error_lines;
 mod evidence;
+mod gin;
 mod log;
 mod markers;
 mod naming;

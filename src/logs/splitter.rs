@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::clean::{Cleaner, Content, Piece};
 use super::evidence::Evidence;
+use super::gin::GinEvidence;
 use super::markers::Markers;
 use super::other_benchmarks::OtherBenchmark;
 use super::signatures::{Signatures, When};
@@ -90,6 +91,9 @@ struct Splitter<'a> {
     /// A run that no reader knows has begun. Its rows must not join the current run's.
     is_current_over: bool,
     evidence: Evidence,
+    gin: GinEvidence,
+    /// From after the current run's closing line. The next run's ranks can speak before its banner.
+    late_gin: GinEvidence,
     /// For each rank, the start of a row that waits for its rest, and the line where it began.
     unfinished: BTreeMap<Option<u32>, (u64, String)>,
     lost: LostRows,
@@ -123,6 +127,8 @@ impl<'a> Splitter<'a> {
             current: None,
             is_current_over: false,
             evidence: Evidence::new(Signatures::get()?, markers),
+            gin: GinEvidence::default(),
+            late_gin: GinEvidence::default(),
             unfinished: BTreeMap::new(),
             lost: LostRows::default(),
             late_stop: None,
@@ -165,7 +171,12 @@ impl<'a> Splitter<'a> {
 
     fn accept(&mut self, piece: Piece) {
         match piece.content {
-            Content::Debug(message) => self.evidence.observe_debug(piece.line, piece.raw, message),
+            Content::Debug(message) => {
+                let has_ended = self.current.as_ref().is_some_and(|it| it.reader.has_ended());
+                let gin = if has_ended { &mut self.late_gin } else { &mut self.gin };
+                gin.observe(piece.line, piece.raw, message);
+                self.evidence.observe_debug(piece.line, piece.raw, message)
+            }
             Content::Output { text, is_cut } => self.accept_output(&piece, text, is_cut),
         }
     }
@@ -296,6 +307,7 @@ impl<'a> Splitter<'a> {
             },
             observations: Vec::new(),
             errors: std::mem::take(&mut evidence.errors),
+            gin: std::mem::replace(&mut self.gin, std::mem::take(&mut self.late_gin)),
             has_benchmark: self.current.is_some() || self.lost.count > 0,
             uses_nccl: false,
             hides_lines: false,
@@ -359,6 +371,7 @@ impl<'a> Splitter<'a> {
     }
 
     fn finish(mut self) -> Vec<ObservedRun> {
+        self.gin.absorb(std::mem::take(&mut self.late_gin));
         let has_remains =
             self.lost.count > 0 || !self.unfinished.is_empty() || !self.evidence.is_empty();
         if self.current.is_some() || has_remains || self.hints.is_our_step {

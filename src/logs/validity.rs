@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::diagnosis::{self, Circumstances, Role};
 use super::error_lines::{ErrorLine, ErrorLines};
+use super::gin::GinEvidence;
 use crate::model::{
     Configuration, FAILURES_ALIKE, Facts, Finding, FindingKind, Layout, Observation, Placement,
     Run, SkipReason, Status,
@@ -15,6 +16,7 @@ pub struct ObservedRun {
     pub run: Run,
     pub observations: Vec<Observation>,
     pub errors: ErrorLines,
+    pub gin: GinEvidence,
     /// Whether any line is the benchmark's own.
     pub has_benchmark: bool,
     pub uses_nccl: bool,
@@ -63,11 +65,11 @@ fn status_of(kind: &FindingKind, expects_efa: bool) -> Status {
     match kind {
         BelowMinimum | EndedEarly | ExitCode | Interrupted | ResultLost | NcclTestFailure
         | NoRows | Skipped | TimedOut | UnreadableLog | Catalogued(_) => Status::Failed,
-        WrongRanks | WrongTest | WrongValues | WrongVersion => Status::Invalid,
+        WrongGinBackend | WrongRanks | WrongTest | WrongValues | WrongVersion => Status::Invalid,
         LastLine | StoppedAfterEnd => Status::Ok,
         SocketFallback if expects_efa => Status::Invalid,
         EfaUnused => Status::Invalid,
-        Collapse | EfaUnproven | IdleNic | Retransmissions | WeakNic => Status::Ok,
+        Collapse | EfaUnproven | GinUnproven | IdleNic | Retransmissions | WeakNic => Status::Ok,
         CutShort | Interleaved | LogCapped | LostRows | MissingRows => Status::Incomplete,
         AmbiguousTest | EfaErrors | NotANumber | OtherTest | RatesRecomputed | SharedGpu
         | SingleRank | SizeIsThreads | SizesDropped | SocketFallback | TransportUnknown => {
@@ -200,6 +202,13 @@ pub fn decide(observed: ObservedRun, step: Option<&StepFacts>) -> Run {
     let planned = step.filter(|_| run.status().is_usable()).map(|step| step.configuration.layout);
     let mismatch = planned.and_then(|layout| wrong_layout(&run.facts, layout));
     run.findings.extend(mismatch.map(|seen| finding(seen, Status::Invalid)));
+    run.facts.gin_backends = observed.gin.backends();
+    let configuration = step.map(|step| step.configuration);
+    let unproven = observed.gin.unproven(&run, configuration).filter(|_| run.status().is_usable());
+    for seen in observed.gin.wrong_backend(configuration).into_iter().chain(unproven) {
+        let status = status_of(&seen.kind, observed.expects_efa);
+        run.findings.push(finding(seen, status));
+    }
     run.findings.sort_by_key(|finding| std::cmp::Reverse(finding.status));
     run
 }

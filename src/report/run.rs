@@ -38,8 +38,9 @@ pub fn closing_line(report: &Report, runs: &[Run]) -> String {
     let low = super::assessment::words::low_results(&report.assessments)
         .filter(|_| report.verdict() != Some(Verdict::Regressed));
     let unproven = Some(report.unproven_steps()).filter(|count| *count > 0);
-    let unproven =
-        unproven.map(|count| format!("{} not shown to have used EFA", text::count(count, "step")));
+    let path = report.unproven_path();
+    let unproven = unproven
+        .map(|count| format!("{} not shown to have used {path}", text::count(count, "step")));
     Vec::from_iter(
         [broken, verdict, nodes, steps, low, unproven, skipped, lost, retries]
             .into_iter()

@@ -8,7 +8,7 @@ use super::cell::{Cell, row};
 use super::format::Format;
 use super::page::Page;
 use super::sheet::Sheet;
-use crate::model::{EfaBytes, Labels, Metric, Row, Run, Series, Status, Value};
+use crate::model::{EfaBytes, GinBackend, Labels, Metric, Row, Run, Series, Status, Value};
 use crate::util::text;
 
 /// Columns of values that fit a terminal beside the size.
@@ -249,6 +249,7 @@ fn describe_facts(run: &Run) -> String {
         facts.instance.clone(),
         facts.gpu.clone(),
         facts.transport.as_ref().map(|name| format!("over {name}")),
+        GinBackend::list(&facts.gin_backends).map(|names| format!("GIN through {names}")),
     ];
     parts.into_iter().flatten().chain(versions).collect::<Vec<_>>().join(", ")
 }

@@ -11,6 +11,7 @@ mod demo;
 mod doctor;
 mod each_node;
 mod failures;
+mod gin_logs;
 mod gin_plans;
 mod history;
 mod imports;

@@ -122,6 +122,9 @@ impl<'a> Assessment<'a> {
         if let Some(why) = self.other_network().filter(|_| uses_efa) {
             return Err(why);
         }
+        if hardware.nodes == 1 && !uses_efa && !run.facts.gin_backends.is_empty() {
+            return Err("it used GIN, which can take the network even within a node".to_owned());
+        }
         let test = (case.subject.benchmark.as_str(), traffic);
         self.published_latency = references::latency(test, &hardware, expectations);
         self.remarks.extend(notes::assumptions(self.dataset, case, &hardware));

@@ -64,8 +64,8 @@ fn health(report: &Report) -> Vec<Line> {
     );
     let unproven = problem(
         report.unproven_steps(),
-        "step is not shown to have used EFA",
-        "steps are not shown to have used EFA",
+        &format!("step is not shown to have used {}", report.unproven_path()),
+        &format!("steps are not shown to have used {}", report.unproven_path()),
         "inconclusive",
         None,
     );

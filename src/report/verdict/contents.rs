@@ -66,10 +66,15 @@ impl<'a> Report<'a> {
         self.assessments.iter().any(|assessment| !assessment.has_basis())
     }
 
-    /// The gated steps that nothing places on EFA.
+    /// The gated steps that nothing places on EFA, or on GIN.
     pub fn unproven_steps(&self) -> usize {
         let cases = self.gated.iter().flat_map(|dataset| &dataset.cases);
         cases.map(|case| wire::unproven(case).len()).sum()
+    }
+
+    /// Which of the two that is.
+    pub fn unproven_path(&self) -> &'static str {
+        wire::unproven_path(self.gated.iter().flat_map(|dataset| &dataset.cases))
     }
 
     /// What the EFA counters and the logs say of the gated steps' traffic.

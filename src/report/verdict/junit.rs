@@ -134,7 +134,8 @@ fn runs_case(case: &Case, is_strict: bool) -> TestCase {
         }
         [] => (JunitStatus::Skipped, "it has yet to run".to_owned()),
         _ if !wire::unproven(case).is_empty() => {
-            (JunitStatus::inconclusive(is_strict), "nothing shows that it used EFA".to_owned())
+            let path = wire::unproven_path([case]);
+            (JunitStatus::inconclusive(is_strict), format!("nothing shows that it used {path}"))
         }
         _ => (JunitStatus::Passed, String::new()),
     };

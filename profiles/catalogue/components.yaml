@@ -29,6 +29,16 @@
   newest: 13.5.79
   source: NVIDIA's wheels
 
+# The headers of CUDA's C++ library, which NVSHMEM's headers include.
+- name: cccl
+  title: CCCL
+  origins: { wheel: [cuda from wheel] }
+  numbers: 3
+  exact: true
+  readable: 0
+  newest: 13.2.86
+  source: NVIDIA's wheels
+
 - name: cufft
   title: cuFFT
   origins: { wheel: [cuda from wheel] }

@@ -17,6 +17,8 @@
 
 - { component: nvrtc, from: wheel, versions: "<13", location: "nvidia-cuda-nvrtc-cu{cuda}=={number}", source: NVIDIA's wheels }
 - { component: nvrtc, from: wheel, location: "nvidia-cuda-nvrtc=={number}", source: NVIDIA's wheels }
+- { component: cccl, from: wheel, versions: "<13", location: "nvidia-cuda-cccl-cu{cuda}=={number}", source: NVIDIA's wheels }
+- { component: cccl, from: wheel, location: "nvidia-cuda-cccl=={number}", source: NVIDIA's wheels }
 - { component: cufft, from: wheel, versions: "<12", location: "nvidia-cufft-cu{cuda}=={number}", source: NVIDIA's wheels }
 - { component: cufft, from: wheel, location: "nvidia-cufft=={number}", source: NVIDIA's wheels }
 - { component: cublas, from: wheel, versions: "<13", location: "nvidia-cublas-cu{cuda}=={number}", source: NVIDIA's wheels }

@@ -121,6 +121,18 @@
   why: It loads AWS's tuner, which aws-ofi-nccl 1.13 to 1.15 keeps in a file of its own.
   source: "aws/aws-ofi-nccl#472 and #982; with older releases the tuner fails or ignores NCCL_PROTO"
 
+- suite: deepep
+  when: [efa]
+  set: { FI_PROVIDER: efa, NVSHMEM_NETDEVS_POLICY: EXTERNAL_SHARING_PCIE_SWITCH_NIC_EXCLUSIVE }
+  why: AWS's scripts for DeepEP set it.
+  source: awslabs/awsome-distributed-ai, micro-benchmarks/expert-parallelism
+
+- suite: uccl
+  when: [efa]
+  set: { FI_PROVIDER: efa, FI_EFA_FORK_SAFE: "1" }
+  why: AWS's scripts for UCCL set it.
+  source: awslabs/awsome-distributed-ai, micro-benchmarks/expert-parallelism
+
 - suite: ucx
   set: { UCX_LOG_LEVEL: info }
   why: The log then names each endpoint's transports.

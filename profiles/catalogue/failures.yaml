@@ -976,6 +976,13 @@
   remedy: on EFA, set NVSHMEM_REMOTE_TRANSPORT=libfabric and NVSHMEM_LIBFABRIC_PROVIDER=efa; on InfiniBand, load that module
   source: deepseek-ai/DeepEP#55
 
+- id: libfabric-retries
+  text: ["Max amount of libfabric retries reached"]
+  effect: error
+  cause: NVSHMEM's proxy gave up on an EFA queue that stayed full
+  remedy: DeepEP's low-latency test does this at 128 ranks, on any nodes; use fewer ranks or tokens, or a newer NVSHMEM
+  source: AWS samples, micro-benchmarks/expert-parallelism
+
 - id: gdrcopy-missing
   text: ["GDRCopy support not enabled"]
   effect: suspect
@@ -1104,6 +1111,15 @@
   source: ucx_perftest 1.13
 
 # Our workload
+
+- id: workload-timed-out
+  text: [": timed out after "]
+  with: "fabricbench-workload: error: "
+  effect: failed
+  quote: rest
+  cause: a rank gave up waiting for another
+  remedy: "`fabricbench nodes` finds a node that is slow or cut off; the option `timeout` under `args` allows a longer wait"
+  source: src/workload/watchdog.rs and src/workload/moe
 
 - id: workload-refused
   when: starting

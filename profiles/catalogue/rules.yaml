@@ -233,6 +233,20 @@
   source: NVIDIA's wheels
 
 - when: { cuda: "=12" }
+  needs: { cccl: "=12" }
+  fix: "12.9.27"
+  level: error
+  why: that is the series for CUDA 12
+  source: NVIDIA's wheels
+
+- when: { cuda: "=13" }
+  needs: { cccl: "=13" }
+  fix: "13.0.85"
+  level: error
+  why: that is the series for CUDA 13
+  source: NVIDIA's wheels
+
+- when: { cuda: "=12" }
   needs: { cufft: "=11" }
   fix: "11.4.1.4"
   level: error

@@ -140,6 +140,7 @@ impl Folders {
 pub struct LogOptions {
     pub test: Option<String>,
     pub expect_efa: bool,
+    pub nodes: Option<u32>,
     pub only: Selection,
 }
 
@@ -169,6 +170,7 @@ impl LogOptions {
         let hints = LogHints {
             benchmark: benchmark.map(|benchmark| benchmark.name.as_str()),
             expects_efa: self.expect_efa,
+            nodes: self.nodes,
             ..LogHints::default()
         };
         let (mut folders, mut inputs) = (Folders::default(), Vec::new());

@@ -108,7 +108,7 @@ fn read_limit(node: &Node, benchmarks: &mut HashMap<String, String>) -> Result<L
 fn benchmark(typed: &str) -> Result<String> {
     match typed.split_once('/') {
         Some((suite, name)) if names::same(suite, "custom") => {
-            Ok(suites::custom_benchmark(name).name)
+            Ok(suites::custom_benchmark(name, Default::default()).name)
         }
         _ => suites::select_one(typed).map(|found| found.name.clone()).map_err(|error| {
             let default = error.hint.clone().unwrap_or_default();

@@ -1,8 +1,8 @@
 //! The shell words of a step that every back end shares: its container, and its variables.
 
 use super::masks::Masks;
-use crate::model::{Configuration, Container, ImageLocation, Plan};
-use crate::util::text;
+use crate::model::{Configuration, Container, ImageLocation, Launch, Plan};
+use crate::util::{template, text};
 
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 /// Where apptainer's `--nv` puts libcuda. It names that folder in LD_LIBRARY_PATH, so whatever
@@ -26,7 +26,19 @@ pub fn env_words(plan: &Plan, test: &Configuration, masks: &Masks) -> String {
             None => text::shell_word(&format!("{name}={value}{end}")),
         }
     });
-    Vec::from_iter(["env".to_owned()].into_iter().chain(unset).chain(set)).join(" ")
+    let words = ["env".to_owned()].into_iter().chain(unset).chain(set);
+    Vec::from_iter(words.chain(rendezvous_words(test))).join(" ")
+}
+
+/// They set the variables that only the nodes can know, and then start the words after them.
+fn rendezvous_words(test: &Configuration) -> Option<String> {
+    let script = template::file("job/rendezvous.sh").expect("it is built in");
+    let (_shellcheck_line, script) =
+        script.split_once('\n').filter(|_| test.launch == Launch::Torchrun)?;
+    let [nodes, ranks] =
+        [test.layout.nodes, test.layout.ranks_per_node].map(|count| count.to_string());
+    let port = if test.env.contains_key(Launch::PORT_VARIABLE) { "set" } else { "any" };
+    Some(shell_words(&["sh", "-c", script, "rendezvous", &nodes, &ranks, port].map(String::from)))
 }
 
 /// How apptainer names a test's image. None on the host.

@@ -44,7 +44,8 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     if let Some(file) = limits_file.as_ref().filter(|_| arguments.paths.is_empty()) {
         return from_references(file, given, margin);
     }
-    let Inputs { sources, errors } = arguments.logs.list(&arguments.paths)?.read_selected()?;
+    let Inputs { sources, errors } =
+        arguments.logs.list_on(given.nodes, &arguments.paths)?.read_selected()?;
     let mut sources = Source::merged(sources.into_iter().flatten());
     sources.iter_mut().for_each(|source| source.assume_nodes(given.nodes));
     let datasets = app::assess::datasets(&sources);

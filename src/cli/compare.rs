@@ -51,7 +51,7 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<Exit> {
     paths.select_limits(&arguments.logs.only.selection()?)?;
     paths.notes.iter().for_each(ui::say);
     let given = arguments.hardware.given()?;
-    let mut listing = arguments.logs.list(&paths.paths)?;
+    let mut listing = arguments.logs.list_on(given.nodes, &paths.paths)?;
     if paths.limits.is_none() && paths.paths.len() == 1 {
         listing.only = listing.only.with_baselines();
     }

@@ -102,7 +102,7 @@ pub struct Piece<'a> {
 
 pub enum Content<'a> {
     /// With its own spaces, since a row may have been split at any byte.
-    Output { text: &'a str, is_cut: bool },
+    Output { prefix: &'a str, text: &'a str, is_cut: bool },
     /// A library's debug message, from `NCCL INFO` or the like onwards.
     Debug(&'a str),
 }
@@ -180,7 +180,7 @@ impl Cleaner {
             let repeats_prefix = is_row && prefix.len() > 2 && output.contains(prefix);
             let text =
                 if repeats_prefix { Cow::Owned(output.replace(prefix, "")) } else { output.into() };
-            emit(rank, Content::Output { text: &text, is_cut: is_cut || debug.is_some() });
+            emit(rank, Content::Output { prefix, text: &text, is_cut: is_cut || debug.is_some() });
         }
         if let Some(message) = debug {
             emit(rank, Content::Debug(message));

@@ -177,12 +177,14 @@ impl<'a> Splitter<'a> {
                 gin.observe(piece.line, piece.raw, message);
                 self.evidence.observe_debug(piece.line, piece.raw, message)
             }
-            Content::Output { text, is_cut } => self.accept_output(&piece, text, is_cut),
+            Content::Output { prefix, text, is_cut } => {
+                self.accept_output(&piece, prefix, text, is_cut)
+            }
         }
     }
 
-    fn accept_output(&mut self, piece: &Piece, text: &str, is_cut: bool) {
-        let alone = Line { number: piece.line, text: tidy(text), is_cut, is_pieced: false };
+    fn accept_output(&mut self, piece: &Piece, prefix: &str, text: &str, is_cut: bool) {
+        let alone = Line { number: piece.line, text: tidy(text), prefix, is_cut, is_pieced: false };
         // After a real line break, as in wrapped mail, the next piece starts a new word.
         let awaiting_rest = |text: &str| format!("{text}{}", if is_cut { "" } else { " " });
         if let Some((first_line, start)) = self.unfinished.get(&piece.rank).cloned() {
@@ -214,8 +216,8 @@ impl<'a> Splitter<'a> {
                 let intrusion =
                     self.markers.intruders.iter().filter_map(|start| text.find(start)).min();
                 if let Some(at) = intrusion.filter(|_| is_row) {
-                    self.accept_output(piece, &text[..at], true);
-                    return self.accept_output(piece, &text[at..], is_cut);
+                    self.accept_output(piece, prefix, &text[..at], true);
+                    return self.accept_output(piece, prefix, &text[at..], is_cut);
                 }
                 if matched == LineMatch::BrokenRow {
                     self.lost.add(piece.line, text);

@@ -31,6 +31,8 @@ pub fn read_step(step: StepLog) -> Run {
         is_our_step: true,
         last_size: configuration.last_size,
         expects_efa: step.expects_efa,
+        nodes: Some(configuration.layout.nodes),
+        ranks: Some(configuration.layout.ranks()),
         versions: Some(&step.software.versions),
         metrics: configuration.metrics.as_deref(),
     };

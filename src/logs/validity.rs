@@ -71,10 +71,9 @@ fn status_of(kind: &FindingKind, expects_efa: bool) -> Status {
         EfaUnused => Status::Invalid,
         Collapse | EfaUnproven | GinUnproven | IdleNic | Retransmissions | WeakNic => Status::Ok,
         CutShort | Interleaved | LogCapped | LostRows | MissingRows => Status::Incomplete,
-        AmbiguousTest | EfaErrors | NotANumber | OtherTest | RatesRecomputed | SharedGpu
-        | SingleRank | SizeIsThreads | SizesDropped | SocketFallback | TransportUnknown => {
-            Status::Ok
-        }
+        AmbiguousTest | CasesDropped | EfaErrors | NotANumber | OtherTest | RatesRecomputed
+        | SharedGpu | SingleRank | SizeIsThreads | SizesDropped | SocketFallback
+        | TransportUnknown => Status::Ok,
     }
 }
 

@@ -3,7 +3,7 @@
 use super::nics;
 use crate::model::{
     ASSUMED_GPUS, Cluster, Configuration, DeviceCounters, EfaBytes, Facts, FindingKind,
-    Observation, Placement, Run, Traffic,
+    Observation, Placement, Run, Traffic, Unit,
 };
 use crate::util::text;
 
@@ -134,6 +134,12 @@ fn min_bytes(run: &Run, step: &Configuration) -> Option<u64> {
     // Within a node, a device may loop its packets back without counting them.
     if layout.nodes == 1 {
         return None;
+    }
+    if traffic == Traffic::Experts {
+        // Every program runs each phase at least once, and the round trip comes first.
+        let (.., of_rank) = run.values().find(|(.., metric, _)| metric.unit == Unit::Bytes)?;
+        return Some((of_rank.number() * f64::from(layout.ranks())) as u64)
+            .filter(|bytes| *bytes > 0);
     }
     let iterations = run.facts.arguments.get("iters").and_then(|count| count.parse::<u32>().ok());
     let rows =

@@ -38,6 +38,7 @@ impl Status {
 pub enum FindingKind {
     AmbiguousTest,
     BelowMinimum,
+    CasesDropped,
     Collapse,
     CutShort,
     EfaErrors,

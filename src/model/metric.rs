@@ -20,6 +20,8 @@ pub enum Unit {
     MegapointsPerSecond,
     #[serde(rename = "Mmsg/s")]
     MegamessagesPerSecond,
+    #[serde(rename = "B")]
+    Bytes,
     #[serde(rename = "%")]
     Percent,
     #[serde(rename = "")]
@@ -35,6 +37,7 @@ impl Unit {
             Self::TeraflopsPerSecond => "TFlop/s",
             Self::MegapointsPerSecond => "Mpoint/s",
             Self::MegamessagesPerSecond => "Mmsg/s",
+            Self::Bytes => "B",
             Self::Percent => "%",
             Self::None => "",
         }
@@ -95,6 +98,8 @@ pub enum Quantity {
     CollectiveTime,
     BusBandwidth,
     AlgorithmBandwidth,
+    /// The bytes that a rank sends to other nodes, or on one node to other ranks, over the time.
+    WireBandwidth,
     Other,
 }
 
@@ -104,6 +109,7 @@ impl Quantity {
         match name {
             "busbw" => Self::BusBandwidth,
             "algbw" => Self::AlgorithmBandwidth,
+            "wire_bw" => Self::WireBandwidth,
             _ => Self::Other,
         }
     }
@@ -114,6 +120,8 @@ impl Metric {
         Self::collective("busbw", Unit::GigabytesPerSecond, Quantity::BusBandwidth);
     pub const ALGBW: Self =
         Self::collective("algbw", Unit::GigabytesPerSecond, Quantity::AlgorithmBandwidth);
+    pub const WIRE_BW: Self =
+        Self::collective("wire_bw", Unit::GigabytesPerSecond, Quantity::WireBandwidth);
     pub const COLLECTIVE_TIME: Self =
         Self::collective("time", Unit::Microseconds, Quantity::CollectiveTime);
 
@@ -165,7 +173,7 @@ impl Metric {
     pub fn is_higher_better(&self) -> Option<bool> {
         match self.unit {
             Unit::Microseconds => Some(false),
-            Unit::Percent | Unit::None => None,
+            Unit::Bytes | Unit::Percent | Unit::None => None,
             _ => Some(true),
         }
     }

@@ -9,6 +9,7 @@ use super::cluster::Cluster;
 use super::gin::GinRequest;
 use super::image::Image;
 use super::labels::{Label, Labels};
+use super::launch::Launch;
 use super::layout::Layout;
 use super::metric::MetricPattern;
 use super::node_hours::NodeHours;
@@ -123,6 +124,8 @@ pub struct Configuration {
     /// None unless it uses GIN.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gin: Option<GinRequest>,
+    #[serde(default, skip_serializing_if = "Launch::is_default")]
+    pub launch: Launch,
 }
 
 impl Configuration {
@@ -140,6 +143,19 @@ impl Configuration {
         let value = self.env.get(&label.name);
         (value.is_some() || self.unset.contains(&label.name))
             && Label::of_variable(&label.name, value.map(String::as_str)).value == label.value
+    }
+
+    /// Where the tasks are that the launcher starts.
+    pub fn tasks(&self) -> Layout {
+        match self.launch {
+            Launch::Mpi => self.layout,
+            Launch::Torchrun => Layout { ranks_per_node: 1, ..self.layout },
+        }
+    }
+
+    /// GIN needs GDRCopy, and so do the libraries that start as torchrun does.
+    pub fn needs_gdrcopy(&self) -> bool {
+        self.gin.is_some() || self.launch == Launch::Torchrun && self.needs_gpus
     }
 
     /// Those that it uses on each node.
@@ -234,7 +250,7 @@ impl Plan {
         let mut mounts = self.cluster.mounts.clone();
         let is_mounted =
             mounts.iter().any(|mount| matches!(mount.split(':').nth(1), Some("/dev" | GDRDRV)));
-        if test.gin.is_some() && self.cluster.efa && !is_mounted {
+        if test.needs_gdrcopy() && self.cluster.efa && !is_mounted {
             mounts.push(format!("{GDRDRV}:{GDRDRV}"));
         }
         mounts

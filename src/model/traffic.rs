@@ -27,6 +27,8 @@ pub enum Traffic {
     PingPong,
     /// An array of the row's size is spread over the ranks, and transposed.
     Transpose,
+    /// Tokens go to their experts and back. The size doesn't tell how many bytes that is, so each series does.
+    Experts,
 }
 
 /// Ranks that communicate with each other, spread evenly over nodes.
@@ -54,6 +56,7 @@ impl Traffic {
             Self::Gather | Self::Transpose => remote_share,
             Self::Ring => nodes,
             Self::Stream | Self::TwoWayStream | Self::GpuStream | Self::PingPong => 1.0,
+            Self::Experts => 0.0,
         };
         size.0 as f64 * copies
     }

@@ -73,6 +73,9 @@ fn family_of(unit: Unit) -> (Family, f64) {
             ),
             1e6,
         ),
+        Unit::Bytes => {
+            (("fabricbench_bytes", "An amount of data, as the median of the usable launches."), 1.0)
+        }
         Unit::Percent => {
             (("fabricbench_ratio", "A share, as the median of the usable launches."), 0.01)
         }

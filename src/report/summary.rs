@@ -10,7 +10,7 @@ use super::cell::{Cell, row};
 use super::format::Format;
 use super::page::Page;
 use super::sheet::Sheet;
-use crate::model::{Bytes, Placement, Quantity, Run, Status, Unit, Value};
+use crate::model::{Bytes, Placement, Quantity, Run, Status, Traffic, Unit, Value};
 
 const FOR_PEOPLE: [&str; 14] = [
     "source",
@@ -174,7 +174,14 @@ fn line(repeats: &[&Run], format: Format) -> Vec<Cell> {
 }
 
 /// A collective's bus bandwidth says the most about the links.
+/// Of dispatch and combine, only the wire rate means the same in every library.
 fn peak_bandwidth(run: &Run) -> Option<&Value> {
+    if run.traffic == Some(Traffic::Experts) {
+        let mut rates = measured(run, Unit::GigabytesPerSecond);
+        return rates
+            .find(|(_, quantity, _)| *quantity == Quantity::WireBandwidth)
+            .map(|(.., value)| value);
+    }
     let preferred = [Some(Quantity::BusBandwidth), Some(Quantity::AlgorithmBandwidth), None];
     preferred.into_iter().find_map(|quantity| peak(run, Unit::GigabytesPerSecond, quantity))
 }
@@ -186,9 +193,12 @@ fn measured(run: &Run, unit: Unit) -> impl Iterator<Item = (Option<Bytes>, Quant
     values.map(|(_, size, metric, value)| (size, metric.quantity, value))
 }
 
-/// The best of the series, at the smallest size.
+/// The best of the series, at the smallest size. Of dispatch and combine it is the round trip, which comes first.
 fn lowest_latency(run: &Run) -> Option<(Option<Bytes>, &Value)> {
-    let values = measured(run, Unit::Microseconds).map(|(size, _, value)| (size, value));
+    let mut values = measured(run, Unit::Microseconds).map(|(size, _, value)| (size, value));
+    if run.traffic == Some(Traffic::Experts) {
+        return values.next();
+    }
     values.min_by(|a, b| a.0.cmp(&b.0).then(a.1.number().total_cmp(&b.1.number())))
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::model::{Bytes, GinUse, Layout, SizeRange, Software, Traffic};
+use crate::model::{Bytes, GinUse, Launch, Layout, SizeRange, Software, Traffic};
 use crate::util::Version;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -14,6 +14,8 @@ pub struct Benchmark {
     pub name: String,
     #[serde(default)]
     pub ranks: Ranks,
+    #[serde(default)]
+    pub launch: Launch,
     /// How its data moves, from which its ceiling and its bytes on the network follow.
     pub traffic: Option<Traffic>,
     /// The options that it honours; `sizes` stands for the key of that name.
@@ -84,6 +86,11 @@ pub struct ProgramPath {
 impl ProgramPath {
     pub const fn new(key: &'static str, default: &'static str) -> Self {
         Self { key, default, is_in_our_images: true }
+    }
+
+    /// For a program that only the user installs.
+    pub const fn of_user(key: &'static str, default: &'static str) -> Self {
+        Self { key, default, is_in_our_images: false }
     }
 }
 

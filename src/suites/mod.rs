@@ -1,6 +1,7 @@
 //! The benchmark families, a folder for each: its tests, their command lines, and a reader of their logs.
 
 mod benchmark;
+mod experts;
 mod options;
 mod reader;
 mod selection;
@@ -34,6 +35,11 @@ suites! {
     fft,
     llm,
     gray_scott,
+    moe,
+    uccl,
+    deepep,
+    deepep_v2,
+    nccl_ep,
     ucx,
     realm,
     osu,

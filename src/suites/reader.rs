@@ -21,6 +21,9 @@ pub struct LogHints<'a> {
     /// Where our step's sizes should end. Without a closing line, only this shows that it stopped early.
     pub last_size: Option<Bytes>,
     pub expects_efa: bool,
+    /// As the plan has them, or as the user gives them.
+    pub nodes: Option<u32>,
+    pub ranks: Option<u32>,
     /// Those of the image that ran it, by component.
     pub versions: Option<&'a BTreeMap<String, Version>>,
     /// How to read a `custom` benchmark.
@@ -32,6 +35,8 @@ pub struct Line<'a> {
     pub number: u64,
     /// Without the launcher's prefix and the space around it.
     pub text: &'a str,
+    /// What was taken for that prefix. A program's own `[rank 3] ` looks like one.
+    pub prefix: &'a str,
     /// The log ends here, or other text broke in: the last word may be only part of one.
     pub is_cut: bool,
     /// Joined from several pieces, which may not belong together.

@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
 use super::cluster_file::ClusterFile;
-use crate::model::{Capabilities, NodeHours, Placement, SizeRange, Threshold};
+use crate::model::{Capabilities, Launch, NodeHours, Placement, SizeRange, Threshold};
 use crate::stack::Component;
 use crate::suites;
 use crate::util::yaml::{
@@ -85,6 +85,8 @@ yaml_struct! {
         command: Option<Located<OneOrMore<Lines>>>,
         /// For `custom`: how to find each metric in its output.
         metrics: Option<Located<Pairs<String, Located<MetricFile>>>>,
+        /// For `custom`: torchrun starts one task on each node, with the variables of a rendezvous.
+        launch: Option<Located<Launch>>,
         /// For `custom`: false if it runs on several nodes without using EFA, as a test of storage does.
         efa: Option<Located<bool>>,
     }

@@ -1,6 +1,7 @@
 //! Whether a problem can fit in the GPUs' memory.
 
 use crate::model::{Bytes, Gpu, Instance};
+use crate::suites::Benchmark;
 use crate::util::{Error, Result, builtin, text};
 
 pub struct GpuMemory {
@@ -21,7 +22,7 @@ impl GpuMemory {
     }
 
     /// `needed` is the least that each GPU must hold.
-    pub fn check_holds(&self, needed: Bytes, nodes: u32) -> Result<()> {
+    pub fn check_holds(&self, benchmark: &Benchmark, needed: Bytes, nodes: u32) -> Result<()> {
         if needed <= self.size {
             return Ok(());
         }
@@ -30,8 +31,12 @@ impl GpuMemory {
             None => format!("no known GPU has over {}", self.size),
         };
         let times = needed.0.div_ceil(self.size.0);
+        let remedy = match benchmark.honours("size") {
+            true => format!("choose a smaller `size`, or at least {times} times as many GPUs"),
+            false => "choose fewer `tokens`, or a smaller `hidden`".to_owned(),
+        };
         let (nodes, needed) = (text::count(nodes as usize, "node"), needed.rounded());
         Err(Error::new(format!("on {nodes} it needs at least {needed} on each GPU, and {has}"))
-            .hint(format!("choose a smaller `size`, or at least {times} times as many GPUs")))
+            .hint(remedy))
     }
 }

@@ -21,3 +21,17 @@ use crate::gpu::names as gpus;
 fn gpus() -> crate::Result<String> {
     Err("compiled without the `cuda` feature".to_owned())
 }
+
+/// Tells whether this NVSHMEM's headers still serve NVRTC, which NVIDIA doesn't promise.
+#[cfg(feature = "cuda")]
+pub fn compile(architecture: u16) -> crate::Result<String> {
+    let compiler = crate::gpu::nvshmem::Compiler::find()?;
+    compiler.compile(&crate::moe::gpu::any_nvshmem_program(), architecture.into())?;
+    let [major, minor, patch] = crate::gpu::nvshmem::version()?;
+    Ok(format!("kernels: compiled for sm_{architecture} with NVSHMEM {major}.{minor}.{patch}\n"))
+}
+
+#[cfg(not(feature = "cuda"))]
+pub fn compile(_: u16) -> crate::Result<String> {
+    Err("this build has no GPU support; compile it with `--features mpi,cuda`".to_owned())
+}

@@ -53,7 +53,11 @@ enum Command {
     /// Time a spectral solver of the Gray-Scott equations that is parallel in space and time
     GrayScott(spec::gray_scott::Arguments),
     /// Show what this binary was compiled for, and the GPUs that it sees
-    Info,
+    Info {
+        /// Also compile moe's NVSHMEM kernels for this architecture, such as 90; it needs no GPU
+        #[arg(long, value_name = "SM")]
+        compile_for: Option<u16>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -66,7 +70,10 @@ fn main() -> ExitCode {
         };
     }
     match command {
-        Command::Info => print(&info::describe()),
+        Command::Info { compile_for } => match compile_for.map(info::compile).transpose() {
+            Ok(compiled) => print(&(info::describe() + &compiled.unwrap_or_default())),
+            Err(message) => refuse(&message),
+        },
         Command::Fft(options) => on_all_ranks("fft", share_gpu, |job| fft::run(&options, job)),
         Command::Llm(options) => on_all_ranks("llm", share_gpu, |job| llm::run(&options, job)),
         Command::Moe(options) => on_all_ranks("moe", share_gpu, |job| moe::run(&options, job)),

@@ -18,7 +18,7 @@ fn wheels_builds_for_real_and_a_wrong_pin_or_checksum_fails_it() {
     let components = sandbox.run("inspect wheels.sqsh --format csv").exits(0).csv();
     let found: Vec<_> = components
         .iter()
-        .take(7)
+        .take(8)
         .map(|part| format!("{} {} {}", part["component"], part["from"], part["found"]))
         .collect();
     assert_eq!(
@@ -26,6 +26,7 @@ fn wheels_builds_for_real_and_a_wrong_pin_or_checksum_fails_it() {
         [
             "cuda wheel 13.0",
             "nvrtc wheel 13.0",
+            "cccl wheel ",
             "cufft wheel 12.0.0",
             "cublas wheel 13.1.0",
             "nccl wheel 2.30.7",
@@ -33,12 +34,17 @@ fn wheels_builds_for_real_and_a_wrong_pin_or_checksum_fails_it() {
             "cufftmp wheel 12.6.0"
         ]
     );
-    let inside = "fabricbench-workload info; fabricbench-workload llm 2>&1 || echo exit $?; ls /opt/nccl/build/lib; ! ls /src && ! command -v gcc";
+    let inside = "fabricbench-workload info --compile-for 90; fabricbench-workload llm 2>&1 || echo exit $?; ls /opt/nccl/build/lib; ! ls /src && ! command -v gcc";
     assert_holds(
         &sandbox.sh(&format!(
             "docker run --rm --network none fabricbench-test-wheels sh -ec '{inside}'"
         )),
-        &["features: mpi,cuda", "give containers its GPUs\nexit 2", "libnccl.so\n"],
+        &[
+            "features: mpi,cuda",
+            "compiled for sm_90 with NVSHMEM 3.8.0",
+            "give containers its GPUs\nexit 2",
+            "libnccl.so\n",
+        ],
     );
     let digest = sandbox.run("inspect wheels.sqsh --format json").json()["digest"].clone();
 

@@ -22,6 +22,8 @@ fn efa_2026_12_builds_with_ucx_and_realm_and_an_nccl_bump_compiles_only_its_test
     let sandbox = &rehearsal.sandbox;
     sandbox
         .sh("docker run --rm --network none fabricbench-test-newest ucx_info -v | grep -F 1.22.0");
+    // The runtime base has no headers, and the workload compiles its NVSHMEM kernels with these.
+    sandbox.sh("docker run --rm --network none -w /opt/cuda-headers/include fabricbench-test-newest ls cuda_fp16.h cccl/cuda/std/cstdint");
 
     // The engine may have this bump from an earlier run of the test, and then runs less.
     let bump = rehearsal.build("--set nccl=2.32.6 --jobs 1").exits(0);

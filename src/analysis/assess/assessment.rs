@@ -1,6 +1,7 @@
 //! One test's assessment, with its reason.
 
 use super::ceiling::{Ceiling, Link};
+use super::experts;
 use super::grading::{self, Grade, Reading};
 use super::hardware::{self, Given, Hardware};
 use super::notes;
@@ -70,6 +71,11 @@ impl<'a> Assessment<'a> {
         assessment
     }
 
+    /// Of its reading. DeepEP's low-latency test prints none.
+    pub fn size(&self) -> Option<Bytes> {
+        self.reading.filter(|it| !it.curve.sizes.contains(&None)).map(|it| it.size)
+    }
+
     /// Of the ceiling.
     pub fn share(&self) -> Option<f64> {
         Some(self.reading?.value / self.ceiling?.rate)
@@ -89,7 +95,9 @@ impl<'a> Assessment<'a> {
     /// Whether it is unknown, though a longer run or a flag could tell.
     pub fn is_open(&self) -> bool {
         let run = self.case.any_run();
+        // No run of dispatch and combine can tell a slow link from a slow library.
         self.grade == Grade::Unknown
+            && run.traffic != Some(Traffic::Experts)
             && (run.test.is_empty() || run.traffic.is_some_and(Traffic::has_ceiling))
     }
 
@@ -133,7 +141,10 @@ impl<'a> Assessment<'a> {
             return self.grade_latency(&hardware);
         }
         self.remarks.extend(self.describe_latency().filter(|_| self.has_far_latency()));
-        let by_ceiling = self.grade_rates(traffic, &hardware, expectations)?;
+        let by_ceiling = match traffic {
+            Traffic::Experts => self.grade_experts(&hardware)?,
+            _ => self.grade_rates(traffic, &hardware, expectations)?,
+        };
         let by_published = self.compare_with_published(test, &hardware, expectations);
         if uses_efa && run.facts.is_over_sockets() {
             return Ok((Grade::Broken, "it ran over TCP sockets, and not over EFA".to_owned()));
@@ -225,6 +236,15 @@ impl<'a> Assessment<'a> {
         Ok((graded.grade, graded.reason))
     }
 
+    fn grade_experts(&mut self, hardware: &Hardware) -> Result<(Grade, String), String> {
+        let ceiling = Ceiling::of(Traffic::Experts, hardware, &self.case.any_run().facts)?;
+        let (grade, reason, reading) = experts::grade(self.case, &ceiling)?;
+        (self.reading, self.ceiling) = (Some(reading), Some(ceiling));
+        self.remarks
+            .extend(notes::what_it_proves(Traffic::Experts, hardware, &ceiling).map(String::from));
+        Ok((grade, reason))
+    }
+
     fn grade_latency(&self, hardware: &Hardware) -> Result<(Grade, String), String> {
         let latency =
             self.latency.ok_or("it has no size that is small enough to show the latency")?;
@@ -256,10 +276,15 @@ impl<'a> Assessment<'a> {
     }
 }
 
-/// A curve for each series, over its sizes.
+/// A curve for each series, over its sizes. The rates that libraries for experts print are not a link's.
 fn rates<'a>(case: &'a Case) -> impl Iterator<Item = &'a Curve> {
     let rates = case.tested_curves().filter_map(|curve| case.rate(&curve.series));
-    rates.filter(|rate| rate.metric.unit == Unit::GigabytesPerSecond && !rate.sizes.contains(&None))
+    let is_of_experts = case.any_run().traffic == Some(Traffic::Experts);
+    rates.filter(move |rate| {
+        rate.metric.unit == Unit::GigabytesPerSecond
+            && !rate.sizes.contains(&None)
+            && !is_of_experts
+    })
 }
 
 /// The least of the small sizes, since a launch's first size often includes its start.

@@ -190,7 +190,7 @@ impl Ceiling {
             Traffic::Stream => [device, device, of_node],
             Traffic::TwoWayStream => [device, device, of_node].map(|rate| 2.0 * rate),
             Traffic::GpuStream if has_rails == Some(false) => [device; 3],
-            Traffic::GpuStream => [own, own, borrowed].map(|rate| rate / local),
+            Traffic::GpuStream | Traffic::Experts => [own, own, borrowed].map(|rate| rate / local),
             _ => [even, own, borrowed],
         };
         let mut ceiling = Self::new(Link::Efa, traffic, hardware, rates);

@@ -7,7 +7,7 @@ use crate::analysis::curve::Curve;
 use crate::model::{Bytes, Label};
 
 /// A rate can be this far above the ceiling by rounding, and by how its ranks' times are averaged.
-const TOLERANCE: f64 = 1.03;
+pub(super) const TOLERANCE: f64 = 1.03;
 /// A setting that holds a test back explains up to this much of a loss.
 const THROTTLED_SHARE: f64 = 0.25;
 /// And so does one delayed iteration.

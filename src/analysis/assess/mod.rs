@@ -4,6 +4,7 @@
 mod acceptance;
 mod assessment;
 mod ceiling;
+mod experts;
 mod grading;
 mod hardware;
 mod loose_logs;

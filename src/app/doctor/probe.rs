@@ -12,8 +12,8 @@ use crate::app::place::{self, Place};
 use crate::app::{Ending, folders};
 use crate::backend::{Backend, backend_of};
 use crate::model::{
-    Configuration, GinRequest, Image, ImageLocation, Job, Labels, Layout, Placement, Plan, Run,
-    Step, Trouble,
+    Configuration, GinRequest, Image, ImageLocation, Job, Labels, Launch, Layout, Placement, Plan,
+    Run, Step, Trouble,
 };
 use crate::store::Hosts;
 use crate::util::{Error, Result, WithContext, files, interrupt, template};
@@ -77,6 +77,7 @@ pub fn plan_probe(sweep: &Plan, started: &[usize], nodes: u32) -> Plan {
             has_own_repeats: false,
             must_show_efa: false,
             gin: None,
+            launch: Launch::Mpi,
             program: None,
         };
     let mut programs = IndexMap::<_, (_, BTreeSet<String>)>::new();
@@ -100,8 +101,17 @@ pub fn plan_probe(sweep: &Plan, started: &[usize], nodes: u32) -> Plan {
         let uses_gin = tests.filter_map(|test| test.gin).next();
         uses_gin.map(|request| GinRequest { must_show: false, ..request })
     };
+    // Likewise for those that start as torchrun does.
+    let launch_in = |image| {
+        let tests = sweep.configurations.iter().filter(|test| test.image == image);
+        tests.map(|test| test.launch).find(|launch| !launch.is_default()).unwrap_or_default()
+    };
     configurations.extend(programs.into_iter().map(|((image, _), (env, programs))| {
-        Configuration { gin: gin_in(image), ..step(image, script, Vec::from_iter(programs), env) }
+        Configuration {
+            gin: gin_in(image),
+            launch: launch_in(image),
+            ..step(image, script, Vec::from_iter(programs), env)
+        }
     }));
     configurations.iter_mut().enumerate().for_each(|(at, step)| step.id = format!("probe-{at}"));
     let longest = sweep.cluster.time_limit_seconds.unwrap_or(u64::MAX);

@@ -60,7 +60,7 @@ impl ScriptWriter for Local {
 
 fn mpirun_words(plan: &Plan, test: &Configuration) -> String {
     let flags = shell_words(&plan.cluster.launcher_flags);
-    match test.layout.ranks() {
+    match test.tasks().ranks() {
         1 => String::new(),
         ranks => format!("mpirun -n {ranks} --oversubscribe --bind-to none {flags}"),
     }
@@ -73,7 +73,8 @@ impl Backend for Local {
 
     fn check(&self, folder: &RunFolder, jobs: &[&Job]) -> Result<Vec<String>> {
         let plan = &folder.plan;
-        let has_ranks = jobs.iter().any(|job| job.tasks_per_node > 1);
+        let mut steps = jobs.iter().flat_map(|job| &job.steps);
+        let has_ranks = steps.any(|step| plan.configuration(*step).tasks().ranks() > 1);
         let needs = [
             ("bash", true, "install it"),
             ("mpirun", has_ranks, "install Open MPI, or set `ranks_per_node: 1`"),

@@ -9,7 +9,7 @@ use super::commands::KEPT_VARIABLES;
 use crate::backend::script::{ScriptTemplate, launch_limits};
 use crate::backend::step_words::{apptainer_words, shell_words};
 use crate::model::{
-    Cluster, Configuration, Container, Image, ImageLocation, Job, Layout, Plan, SlurmKey,
+    Cluster, Configuration, Container, Image, ImageLocation, Job, Launch, Plan, SlurmKey,
 };
 use crate::store::RunFolder;
 use crate::util::{Result, files, text};
@@ -88,7 +88,7 @@ pub fn render(folder: &RunFolder, job: &Job, heeds_cancel: bool) -> Result<Strin
             _ => apptainer_words(plan, configuration, None),
         };
         let own = r#"--nodelist="$nodes" --job-name="$step_name""#;
-        [srun_words(cluster, configuration.layout, own), container]
+        [srun_words(cluster, configuration, own), container]
     })
 }
 
@@ -177,9 +177,12 @@ pub fn output_flag(folder: &RunFolder, job: &Job) -> String {
 }
 
 /// `more` are shell words, which the user's own flags follow.
-pub fn srun_words(cluster: &Cluster, layout: Layout, more: &str) -> String {
+pub fn srun_words(cluster: &Cluster, test: &Configuration, more: &str) -> String {
+    let layout = test.tasks();
+    // A node's one task needs the CPUs of all its ranks.
+    let whole = if test.launch == Launch::Torchrun { " --whole" } else { "" };
     let own = format!(
-        "srun {} --cpu-bind=none --kill-on-bad-exit=1 --nodes={} --ntasks-per-node={} --ntasks={} {more}",
+        "srun {} --cpu-bind=none --kill-on-bad-exit=1 --nodes={} --ntasks-per-node={} --ntasks={}{whole} {more}",
         text::shell_word(&format!("--mpi={}", cluster.mpi)),
         layout.nodes,
         layout.ranks_per_node,

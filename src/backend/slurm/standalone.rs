@@ -89,5 +89,5 @@ pub fn starter(plan: &Plan, test: &Configuration, occasion: Occasion) -> [String
         }
         _ => apptainer_words(plan, test, image),
     };
-    [start + &srun_words(&plan.cluster, test.layout, &flags.join(" ")), container]
+    [start + &srun_words(&plan.cluster, test, &flags.join(" ")), container]
 }

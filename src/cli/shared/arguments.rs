@@ -202,8 +202,13 @@ pub struct LogArguments {
 impl LogArguments {
     /// Says what it skips.
     pub fn list(&self, paths: &[PathBuf]) -> Result<Listing> {
+        self.list_on(None, paths)
+    }
+
+    /// For logs that ran on so many nodes, if the user has said.
+    pub fn list_on(&self, nodes: Option<u32>, paths: &[PathBuf]) -> Result<Listing> {
         let (test, only) = (self.test.clone(), self.only.selection()?);
-        let listing = LogOptions { test, expect_efa: self.expect_efa, only }.list(paths)?;
+        let listing = LogOptions { test, expect_efa: self.expect_efa, nodes, only }.list(paths)?;
         listing.notes.iter().for_each(ui::say);
         Ok(listing)
     }

@@ -57,7 +57,7 @@ pub fn sheet(all: &[Assessment], shown: &[&Assessment]) -> Sheet {
             has_sources.then_some(&each.dataset.name),
             &each.case.title,
             each.instance.filter(|_| has_instances).map(|instance| &instance.name),
-            Cell::size(each.reading.map(|reading| reading.size)),
+            Cell::size(each.size()),
             each.reading.map(|it| Cell::Figure(format!(
                 "{} {}",
                 figure(it.value),

@@ -7,8 +7,8 @@ use super::options::OptionSpec;
 use super::reader::{IdentityHints, Line, LineMatch, LogHints, Reader};
 use super::suite::{Suite, SuiteInfo};
 use crate::model::{
-    Bytes, FindingKind, LabelRole, Metric, MetricPattern, MetricRole, Observation, Row, Run,
-    Series, Unit, Value,
+    Bytes, FindingKind, LabelRole, Launch, Metric, MetricPattern, MetricRole, Observation, Row,
+    Run, Series, Unit, Value,
 };
 use crate::util::{Error, Result, names};
 
@@ -20,10 +20,11 @@ pub const SUITE: &dyn Suite = &Custom;
 struct Custom;
 
 /// The benchmark `custom/NAME`.
-pub fn custom_benchmark(name: &str) -> Benchmark {
+pub fn custom_benchmark(name: &str, launch: Launch) -> Benchmark {
     Benchmark {
         name: format!("{NAME}/{}", names::slug_in_any_script(name)),
-        ranks: Ranks::PerNode,
+        ranks: if launch == Launch::Torchrun { Ranks::PerGpu } else { Ranks::PerNode },
+        launch,
         ..Benchmark::default()
     }
 }

@@ -19,8 +19,7 @@ use crate::util::{Error, Result};
 
 pub const SUITE: &dyn Suite = &Fft;
 
-const JAX: ProgramPath =
-    ProgramPath { key: "jax", default: "/fft_jax/tests", is_in_our_images: false };
+const JAX: ProgramPath = ProgramPath::of_user("jax", "/fft_jax/tests");
 const JAX_PROGRAM: &str = "fft_test.py";
 /// It keeps its input and its output, both in single precision.
 const JAX_BYTES_PER_POINT: usize = 16;

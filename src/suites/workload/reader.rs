@@ -123,7 +123,11 @@ fn parse_result(text: &str) -> Option<Series> {
         let mut words = field.split(' ');
         let (name, value) = (shorten(words.next()?, 40), Value::parse(words.next()?));
         let printed_unit = words.next().unwrap_or_default();
-        let unit = if printed_unit == "x" { Unit::None } else { Unit::convert(printed_unit)?.0 };
+        let unit = match printed_unit {
+            "x" => Unit::None,
+            "B" => Unit::Bytes,
+            _ => Unit::convert(printed_unit)?.0,
+        };
         let role = match &*name {
             name if printed_unit.is_empty() || DETAILS.contains(&name) => MetricRole::Detail,
             name if STAGES.contains(&name) => MetricRole::Stage,

@@ -105,7 +105,8 @@ pub fn load_entry(
             .name
             .as_ref()
             .map_or(if test.is_empty() { program } else { test }, |name| &name.value);
-        let benchmark = custom_benchmark(name);
+        let benchmark =
+            custom_benchmark(name, file.launch.map(|launch| launch.value).unwrap_or_default());
         entry.benchmarks.push(Selected {
             family: suites::family_of(&benchmark)?,
             benchmark,
@@ -118,11 +119,12 @@ pub fn load_entry(
         file.name.map(|key| key.node),
         file.command.map(|key| key.node),
         file.metrics.map(|key| key.node),
+        file.launch.map(|key| key.node),
         file.efa.map(|key| key.node),
     ];
     if let Some(stray) = custom_keys.iter().flatten().next() {
         return Err(stray
-            .error("`name`, `command`, `metrics` and `efa` are only for `run: custom`")
+            .error("`name`, `command`, `metrics`, `launch` and `efa` are only for `run: custom`")
             .hint("remove it"));
     }
     for Located { value: typed, node } in &file.run.0 {

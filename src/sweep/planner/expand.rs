@@ -372,7 +372,7 @@ impl Expander<'_> {
         let program = &invocation.command[0];
         programs::check_has(image, family, invocation.program.as_ref().unwrap_or(program))?;
         if let Some((memory, needed)) = self.sweep.gpu_memory.as_ref().zip(invocation.gpu_bytes) {
-            memory.check_holds(needed, layout.nodes)?;
+            memory.check_holds(benchmark, needed, layout.nodes)?;
         }
         // Steps start through `env`, which would take these for a variable or a flag.
         if program.contains('=') || program.starts_with('-') {
@@ -410,6 +410,7 @@ impl Expander<'_> {
             note.extend(image.name.iter().map(|name| format!(" (image {name})")));
             self.note(benchmark, note);
         }
+        variables.check_launch(benchmark.launch)?;
         let StepVariables { env, unset, added } = variables;
 
         let label = |(name, value): (&String, &String)| Label::new(name, value);
@@ -440,14 +441,15 @@ impl Expander<'_> {
             program: invocation.program,
             last_size: sizes.map(|sizes| sizes.last),
             timeout_seconds: timeout.as_secs(),
-            needs_gpus: invocation.needs_gpus.unwrap_or(
-                benchmark.ranks != Ranks::PerNode
-                    || entry.metrics.is_some() && cluster.gpus_per_node.is_some(),
-            ),
+            needs_gpus: invocation.needs_gpus.unwrap_or(match entry.metrics {
+                Some(_) => cluster.gpus_per_node.is_some(),
+                None => benchmark.ranks != Ranks::PerNode,
+            }),
             min_gpus: invocation.min_gpus,
             metrics: entry.metrics.clone(),
             must_show_efa: cluster.efa && layout.uses_network() && entry.measures_efa,
             gin,
+            launch: benchmark.launch,
             threshold_percent: entry.threshold_percent,
             has_own_repeats: entry.has_own_repeats && !self.sweep.interim_checks.is_empty(),
         })

@@ -67,6 +67,7 @@ pub fn id(
         let value = if is_axis || is_library_setting(name) { value } else { HIDDEN };
         hashed.push(format!("{name}={value}"));
     }
+    hashed.extend((!benchmark.launch.is_default()).then(|| format!("{:?}", benchmark.launch)));
     let name = ascii_benchmark(&benchmark.name);
     let program = name.rsplit('/').next().unwrap_or_default();
     let identity = serde_json::json!([

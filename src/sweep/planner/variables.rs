@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::model::Launch;
 use crate::sweep::environment::Catalogued;
+use crate::util::{Error, Result};
 
 const OF_THE_TEST: &str = "The test needs it, to measure what its name and its options say.";
 
@@ -37,5 +39,24 @@ impl StepVariables {
             }
         }
         variables
+    }
+
+    /// Refuses a variable that the launch would overwrite.
+    pub fn check_launch(&self, launch: Launch) -> Result<()> {
+        let is_given =
+            |name: &&str| self.env.contains_key(*name) || self.unset.iter().any(|it| it == name);
+        match Launch::NODE_VARIABLES
+            .into_iter()
+            .find(is_given)
+            .filter(|_| launch == Launch::Torchrun)
+        {
+            Some(name) => {
+                Err(Error::new(format!("its launch sets {name} on each node")).hint(format!(
+                    "leave it out; of the rendezvous, only {} can be chosen",
+                    Launch::PORT_VARIABLE
+                )))
+            }
+            None => Ok(()),
+        }
     }
 }

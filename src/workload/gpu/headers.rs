@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use crate::error::Result;
 use crate::host;
 
+const IN_OUR_IMAGES: &str = "/opt/cuda-headers";
+
 /// The folder above that of a library which is loaded, and which holds its `include`.
 fn home_of(library: &str) -> Option<PathBuf> {
     let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
@@ -30,8 +32,12 @@ pub fn include_folders() -> Result<Vec<PathBuf>> {
         Vec::from_iter(homes.iter().flatten().map(|home| home.join("include")))
     };
     let of_nvshmem = includes(&[home_of("libnvshmem_host.so"), variable("NVSHMEM_HOME")]);
-    let of_cuda =
-        includes(&[variable("CUDA_HOME"), home_of("libnvrtc.so"), Some("/usr/local/cuda".into())]);
+    let of_cuda = includes(&[
+        variable("CUDA_HOME"),
+        home_of("libnvrtc.so"),
+        Some("/usr/local/cuda".into()),
+        Some(IN_OUR_IMAGES.into()),
+    ]);
     // CUDA 13 moved its C++ library into a folder of its own.
     let of_library = Vec::from_iter(of_cuda.iter().flat_map(|it| [it.join("cccl"), it.clone()]));
     let toolkit = "set CUDA_HOME to a CUDA toolkit";

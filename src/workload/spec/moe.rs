@@ -12,7 +12,15 @@ pub const POPULAR_WEIGHT: usize = 4;
 /// MPI counts in 32 bits, and so does NVSHMEM's proxy.
 const MAX_TRANSFER_BYTES: usize = i32::MAX as usize;
 /// The first whose headers hold all of its device code, which NVRTC compiles.
+#[allow(dead_code, reason = "a workload without CUDA never loads NVSHMEM")]
 pub const OLDEST_NVSHMEM: [i32; 2] = [3, 3];
+
+/// DeepSeek-V3's shape.
+pub const DECODE_TOKENS: u32 = 128;
+pub const PREFILL_TOKENS: u32 = 4096;
+pub const DEFAULT_HIDDEN: u32 = 7168;
+pub const DEFAULT_TOP_K: u32 = 8;
+pub const DEFAULT_EXPERTS: u32 = 256;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -29,13 +37,13 @@ pub struct Arguments {
     #[arg(long, value_parser = within::<u32>(1, 1 << 16))]
     pub tokens: Option<u32>,
     /// The values of a token
-    #[arg(long, default_value_t = 7168, value_parser = within::<u32>(8, 1 << 16))]
+    #[arg(long, default_value_t = DEFAULT_HIDDEN, value_parser = within::<u32>(8, 1 << 16))]
     pub hidden: u32,
     /// The experts that a token chooses
-    #[arg(long, default_value_t = 8, value_parser = within::<u32>(1, 32))]
+    #[arg(long, default_value_t = DEFAULT_TOP_K, value_parser = within::<u32>(1, 32))]
     pub top_k: u32,
     /// The experts of all ranks together
-    #[arg(long, default_value_t = 256, value_parser = within::<u32>(1, 1 << 16))]
+    #[arg(long, default_value_t = DEFAULT_EXPERTS, value_parser = within::<u32>(1, 1 << 16))]
     pub experts: u32,
     /// The type in which tokens are dispatched; combine is always in BF16
     #[arg(long, value_enum, default_value_t = TokenType::Fp8)]
@@ -181,9 +189,23 @@ impl Sizes {
     }
 }
 
+pub fn check_experts(experts: usize, top_k: usize, ranks: usize) -> Result<(), Refusal> {
+    if !experts.is_multiple_of(ranks) {
+        let problem = format!("{ranks} ranks can't share {experts} experts evenly");
+        let fitting = experts.next_multiple_of(ranks);
+        let remedy = format!("make `experts` a multiple of the ranks, such as {fitting}");
+        return Err(Refusal::new(problem, remedy));
+    }
+    if top_k > experts {
+        let problem = format!("a token can't choose {top_k} of {experts} experts");
+        return Err(Refusal::new(problem, "lower `top_k`, or raise `experts`"));
+    }
+    Ok(())
+}
+
 impl Arguments {
     pub fn sizes(&self, ranks: usize) -> Sizes {
-        let default_tokens = if self.mode == Mode::Decode { 128 } else { 4096 };
+        let default_tokens = if self.mode == Mode::Decode { DECODE_TOKENS } else { PREFILL_TOKENS };
         let experts = self.experts as usize;
         Sizes {
             mode: self.mode,
@@ -202,16 +224,7 @@ impl Arguments {
 
     fn check_shape(&self, ranks: usize) -> Result<(), Refusal> {
         let Sizes { hidden, top_k, experts, .. } = self.sizes(ranks);
-        if !experts.is_multiple_of(ranks) {
-            let problem = format!("{ranks} ranks can't share {experts} experts evenly");
-            let fitting = experts.next_multiple_of(ranks);
-            let remedy = format!("make `experts` a multiple of the ranks, such as {fitting}");
-            return Err(Refusal::new(problem, remedy));
-        }
-        if top_k > experts {
-            let problem = format!("a token can't choose {top_k} of {experts} experts");
-            return Err(Refusal::new(problem, "lower `top_k`, or raise `experts`"));
-        }
+        check_experts(experts, top_k, ranks)?;
         let (step, remedy) = match self.precision {
             TokenType::Fp8 => (SCALE_GROUP, "change `hidden`, or set `precision` to bf16"),
             TokenType::Bf16 => (8, "change `hidden`"),

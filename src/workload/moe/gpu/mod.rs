@@ -13,10 +13,10 @@ use self::puts::PutExchange;
 use self::sends::Sends;
 use super::backend::{Backend, Batch};
 use crate::error::Result;
-use crate::gpu::Gpu;
 use crate::gpu::nvshmem::Nvshmem;
+use crate::gpu::{Gpu, Program};
 use crate::job::Job;
-use crate::spec::moe::{Arguments, Engine, Fault, Sizes};
+use crate::spec::moe::{Arguments, Engine, Fault, Puts, Sizes};
 use crate::stopwatch::Stopwatch;
 
 /// How long the GPU pauses before a timed phase, in microseconds, so that no launch is in the time.
@@ -118,14 +118,17 @@ impl Backend for OnGpu<'_> {
     }
 }
 
-#[cfg(test)]
-pub fn program_variants() -> Vec<crate::gpu::Program> {
-    let options = ["", "--mode prefill", "--precision bf16 --hidden 2880 --top-k 1 --tokens 3"];
-    options.map(|options| kernels::program(super::tests::sizes(options, 16), 3)).into()
+pub fn any_nvshmem_program() -> Program {
+    puts::program(2, 0, 100, Puts::Token)
 }
 
 #[cfg(test)]
-pub fn nvshmem_program_variants() -> Vec<crate::gpu::Program> {
-    use crate::spec::moe::Puts;
-    [Puts::Token, Puts::Peer].map(|puts| puts::program(super::tests::sizes("", 16), 3, puts)).into()
+pub fn nvshmem_program_variants() -> Vec<Program> {
+    vec![any_nvshmem_program(), puts::program(16, 3, 100, Puts::Peer)]
+}
+
+#[cfg(test)]
+pub fn program_variants() -> Vec<Program> {
+    let options = ["", "--mode prefill", "--precision bf16 --hidden 2880 --top-k 1 --tokens 3"];
+    options.map(|options| kernels::program(super::tests::sizes(options, 16), 3)).into()
 }

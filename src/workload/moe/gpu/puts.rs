@@ -42,16 +42,16 @@ struct PutLeg<'a> {
     near_table: Buffer,
 }
 
-fn signals_per_rank(sizes: Sizes, puts: Puts) -> usize {
-    if puts == Puts::Token { sizes.capacity() } else { 1 }
+fn signals_per_rank(capacity: usize, puts: Puts) -> usize {
+    if puts == Puts::Token { capacity } else { 1 }
 }
 
-pub fn program(sizes: Sizes, rank: usize, puts: Puts) -> Program {
+pub fn program(ranks: usize, rank: usize, capacity: usize, puts: Puts) -> Program {
     let constants = [
-        ("RANKS", sizes.ranks),
+        ("RANKS", ranks),
         ("RANK", rank),
-        ("CAPACITY", sizes.capacity()),
-        ("SIGNALS", signals_per_rank(sizes, puts)),
+        ("CAPACITY", capacity),
+        ("SIGNALS", signals_per_rank(capacity, puts)),
         ("SIGNALS_NEAR", usize::from(puts == Puts::Peer)),
         ("PUT_THREADS", PUT_THREADS),
     ];
@@ -71,10 +71,19 @@ impl<'a> PutExchange<'a> {
         let default = if sizes.mode == Mode::Decode { Puts::Token } else { Puts::Peer };
         let puts = arguments.puts.unwrap_or(default);
         job.log.setting("puts", name_of(puts));
-        let module = nvshmem.load_program(gpu, &program(sizes, world.rank(), puts))?;
+        let module = nvshmem
+            .load_program(gpu, &program(sizes.ranks, world.rank(), sizes.capacity(), puts))?;
         let stores_near = puts == Puts::Peer && !arguments.force_exchange;
-        let leg =
-            |leg| PutLeg::new(world, gpu, nvshmem, leg, signals_per_rank(sizes, puts), stores_near);
+        let leg = |leg| {
+            PutLeg::new(
+                world,
+                gpu,
+                nvshmem,
+                leg,
+                signals_per_rank(sizes.capacity(), puts),
+                stores_near,
+            )
+        };
         Ok(Self {
             gpu: gpu.clone(),
             nvshmem,

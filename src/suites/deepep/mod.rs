@@ -1,0 +1,45 @@
+//! DeepEP V1's tests of dispatch and combine, which run over NVSHMEM.
+
+use super::benchmark::{Benchmark, Invocation, ProgramPath, Request};
+use super::experts::{DeepEpReader, planned_shape, script, shape_options, v1_script_name};
+use super::options::OptionSpec;
+use super::reader::{LogHints, Reader};
+use super::suite::{InOurImages, Suite, SuiteInfo};
+use crate::util::Result;
+
+const NAME: &str = "deepep";
+const TESTS: ProgramPath = ProgramPath::of_user(NAME, "/DeepEP/tests");
+
+pub const SUITE: &dyn Suite = &DeepEp;
+
+struct DeepEp;
+
+impl Suite for DeepEp {
+    fn info(&self) -> SuiteInfo {
+        SuiteInfo {
+            name: NAME,
+            log_title: Some("DeepEP, UCCL and NCCL EP"),
+            programs: &[TESTS],
+            in_our_images: InOurImages::IfListed,
+            ..SuiteInfo::default()
+        }
+    }
+
+    fn options(&self) -> Vec<OptionSpec> {
+        shape_options()
+    }
+
+    fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
+        let (shape, name) =
+            (planned_shape(benchmark, request)?, v1_script_name(benchmark, request)?);
+        let test = script(request, &TESTS, name, shape);
+        let program = Some(test[0].clone());
+        let ranks = ["--num-processes".to_owned(), request.layout.ranks_per_node.to_string()];
+        let command = [vec!["python3".to_owned()], test, ranks.to_vec()].concat();
+        Ok(Invocation { command, program, ..Invocation::default() }.using(&["nvshmem"]))
+    }
+
+    fn reader(&self, _: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {
+        Ok(Box::<DeepEpReader>::default())
+    }
+}

@@ -1,0 +1,55 @@
+//! DeepEP V2's test of dispatch and combine, which runs over NCCL's GIN.
+
+mod reader;
+
+use super::benchmark::{Benchmark, Invocation, ProgramPath, Request};
+use super::experts::{planned_shape, script, shape_options};
+use super::options::ValueKind::Number;
+use super::options::{self, OptionSpec};
+use super::reader::{LogHints, Reader};
+use super::suite::{InOurImages, Suite, SuiteInfo};
+use crate::util::Result;
+
+const NAME: &str = "deepep-v2";
+const TESTS: ProgramPath = ProgramPath::of_user(NAME, "/DeepEP/tests/elastic");
+
+fn tuning_options() -> Vec<OptionSpec> {
+    vec![
+        OptionSpec::new("sms", "--num-sms", Number(1, 1024)),
+        OptionSpec::new("queue_pairs", "--num-qps", Number(1, 1024)),
+    ]
+}
+
+pub const SUITE: &dyn Suite = &DeepEpV2;
+
+struct DeepEpV2;
+
+impl Suite for DeepEpV2 {
+    fn info(&self) -> SuiteInfo {
+        SuiteInfo {
+            name: NAME,
+            programs: &[TESTS],
+            in_our_images: InOurImages::IfListed,
+            ..SuiteInfo::default()
+        }
+    }
+
+    fn options(&self) -> Vec<OptionSpec> {
+        shape_options().into_iter().chain(tuning_options()).collect()
+    }
+
+    fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
+        let test = script(request, &TESTS, "test_ep.py", planned_shape(benchmark, request)?);
+        let program = Some(test[0].clone());
+        let ranks = request.layout.ranks_per_node.to_string();
+        // Its other cases vary how the call is made, and would take many minutes.
+        let fixed = ["--num-processes", &ranks, "--test-first-only"].map(String::from).to_vec();
+        let tuning = options::flags(&tuning_options(), request.options);
+        let command = [vec!["python3".to_owned()], test, fixed, tuning].concat();
+        Ok(Invocation { command, program, ..Invocation::default() }.using(&["nccl"]))
+    }
+
+    fn reader(&self, _: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {
+        Ok(Box::<reader::RunReader>::default())
+    }
+}

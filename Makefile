@@ -45,7 +45,7 @@ test-page:
 
 test-slurm:
 	$(INSTALL) slurm
-	$(CLUSTER_TESTS) slurm:: faults:: trouble:: applications:: nodes:: wire:: allocation:: budget:: dashboard::
+	$(CLUSTER_TESTS) slurm:: faults:: trouble:: applications:: experts:: nodes:: wire:: allocation:: budget:: dashboard::
 
 test-images:
 	$(INSTALL) images

@@ -10,6 +10,8 @@ mod compare;
 mod demo;
 mod doctor;
 mod each_node;
+mod expert_logs;
+mod expert_plans;
 mod failures;
 mod gin_logs;
 mod gin_plans;

@@ -12,6 +12,7 @@ mod closer_look;
 mod collective;
 mod dashboard;
 mod engines;
+mod experts;
 mod faults;
 mod guides;
 mod images;

@@ -6,6 +6,7 @@ mod support;
 
 mod assess;
 mod cluster_repeats;
+mod experts;
 mod neighbours;
 mod reports;
 

@@ -45,7 +45,7 @@ pub fn grade<'a>(
         return Ok((Grade::Healthy, describe(first), first));
     }
     let reason = format!(
-        "{}, but the library often sets the rate: healthy clusters have published from 15%; `nccl/alltoall` tests the link",
+        "{}, but the library often sets the rate: healthy clusters have published under 10%; `nccl/alltoall` tests the link",
         describe(first)
     );
     Ok((Grade::Unknown, reason, first))

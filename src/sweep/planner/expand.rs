@@ -89,12 +89,16 @@ pub fn expand(sweep: &Sweep) -> Result<Expansion> {
     Ok(Expansion { notes, ..expander.expansion })
 }
 
-/// Many names are easier to read without their folders.
+/// Many names are easier to read without their folders, unless only those tell them apart.
 fn list(benchmarks: &[String]) -> String {
     if benchmarks.len() <= 2 {
         return benchmarks.join(", ");
     }
-    let programs: Vec<_> = benchmarks.iter().filter_map(|name| name.rsplit('/').next()).collect();
+    let mut programs: Vec<_> =
+        benchmarks.iter().filter_map(|name| name.rsplit('/').next()).collect();
+    if HashSet::<_>::from_iter(&programs).len() < programs.len() {
+        programs = benchmarks.iter().map(String::as_str).collect();
+    }
     format!("{} benchmarks ({})", programs.len(), programs.join(", "))
 }
 

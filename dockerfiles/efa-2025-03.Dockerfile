@@ -168,6 +168,7 @@ FROM fabric AS system
 FROM base AS cuda-check
 SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=base,source=/usr/local/cuda/include,target=/opt/cuda-headers/include \
     source /tmp/verify.sh \
  && export LD_LIBRARY_PATH=/usr/local/cuda/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
  && component cuda base 12.2.2 12.2 "$(cuda_version /usr/local/cuda)" \
@@ -214,6 +215,7 @@ SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     --mount=type=bind,from=nccl-download,source=/download,target=/tmp/download \
     --mount=type=bind,from=nccl,source=/opt/nccl/build,target=/opt/nccl/build \
+    --mount=type=bind,from=base,source=/usr/local/cuda/include,target=/opt/cuda-headers/include \
     source /tmp/verify.sh \
  && export LD_LIBRARY_PATH=/opt/nccl/build/lib:/usr/local/cuda/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
  && component nccl source 2.26.2-1 2.26.2 "$(defines /opt/nccl/build/include/nccl.h NCCL_MAJOR NCCL_MINOR NCCL_PATCH)" \
@@ -238,6 +240,7 @@ SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     --mount=type=bind,from=aws-ofi-nccl-download,source=/download,target=/tmp/download \
     --mount=type=bind,from=aws-ofi-nccl,source=/opt/aws-ofi-nccl,target=/opt/aws-ofi-nccl \
+    --mount=type=bind,from=base,source=/usr/local/cuda/include,target=/opt/cuda-headers/include \
     --mount=type=bind,from=gdrcopy,source=/opt/gdrcopy,target=/opt/gdrcopy \
     source /tmp/verify.sh \
  && export LD_LIBRARY_PATH=/opt/aws-ofi-nccl/install/lib:/usr/local/cuda/lib64:/opt/gdrcopy/lib:/opt/amazon/openmpi/lib:/opt/amazon/efa/lib:/opt/amazon/pmix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
@@ -263,6 +266,7 @@ SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     --mount=type=bind,from=nccl-tests-download,source=/download,target=/tmp/download \
     --mount=type=bind,from=nccl-tests,source=/opt/nccl-tests,target=/opt/nccl-tests \
+    --mount=type=bind,from=base,source=/usr/local/cuda/include,target=/opt/cuda-headers/include \
     --mount=type=bind,from=nccl,source=/opt/nccl/build,target=/opt/nccl/build \
     source /tmp/verify.sh \
  && export LD_LIBRARY_PATH=/usr/local/cuda/lib64:/opt/amazon/openmpi/lib:/opt/amazon/efa/lib:/opt/amazon/pmix/lib:/opt/nccl/build/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
@@ -303,6 +307,7 @@ SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     --mount=type=bind,from=nvshmem-download,source=/download,target=/tmp/download \
     --mount=type=bind,from=nvshmem,source=/opt/nvshmem,target=/opt/nvshmem \
+    --mount=type=bind,from=base,source=/usr/local/cuda/include,target=/opt/cuda-headers/include \
     source /tmp/verify.sh \
  && export LD_LIBRARY_PATH=/opt/nvshmem/lib:/usr/local/cuda/lib64:/opt/amazon/openmpi/lib:/opt/amazon/efa/lib:/opt/amazon/pmix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
  && component nvshmem source 3.2.5-1 3.2.5 "$(defines_under /opt/nvshmem/include nvshmem_version.h NVSHMEM_VENDOR_{MAJOR,MINOR,PATCH}_VERSION)" \
@@ -322,6 +327,7 @@ SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     --mount=type=bind,from=cufftmp-download,source=/download,target=/tmp/download \
     --mount=type=bind,from=cufftmp,source=/opt/cufftmp,target=/opt/cufftmp \
+    --mount=type=bind,from=base,source=/usr/local/cuda/include,target=/opt/cuda-headers/include \
     --mount=type=bind,from=nvshmem,source=/opt/nvshmem,target=/opt/nvshmem \
     source /tmp/verify.sh \
  && export LD_LIBRARY_PATH=/opt/cufftmp/lib:/usr/local/cuda/lib64:/opt/nvshmem/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
@@ -366,6 +372,7 @@ RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
 
 FROM system AS image
 SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+COPY --from=base /usr/local/cuda/include /opt/cuda-headers/include
 COPY --from=gdrcopy /opt/gdrcopy /opt/gdrcopy
 # The installer's own aws-ofi-nccl is not the pinned one.
 RUN rm -rf /opt/amazon/ofi-nccl /etc/ld.so.conf.d/100_ofinccl.conf

@@ -168,6 +168,7 @@ FROM fabric AS system
 FROM base AS cuda-check
 SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=base,source=/usr/local/cuda/include,target=/opt/cuda-headers/include \
     source /tmp/verify.sh \
  && export LD_LIBRARY_PATH=/usr/local/cuda/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
  && component cuda base 13.0.2 13.0 "$(cuda_version /usr/local/cuda)" \
@@ -205,6 +206,7 @@ SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     --mount=type=bind,from=nccl-download,source=/download,target=/tmp/download \
     --mount=type=bind,from=nccl-download,source=/src,target=/opt/nccl/build \
+    --mount=type=bind,from=base,source=/usr/local/cuda/include,target=/opt/cuda-headers/include \
     source /tmp/verify.sh \
  && export LD_LIBRARY_PATH=/opt/nccl/build/lib:/usr/local/cuda/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
  && component nccl wheel 2.30.4 2.30.4 "$(defines /opt/nccl/build/include/nccl.h NCCL_MAJOR NCCL_MINOR NCCL_PATCH)" \
@@ -214,6 +216,7 @@ RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
 FROM system AS aws-ofi-nccl-check
 SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=base,source=/usr/local/cuda/include,target=/opt/cuda-headers/include \
     --mount=type=bind,from=gdrcopy,source=/opt/gdrcopy,target=/opt/gdrcopy \
     source /tmp/verify.sh \
  && export LD_LIBRARY_PATH=/opt/amazon/ofi-nccl/lib:/usr/local/cuda/lib64:/opt/gdrcopy/lib:/opt/amazon/openmpi/lib:/opt/amazon/efa/lib:/opt/amazon/pmix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
@@ -239,6 +242,7 @@ SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     --mount=type=bind,from=nccl-tests-download,source=/download,target=/tmp/download \
     --mount=type=bind,from=nccl-tests,source=/opt/nccl-tests,target=/opt/nccl-tests \
+    --mount=type=bind,from=base,source=/usr/local/cuda/include,target=/opt/cuda-headers/include \
     --mount=type=bind,from=nccl-download,source=/src,target=/opt/nccl/build \
     source /tmp/verify.sh \
  && export LD_LIBRARY_PATH=/usr/local/cuda/lib64:/opt/amazon/openmpi/lib:/opt/amazon/efa/lib:/opt/amazon/pmix/lib:/opt/nccl/build/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
@@ -254,6 +258,7 @@ SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     --mount=type=bind,from=nvshmem-download,source=/download,target=/tmp/download \
     --mount=type=bind,from=nvshmem,source=/src,target=/opt/nvshmem \
+    --mount=type=bind,from=base,source=/usr/local/cuda/include,target=/opt/cuda-headers/include \
     source /tmp/verify.sh \
  && export LD_LIBRARY_PATH=/opt/nvshmem/lib:/usr/local/cuda/lib64:/opt/amazon/openmpi/lib:/opt/amazon/efa/lib:/opt/amazon/pmix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
  && component nvshmem binary 3.7.0 3.7.0 "$(defines_under /opt/nvshmem/include nvshmem_version.h NVSHMEM_VENDOR_{MAJOR,MINOR,PATCH}_VERSION)" \
@@ -273,6 +278,7 @@ SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     --mount=type=bind,from=cufftmp-download,source=/download,target=/tmp/download \
     --mount=type=bind,from=cufftmp,source=/opt/cufftmp,target=/opt/cufftmp \
+    --mount=type=bind,from=base,source=/usr/local/cuda/include,target=/opt/cuda-headers/include \
     --mount=type=bind,from=nvshmem,source=/src,target=/opt/nvshmem \
     source /tmp/verify.sh \
  && export LD_LIBRARY_PATH=/opt/cufftmp/lib:/usr/local/cuda/lib64:/opt/nvshmem/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
@@ -317,6 +323,7 @@ RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
 
 FROM system AS image
 SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+COPY --from=base /usr/local/cuda/include /opt/cuda-headers/include
 COPY --from=gdrcopy /opt/gdrcopy /opt/gdrcopy
 # Without UCX, MPI takes libfabric where there is EFA, and otherwise TCP on the node's real interfaces.
 ENV OMPI_MCA_pml=^ucx OMPI_MCA_btl_tcp_if_exclude=lo,docker0,veth_def_agent \

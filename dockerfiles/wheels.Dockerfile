@@ -3,6 +3,7 @@
 #   For            x86_64
 #   CUDA           13.0.96    wheel
 #   NVRTC          13.0.88    wheel; its first build locks its checksum
+#   CCCL           13.0.85    wheel; its first build locks its checksum
 #   cuFFT          12.0.0.61  wheel; its first build locks its checksum
 #   cuBLAS         13.1.0.3   wheel; its first build locks its checksum
 #   NCCL           2.30.7     wheel
@@ -11,7 +12,7 @@
 #   Rust           1.95.0     binary
 #
 # Build it in the folder that `fabricbench render -o DIR` writes, or in fabricbench's source tree:
-#   DOCKER_BUILDKIT=1 docker build -t fabricbench:ncclv2.30.7-nvshmem3.8.0-cufftmp12.6.0.3-cuda13.0.96-e0e430fe .
+#   DOCKER_BUILDKIT=1 docker build -t fabricbench:ncclv2.30.7-nvshmem3.8.0-cufftmp12.6.0.3-cuda13.0.96-08af291a .
 #
 # The optional secret `jobs` holds the number of compiler processes. Unlike an argument, it spoils no cache.
 # apt's packages follow the distribution, and the paths in ENV are meant literally.
@@ -56,6 +57,17 @@ RUN python3 -m pip download --no-deps --no-cache-dir --only-binary=:all: --dest 
  && python3 -m zipfile --extract /tmp/archive /tmp/wheel \
  && find /tmp/wheel -type d \( -name lib -o -name include \) -prune -exec cp -a {} . \; \
  && for file in lib/lib*.so.*; do ln -sf "${file#lib/}" "${file%.so.*}.so"; done \
+ && rm -rf /tmp/archive* /tmp/wheel lib/*.bc
+
+FROM wheel-tools AS cccl-download
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+WORKDIR /src
+RUN python3 -m pip download --no-deps --no-cache-dir --only-binary=:all: --dest /tmp/download \
+      nvidia-cuda-cccl==13.0.85 \
+ && mv /tmp/download/*.whl /tmp/archive \
+ && mkdir /download && sha256sum </tmp/archive | cut -c 1-64 >/download/sha256 \
+ && python3 -m zipfile --extract /tmp/archive /tmp/wheel \
+ && find /tmp/wheel -type d \( -name lib -o -name include \) -prune -exec cp -a {} . \; \
  && rm -rf /tmp/archive* /tmp/wheel lib/*.bc
 
 FROM wheel-tools AS cufft-download
@@ -183,6 +195,15 @@ RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
  && resolves /opt/nvrtc/lib/libnvrtc.so \
  && mkdir /checked && cp /tmp/download/sha256 /checked
 
+FROM system AS cccl-check
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
+    --mount=type=bind,from=cccl-download,source=/download,target=/tmp/download \
+    --mount=type=bind,from=cccl-download,source=/src/include,target=/opt/cuda-headers/include \
+    source /tmp/verify.sh \
+ && component cccl wheel 13.0.85 '' "$(find /opt/cuda-headers/include -path '*/cuda/std/cstdint' | grep -q . && echo unstated)" \
+ && mkdir /checked && cp /tmp/download/sha256 /checked
+
 FROM system AS cufft-check
 SHELL ["/bin/bash", "-o", "pipefail", "-c"]
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
@@ -299,6 +320,7 @@ COPY --from=cuda-download /src/include /usr/local/cuda/include
 # These make the container runtime mount the host's driver.
 ENV NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
 COPY --from=nvrtc-download /src /opt/nvrtc
+COPY --from=cccl-download /src/include /opt/cuda-headers/include
 COPY --from=cufft-download /src /opt/cufft
 COPY --from=cublas-download /src /opt/cublas
 COPY --from=cufftmp /opt/cufftmp /opt/cufftmp
@@ -323,6 +345,7 @@ ARG FABRICBENCH_BASE_ID=""
 RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
     --mount=type=bind,from=cuda-check,source=/checked,target=/tmp/checked-cuda \
     --mount=type=bind,from=nvrtc-check,source=/checked,target=/tmp/checked-nvrtc \
+    --mount=type=bind,from=cccl-check,source=/checked,target=/tmp/checked-cccl \
     --mount=type=bind,from=cufft-check,source=/checked,target=/tmp/checked-cufft \
     --mount=type=bind,from=cublas-check,source=/checked,target=/tmp/checked-cublas \
     --mount=type=bind,from=nccl-check,source=/checked,target=/tmp/checked-nccl \
@@ -333,6 +356,7 @@ RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
  && component cuda wheel 13.0.96 13.0 "$(cuda_version /usr/local/cuda)" \
  && component nvrtc wheel 13.0.88 13.0 "$(link_version /opt/nvrtc/lib/libnvrtc-builtins.so)" \
  && resolves /opt/nvrtc/lib/libnvrtc.so \
+ && component cccl wheel 13.0.85 '' "$(find /opt/cuda-headers/include -path '*/cuda/std/cstdint' | grep -q . && echo unstated)" \
  && component cufft wheel 12.0.0.61 12.0.0 "$(defines /opt/cufft/include/cufft.h CUFFT_VER_{MAJOR,MINOR,PATCH})" \
  && resolves /opt/cufft/lib/libcufft.so \
  && component cublas wheel 13.1.0.3 13.1.0 "$(defines /opt/cublas/include/cublas_api.h CUBLAS_VER_{MAJOR,MINOR,PATCH})" \
@@ -347,5 +371,5 @@ RUN --mount=type=bind,source=templates/image/verify.sh,target=/tmp/verify.sh \
  && component rust binary 1.95.0 1.95.0 "$(version_after 'rustc ' /opt/fabricbench/compiler)" \
  && programs /opt/fabricbench/bin \
  && /opt/fabricbench/bin/fabricbench-workload info \
- && write_manifest wheels ncclv2.30.7-nvshmem3.8.0-cufftmp12.6.0.3-cuda13.0.96-e0e430fe '' x86_64 \
+ && write_manifest wheels ncclv2.30.7-nvshmem3.8.0-cufftmp12.6.0.3-cuda13.0.96-08af291a '' x86_64 \
       "$FABRICBENCH_FINGERPRINT" "$FABRICBENCH_PROFILE_ID" "$FABRICBENCH_BASE_ID"

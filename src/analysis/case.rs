@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::curve::Curve;
 use super::verdict::DEFAULT_THRESHOLD;
 use crate::model::{
-    Facts, GinBackend, Label, Labels, Placement, Quantity, Run, StepInfo, WideNvlink,
+    Facts, GinBackend, Label, Labels, Placement, Quantity, Run, StepInfo, Traffic, WideNvlink,
     is_same_benchmark,
 };
 use crate::util::text;
@@ -232,8 +232,13 @@ impl<'a> Case<'a> {
 
     /// The rate that says the most about a series: for a collective, its bus bandwidth.
     pub fn rate(&self, series: &Labels) -> Option<&Curve> {
-        let is_rate =
-            |curve: &&Curve| curve.series == *series && curve.is_higher_better() == Some(true);
+        // The rates that libraries for experts print count bytes that no link carries.
+        let is_of_experts = self.any_run().traffic == Some(Traffic::Experts);
+        let is_rate = |curve: &&Curve| {
+            curve.series == *series
+                && curve.is_higher_better() == Some(true)
+                && (!is_of_experts || curve.metric.quantity == Quantity::WireBandwidth)
+        };
         self.bus_bandwidth(series).or_else(|| self.curves.iter().find(is_rate))
     }
 }

@@ -162,3 +162,15 @@ fn a_custom_command_gets_the_rendezvous_and_may_choose_its_port() {
          PET_NNODES=1 PET_NODE_RANK=0 PET_NPROC_PER_NODE=3 RANK=0 WORLD_SIZE=1"
     );
 }
+
+#[test]
+fn the_manuals_profile_for_deepep_renders_and_its_sweep_plans() {
+    let (sandbox, page) = (Sandbox::new(), crate::pages::read("docs/reference/experts.md"));
+    for block in page.split("```").skip(1).step_by(2) {
+        let (_, file) = block.split_once("\n# ").unwrap();
+        sandbox.write(file.lines().next().unwrap(), format!("# {file}"));
+    }
+    sandbox.write("DeepEP/setup.py", "");
+    sandbox.run("render with-deepep.yaml").exits(0).prints(&["COPY files/DeepEP /DeepEP"]);
+    sandbox.run("plan deepep.yaml").exits(0).prints(&["deepep/prefill", "moe/decode"]);
+}

@@ -106,9 +106,11 @@ fn a_slow_node_is_found() {
 }
 
 #[test]
-fn an_ffts_scaling_is_studied() {
+fn an_ffts_scaling_is_studied_and_a_mixture_of_experts_is_measured() {
     let slurm = with_wrapper(Slurm::start(4));
     slurm.write("current.yaml", format!("extends: cpu\n{ON_TEST_BASE}"));
     slurm.write("cluster.yaml", format!("{{{APPTAINER}, efa: false}}"));
-    follow(&slurm, "study-scaling", &format!("{VOLATILE} | {FIGURES}"), |_| {});
+    for guide in ["study-scaling", "measure-moe"] {
+        follow(&slurm, guide, &format!("{VOLATILE} | {FIGURES}"), |_| {});
+    }
 }

@@ -276,15 +276,10 @@ impl<'a> Assessment<'a> {
     }
 }
 
-/// A curve for each series, over its sizes. The rates that libraries for experts print are not a link's.
+/// A curve for each series, over its sizes.
 fn rates<'a>(case: &'a Case) -> impl Iterator<Item = &'a Curve> {
     let rates = case.tested_curves().filter_map(|curve| case.rate(&curve.series));
-    let is_of_experts = case.any_run().traffic == Some(Traffic::Experts);
-    rates.filter(move |rate| {
-        rate.metric.unit == Unit::GigabytesPerSecond
-            && !rate.sizes.contains(&None)
-            && !is_of_experts
-    })
+    rates.filter(|rate| rate.metric.unit == Unit::GigabytesPerSecond && !rate.sizes.contains(&None))
 }
 
 /// The least of the small sizes, since a launch's first size often includes its start.

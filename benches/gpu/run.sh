@@ -176,8 +176,8 @@ group_check_moe() {
     done
     moe_right 4 --puts peer --tokens 1 --top-k 1 --force-exchange
     moe_right 2 --puts token --mode prefill --tokens 300 --precision bf16
-    moe_fails 2 'waiting for the tokens of rank 1' --inject stall --timeout 2
-    moe_fails 2 'timed out after 2 s in dispatch' --inject stall --timeout 2 --engine nccl
+    moe_fails 2 'waiting for the tokens of rank 1' --inject stall --timeout 4
+    moe_fails 2 'timed out after 4 s in round-trip' --inject stall --timeout 4 --engine nccl
 }
 
 # moe_us ARGUMENT...: the round trip, dispatch and combine on one rank.

@@ -8,16 +8,16 @@ unsafe extern "C" {
 }
 
 /// It stops watching when it is dropped.
-pub struct Watchdog(Sender<&'static str>);
+pub struct Watchdog(Sender<(&'static str, Duration)>);
 
 impl Watchdog {
-    pub fn start(rank: usize, limit: Duration) -> Self {
+    pub fn start(rank: usize) -> Self {
         let (sender, receiver) = mpsc::channel();
         std::thread::spawn(move || {
-            let Ok(mut stage) = receiver.recv() else { return };
+            let Ok((mut stage, mut limit)) = receiver.recv() else { return };
             loop {
                 match receiver.recv_timeout(limit) {
-                    Ok(next) => stage = next,
+                    Ok(next) => (stage, limit) = next,
                     Err(RecvTimeoutError::Disconnected) => return,
                     Err(RecvTimeoutError::Timeout) => break,
                 }
@@ -35,7 +35,7 @@ impl Watchdog {
     }
 
     /// Starts the clock again.
-    pub fn enter(&self, stage: &'static str) {
-        self.0.send(stage).expect("its thread ends only with it, or with the process");
+    pub fn enter(&self, stage: &'static str, limit: Duration) {
+        self.0.send((stage, limit)).expect("its thread ends only with it, or with the process");
     }
 }

@@ -263,14 +263,14 @@ fn v2_adds_its_last_stage_and_reads_the_first_case_of_each_precision() {
     assert_eq!(identity(&records[0]), "deepep-v2 prefill ok 2 4");
     assert_eq!(
         values(&records, "phase=dispatch precision=fp8"),
-        "time=853.5 wire_bytes=30171965 wire_bw=35.351 transfer_time=803.000 copy_time=50.500 printed_so_bw=73 printed_su_bw=200"
+        "time=853.5 wire_bytes=30160916 wire_bw=35.338 transfer_time=803.000 copy_time=50.500 printed_so_bw=73 printed_su_bw=200"
     );
     assert!(
         values(&records, "phase=dispatch precision=fp8 form=cached").starts_with("time=753.5 ")
     );
     assert!(
         values(&records, "phase=round-trip precision=bf16")
-            .starts_with("time=6407 wire_bytes=117030")
+            .starts_with("time=6407 wire_bytes=116987")
     );
     with_log(&log)
         .run("parse a.log")
@@ -298,12 +298,15 @@ fn nccl_ep_is_timed_by_its_slowest_rank_where_every_rank_has_printed() {
 fn nccl_eps_low_latency_summary_is_read_without_its_kernel_times() {
     let log = "=== Summary (Low Latency, across 16 ranks) ===\n\n--- Host-observed performance ---\n\
         Dispatch (BF16):  avg=300.00 us, min=280.00 us, max=350.00 us\n  throughput: avg=48.00 GB/s, min=47.00 GB/s (rank 3), max=49.00 GB/s (rank 1)\n\
-        Combine (BF16):   avg=320.00 us, min=300.00 us, max=360.00 us\n  throughput: avg=45.00 GB/s, min=44.00 GB/s (rank 3), max=46.00 GB/s (rank 1)\n\
+        Combine (BF16):   avg=320.00 us, min=300.00 us, max=360.00 us\n  bus bandwidth (excl. protocol headers): avg=45.00 GB/s, min=44.00 GB/s (rank 3), max=46.00 GB/s (rank 1)\n\
         Total (D+C):      avg=620.00 us, min=600.00 us, max=700.00 us\n\n--- Kernel-only performance ---\n\
-        Combine:     avg=9.00 us, min=9.00 us, max=9.00 us\n  throughput: avg=999.00 GB/s\n";
+        Combine:     avg=9.00 us, min=9.00 us, max=9.00 us\n  throughput: avg=999.00 GB/s\n\
+        Mean payload/rank: dispatch=10.60 MB (835.0 messages), combine=14.20 MB (1024.0 messages)\n";
     let records = parse(log);
     assert_eq!(identity(&records[0]), "nccl-ep decode ok  16");
     assert!(values(&records, "phase=combine").starts_with("time=320.00 printed_bw=45.00 "));
+    // Half of 24.8 MB in 620 us.
+    assert_eq!(assess(log, "--instance p5en.48xlarge --nodes 2", 3)["value"], 20.0);
 }
 
 #[test]
@@ -361,4 +364,78 @@ fn a_log_that_hides_its_nodes_has_a_ceiling_once_they_are_given() {
     let unknown = assess(NCCL_EP, "--instance p5en.48xlarge", 3);
     assert!(unknown["reason"].as_str().unwrap().ends_with("pass --nodes"), "{unknown}");
     assert_eq!(assess(NCCL_EP, "--instance p5en.48xlarge --nodes 2", 3)["value"], 15.815);
+}
+
+/// The two nodes' own logs of a launch of each program.
+fn logs_of_nodes() -> [[String; 2]; 3] {
+    let is_of_second = |line: &str| (8..16).any(|rank| line.contains(&format!("[rank {rank}]")));
+    let decode = low_latency(2, 500.0);
+    let of_decode = [false, true].map(|node| {
+        let own = decode.split_inclusive('\n').skip(2).filter(|line| is_of_second(line) == node);
+        String::from_iter(decode.split_inclusive('\n').take(1).chain(own))
+    });
+    let lines = Vec::from_iter(INTERNODE.split_inclusive('\n'));
+    let of_prefill = [[0, 4, 6, 8], [1, 5, 7, 9]].map(|own| own.map(|at| lines[at]).concat());
+    let both = v2(&[(1, 0)]);
+    let lines = Vec::from_iter(both.split_inclusive('\n'));
+    [
+        of_decode,
+        of_prefill,
+        [0, 7].map(|at| [&lines[..7], &lines[14 + at..21 + at]].concat().concat()),
+    ]
+}
+
+#[test]
+fn the_logs_of_a_launchs_nodes_are_one_launch_once_they_are_joined() {
+    let whole = [low_latency(2, 500.0), INTERNODE.to_owned(), v2(&[(1, 0)])];
+    for (parts, whole) in logs_of_nodes().iter().zip(whole) {
+        assert_eq!(parse(&parts.concat()), parse(&whole));
+        assert_eq!(parse(&parts.concat().repeat(2)), parse(&whole.repeat(2)));
+    }
+}
+
+#[test]
+fn the_logs_of_a_launchs_nodes_do_not_pass_for_repeats() {
+    for [first, second] in logs_of_nodes() {
+        let records = with_log(&second).run("parse a.log --format csv").exits(2).csv();
+        assert!(
+            records.iter().all(|it| it["status"] == "incomplete" && it["usable"] == "false"),
+            "{second}"
+        );
+        with_log(&first)
+            .run("assess a.log --instance p5en.48xlarge --nodes 2")
+            .prints(&["only some of a launch's"]);
+    }
+}
+
+#[test]
+fn every_config_line_counts_as_a_node() {
+    let config = INTERNODE.split_inclusive('\n').next().unwrap();
+    let records = parse(&format!("{config}{INTERNODE}").replace("groups=2", "groups=1"));
+    assert_eq!(identity(&records[0]), "deepep prefill incomplete 3 ");
+}
+
+#[test]
+fn v2s_ranks_have_fewer_tokens_the_higher_they_are() {
+    let wire_bytes = |tokens: &str| {
+        let records =
+            parse(&v2(&[(1, 0)]).replace("max: 4096", tokens).replace("do_handle_copy=1, ", ""));
+        crate::support::column(&records, "wire_bytes", "value")[1].parse::<f64>().unwrap()
+    };
+    // Four ranks have 1, 1, 1, 1 tokens; 2, 1, 1, 1; and 8, 7, 6, 5.
+    let ratios = ["max: 2", "max: 8"]
+        .map(|tokens| (wire_bytes(tokens) / wire_bytes("max: 1") * 100.0).round());
+    assert_eq!(ratios, [125.0, 650.0]);
+}
+
+#[test]
+fn any_setting_of_nccl_ep_tells_two_tests_apart() {
+    let fewer =
+        NCCL_EP.replace("  Hidden:", "  Sub-test:        Uniform tokens (num<max=16)\n  Hidden:");
+    let run = with_log(&fewer).run("parse a.log --format json").exits(0).json()["runs"][0].take();
+    assert_eq!(run["facts"]["arguments"]["sub_test"], "Uniform tokens (num<max=16)");
+    assert_eq!(run["facts"]["arguments"]["experts"], "256");
+    assert_eq!(assess(&fewer, "--instance p5en.48xlarge --nodes 2", 3)["value"], Json::Null);
+    let failed = format!("{NCCL_EP}Global backward validation: FAILED\n");
+    with_log(&failed).run("parse a.log").exits(1);
 }

@@ -54,7 +54,7 @@ fn one_lost_token_or_one_wrong_bit_makes_the_run_invalid() {
 fn a_wait_ends_with_a_message() {
     let (_, ended) =
         run_here(&format!("run: moe/decode, args: {{{SMALL}, inject: stall, timeout: 1}}"));
-    ended.exits(1).says(&["a rank gave up waiting for another: 1 s in dispatch"]);
+    ended.exits(1).says(&["a rank gave up waiting for another: 1 s in round-trip"]);
 }
 
 #[test]
@@ -173,4 +173,16 @@ fn the_manuals_profile_for_deepep_renders_and_its_sweep_plans() {
     sandbox.write("DeepEP/setup.py", "");
     sandbox.run("render with-deepep.yaml").exits(0).prints(&["COPY files/DeepEP /DeepEP"]);
     sandbox.run("plan deepep.yaml").exits(0).prints(&["deepep/prefill", "moe/decode"]);
+}
+
+#[test]
+fn the_nvshmem_engine_gets_its_heap_and_a_warning_of_slow_signals() {
+    assert!(script(P5EN, "run: moe/prefill, nodes: 4").contains("NVSHMEM_SYMMETRIC_SIZE=17"));
+    assert!(!script(P5EN, "run: moe/decode, nodes: 4").contains("NVSHMEM_SYMMETRIC_SIZE"));
+    let warns = |version| {
+        let (_, ended) =
+            plan(&format!("{P5EN}\nversions: {{nvshmem: {version}}}"), "run: moe/decode, nodes: 2");
+        ended.exits(0).stderr.contains("`puts: token` will be slow")
+    };
+    assert_eq!(["3.4.5", "3.5.19"].map(warns), [true, false]);
 }

@@ -1,7 +1,7 @@
 //! DeepEP V1's tests of dispatch and combine, which run over NVSHMEM.
 
 use super::benchmark::{Benchmark, Invocation, ProgramPath, Request};
-use super::experts::{DeepEpReader, planned_shape, script, shape_options, v1_script_name};
+use super::experts::{DeepEpReader, PREFILL, planned_shape, script, shape_options, v1_script_name};
 use super::options::OptionSpec;
 use super::reader::{LogHints, Reader};
 use super::suite::{InOurImages, Suite, SuiteInfo};
@@ -9,6 +9,9 @@ use crate::util::Result;
 
 const NAME: &str = "deepep";
 const TESTS: ProgramPath = ProgramPath::of_user(NAME, "/DeepEP/tests");
+
+/// The numbers of nodes that its kernels for prefill are compiled for, in recent releases.
+const PREFILL_NODES: [u32; 10] = [1, 2, 3, 4, 6, 8, 12, 16, 18, 20];
 
 pub const SUITE: &dyn Suite = &DeepEp;
 
@@ -36,7 +39,13 @@ impl Suite for DeepEp {
         let program = Some(test[0].clone());
         let ranks = ["--num-processes".to_owned(), request.layout.ranks_per_node.to_string()];
         let command = [vec!["python3".to_owned()], test, ranks.to_vec()].concat();
-        Ok(Invocation { command, program, ..Invocation::default() }.using(&["nvshmem"]))
+        let nodes = request.layout.nodes;
+        let is_doubtful = benchmark.test() == PREFILL && !PREFILL_NODES.contains(&nodes);
+        let notes =
+            Vec::from_iter(is_doubtful.then(|| {
+                format!("DeepEP may have no kernel for {nodes} nodes; use 2, 4, 8 or 16")
+            }));
+        Ok(Invocation { command, program, notes, ..Invocation::default() }.using(&["nvshmem"]))
     }
 
     fn reader(&self, _: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {

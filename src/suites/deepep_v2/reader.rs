@@ -1,6 +1,6 @@
 //! Reads `test_ep.py`: a header from each node, and for each case a line from each rank for each operation.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
@@ -8,8 +8,8 @@ use regex::{Captures, Regex};
 
 use crate::model::{FindingKind, Observation, Run};
 use crate::suites::experts::{
-    Copies, DECODE, Key, PREFILL, Phase, Precision, Shape, Spread, Timing, Timings, count, figure,
-    regex,
+    DECODE, Key, PREFILL, Phase, Precision, Shape, Spread, Timing, Timings, count, figure,
+    of_some_nodes, regex,
 };
 use crate::suites::reader::{IdentityHints, Line, LineMatch, Reader};
 
@@ -46,6 +46,8 @@ pub struct RunReader {
     /// this tells a line's case.
     printed: BTreeMap<(Key, u32), usize>,
     ranks: Option<u32>,
+    /// A header after results, of another node or of another launch. The next record tells which.
+    late: Option<Box<RunReader>>,
     timings: Timings,
 }
 
@@ -63,13 +65,25 @@ fn record(groups: &Captures) -> Option<(Key, u32, Timing)> {
     Some((key, count(groups, "rank")?, Timing { rates, ..Timing::of_stages(stages) }))
 }
 
+/// Of the tokens that its header names, those that a rank has on average. Each has one fewer than the one before.
+fn token_share(tokens: u32, ranks: u32) -> f64 {
+    let (tokens, ranks) = (f64::from(tokens), f64::from(ranks));
+    let falling = ranks.min(tokens);
+    (falling * (tokens - (falling - 1.0) / 2.0) + ranks - falling) / ranks / tokens
+}
+
 impl RunReader {
     fn read_header(&mut self, line: Line) -> LineMatch {
         let Some(groups) = HEADER.captures(line.text).filter(|_| !line.is_cut) else {
             return LineMatch::Ignored;
         };
         match groups.name("domains") {
-            Some(_) if !self.printed.is_empty() => return LineMatch::NextRun,
+            Some(_) if !self.printed.is_empty() && self.completeness().is_none() => {
+                return LineMatch::NextRun;
+            }
+            Some(_) if !self.printed.is_empty() => {
+                return self.late.insert(Box::default()).read(line);
+            }
             None if self.header.is_empty() => return LineMatch::Ignored,
             _ => {}
         }
@@ -116,11 +130,26 @@ impl RunReader {
 
 impl Reader for RunReader {
     fn read(&mut self, line: Line) -> LineMatch {
+        if let Some(late) = &mut self.late {
+            let rank = RECORD.captures(line.text).and_then(|groups| count(&groups, "rank"));
+            match rank {
+                None => return late.read(line),
+                Some(rank)
+                    if late.header != self.header
+                        || self.printed.keys().any(|key| key.1 == rank) =>
+                {
+                    return LineMatch::NextRun;
+                }
+                Some(_) => self.late = None,
+            }
+        }
         let (text, has_started) = (line.text, self.ranks.is_some() || !self.header.is_empty());
         if HEADER_STARTS.iter().any(|start| text.starts_with(start)) {
             return self.read_header(line);
         }
-        let case = text.split_once("Testing with do_").filter(|_| has_started);
+        let case = text
+            .split_once("Testing with ")
+            .filter(|(_, rest)| has_started && rest.contains("use_fp8_dispatch="));
         let case = case.and_then(|(_, rest)| Some(rest.split_once(" ...")?.0));
         if let Some(case) = case.filter(|_| self.cases.len() < MAX_CASES) {
             let is_fp8 =
@@ -143,6 +172,10 @@ impl Reader for RunReader {
         matched
     }
 
+    fn successor(&mut self) -> Option<Box<dyn Reader>> {
+        self.late.take().map(|late| late as Box<dyn Reader>)
+    }
+
     fn finish(mut self: Box<Self>, run: &mut Run, identity: &IdentityHints) -> Vec<Observation> {
         let (shape, mut observations) = (self.shape(), Vec::from_iter(self.completeness()));
         let [domains, per_domain] =
@@ -154,13 +187,28 @@ impl Reader for RunReader {
             (self.ranks, nodes.filter(|_| !identity.is_our_step()));
         let spread = Spread { ranks: self.ranks, nodes }.known(identity.hints);
 
-        let groups = domains.filter(|domains| *domains > 1).or(self.ranks).map(Copies::PerGroup);
+        let groups = domains.filter(|domains| *domains > 1).or(self.ranks);
+        let share =
+            shape.zip(self.ranks).map_or(1.0, |(shape, ranks)| token_share(shape.tokens, ranks));
         for (key, timing) in self.timings.slowest() {
             let known = shape.zip(groups).zip(key.precision);
-            timing.payload = known
-                .map(|((shape, groups), precision)| shape.payload(groups, key.phase, precision));
+            timing.payload = known.map(|((shape, groups), precision)| {
+                share * shape.payload(groups, key.phase, precision)
+            });
         }
         run.printed_rows = self.printed.values().sum();
+        let counts = BTreeSet::from_iter(self.timings.counts());
+        let is_of_some_nodes = counts.len() == 1
+            && counts.first().zip(per_domain).zip(self.ranks).is_some_and(
+                |((printing, per_domain), ranks)| {
+                    *printing < ranks
+                        && printing.is_multiple_of(if are_nodes {
+                            per_domain
+                        } else {
+                            MAX_RANKS_PER_NODE / 2
+                        })
+                },
+            );
         self.timings.add_round_trips();
         run.series =
             self.timings.into_series(shape.map(|it| Shape::size(it.tokens, it.hidden)), spread);
@@ -173,7 +221,10 @@ impl Reader for RunReader {
         let by_tokens =
             shape.map(|it| if it.tokens < MIN_PREFILL_TOKENS { DECODE } else { PREFILL });
         run.test = identity.named().or(by_tokens).unwrap_or_default().to_owned();
-        let precisions = std::collections::BTreeSet::from_iter(self.cases.values()).len();
+        if is_of_some_nodes && !identity.is_our_step() {
+            observations = vec![of_some_nodes(run)];
+        }
+        let precisions = BTreeSet::from_iter(self.cases.values()).len();
         if self.cases.len() > precisions {
             let cause = format!(
                 "it has {} cases, and only the first of each precision is read",

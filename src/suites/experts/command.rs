@@ -10,7 +10,7 @@ use crate::util::{Error, Result};
 pub const DECODE: &str = "decode";
 pub const PREFILL: &str = "prefill";
 /// DeepEP's kernels for several nodes are compiled for this many.
-const RANKS_PER_NODE: u32 = 8;
+pub const RANKS_PER_NODE: u32 = 8;
 
 /// Their flags differ between the programs, and are always given: so do the defaults.
 pub fn shape_options() -> Vec<OptionSpec> {

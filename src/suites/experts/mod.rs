@@ -6,11 +6,12 @@ mod shape;
 mod timings;
 
 pub use self::command::{
-    DECODE, PREFILL, planned_shape, script, shape_flags, shape_options, v1_script_name,
+    DECODE, PREFILL, RANKS_PER_NODE, planned_shape, script, shape_flags, shape_options,
+    v1_script_name,
 };
 pub use self::deepep_reader::DeepEpReader;
-pub use self::shape::{Copies, Precision, Shape, Spread};
-pub use self::timings::{Key, Phase, Timing, Timings};
+pub use self::shape::{Precision, Shape, Spread};
+pub use self::timings::{Key, Phase, Timing, Timings, of_some_nodes};
 
 /// A figure, as these programs print one.
 pub const NUMBER: &str = r"\d+(?:\.\d+)?";

@@ -23,14 +23,6 @@ pub struct Shape {
     pub experts: u32,
 }
 
-/// How many copies of a token a library sends.
-#[derive(Clone, Copy)]
-pub enum Copies {
-    PerExpert,
-    /// One to each of this many nodes or ranks, if it has any of the token's experts.
-    PerGroup(u32),
-}
-
 /// A run's ranks and nodes, as far as they are known.
 #[derive(Clone, Copy, Default)]
 pub struct Spread {
@@ -57,17 +49,16 @@ impl Shape {
         Bytes(u64::from(tokens).saturating_mul(2 * u64::from(hidden)))
     }
 
-    /// The mean for a token that chooses its experts uniformly.
-    fn copies(self, copies: Copies) -> f64 {
-        let Copies::PerGroup(groups) = copies else { return f64::from(self.top_k) };
+    /// Of so many nodes or ranks, those that have any of a token's experts. It chooses them uniformly.
+    fn copies(self, groups: u32) -> f64 {
         let (groups, experts) = (f64::from(groups), f64::from(self.experts));
         let misses = (0..self.top_k.min(self.experts).min(1 << 10))
             .map(|chosen| (1.0 - experts / groups / (experts - f64::from(chosen))).max(0.0));
         groups * (1.0 - misses.product::<f64>())
     }
 
-    /// The bytes of all of a rank's copies, of those that stay on its node too.
-    pub fn payload(self, copies: Copies, phase: Phase, precision: Precision) -> f64 {
+    /// The bytes of all of a rank's copies, if it sends one to each of `groups` that needs it, its own too.
+    pub fn payload(self, groups: u32, phase: Phase, precision: Precision) -> f64 {
         let dispatched = match precision {
             Precision::Fp8 => 1.0 + 4.0 / SCALE_GROUP as f64,
             Precision::Bf16 => 2.0,
@@ -77,7 +68,7 @@ impl Shape {
             Phase::Dispatch => dispatched,
             Phase::Combine => 2.0,
         };
-        f64::from(self.tokens) * self.copies(copies) * f64::from(self.hidden) * bytes_per_value
+        f64::from(self.tokens) * self.copies(groups) * f64::from(self.hidden) * bytes_per_value
     }
 
     pub fn arguments(self) -> BTreeMap<String, String> {
@@ -96,7 +87,7 @@ mod tests {
 
     #[test]
     fn a_token_reaches_fewer_groups_than_it_has_experts() {
-        let reached = [1, 2, 4, 8, 64].map(|groups| PREFILL.copies(Copies::PerGroup(groups)));
+        let reached = [1, 2, 4, 8, 64].map(|groups| PREFILL.copies(groups));
         assert_eq!(
             reached.map(|copies| format!("{copies:.2}")),
             ["1.00", "1.99", "3.61", "5.30", "7.68"]
@@ -106,7 +97,7 @@ mod tests {
     /// AWS has read 119.5 MB for each rank and pass from EFA's counters, with their headers.
     #[test]
     fn a_prefill_on_two_nodes_puts_117_mb_on_the_wire() {
-        let payload = PREFILL.payload(Copies::PerGroup(2), Phase::RoundTrip, Precision::Bf16);
+        let payload = PREFILL.payload(2, Phase::RoundTrip, Precision::Bf16);
         let share = Spread { ranks: Some(16), nodes: Some(2) }.wire_share().unwrap();
         assert_eq!((payload * share / 1e6).round(), 117.0);
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::shape::{Precision, Spread};
-use crate::model::{Bytes, Label, Labels, Metric, Row, Series, Unit, Value};
+use crate::model::{Bytes, Label, Labels, Metric, Observation, Row, Run, Series, Unit, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
@@ -141,4 +141,13 @@ impl Timings {
         };
         self.0.into_iter().map(series).collect()
     }
+}
+
+/// For a log that has whole nodes, but not all. Its siblings would pass for repeats of one launch.
+pub fn of_some_nodes(run: &mut Run) -> Observation {
+    run.mark("of only some of its nodes", |_, _, _| true);
+    Observation::cut_short(
+        "it is the log of only some of a launch's nodes, so its times enter no verdict",
+    )
+    .remedy("join the logs of all the launch's nodes into one file")
 }

@@ -7,13 +7,19 @@ use super::options::OptionSpec;
 use super::reader::{LogHints, Reader};
 use super::suite::{InOurImages, Suite, SuiteInfo};
 use super::workload::spec::common::WorkloadOptions;
-use super::workload::spec::moe::{Arguments, Engine, OLDEST_NVSHMEM};
+use super::workload::spec::moe::{Arguments, Engine, OLDEST_NVSHMEM, Puts};
 use super::workload::{
     ResultReader, WORKLOAD, workload_benchmarks, workload_invocation, workload_options,
     workload_ranks,
 };
 use crate::model::LabelRole;
 use crate::util::{Error, Result};
+
+/// Before it, NVSHMEM's proxy puts a fence between a put and its signal, which on EFA drains the queue.
+const FIRST_WITHOUT_FENCE: [i32; 2] = [3, 5];
+const DEFAULT_HEAP: u64 = 1 << 30;
+/// For the signals.
+const HEAP_RESERVE: u64 = 32 << 20;
 
 pub const SUITE: &dyn Suite = &Moe;
 
@@ -47,11 +53,11 @@ impl Suite for Moe {
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
         let (invocation, arguments) = workload_invocation::<Arguments>(benchmark.test(), request)?;
-        Ok(invocation.using(match arguments.engine {
-            Engine::Nvshmem => check_nvshmem(request).map(|()| &["nvshmem"])?,
-            Engine::Nccl => &["nccl"],
-            Engine::Cpu => &["mpi"],
-        }))
+        match arguments.engine {
+            Engine::Nvshmem => over_nvshmem(invocation, &arguments, request),
+            Engine::Nccl => Ok(invocation.using(&["nccl"])),
+            Engine::Cpu => Ok(invocation.using(&["mpi"])),
+        }
     }
 
     fn reader(&self, _: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {
@@ -59,14 +65,33 @@ impl Suite for Moe {
     }
 }
 
-fn check_nvshmem(request: &Request) -> Result<()> {
-    let [major, minor] = OLDEST_NVSHMEM;
-    let oldest = format!("{major}.{minor}").parse().map_err(Error::internal)?;
-    match request.software.versions.get("nvshmem").filter(|it| it.compare(&oldest).is_lt()) {
-        Some(version) => Err(Error::new(format!(
+fn over_nvshmem(
+    mut invocation: Invocation,
+    arguments: &Arguments,
+    request: &Request,
+) -> Result<Invocation> {
+    let version = request.software.versions.get("nvshmem");
+    let older_than = |[major, minor]: [i32; 2]| {
+        let release = format!("{major}.{minor}").parse().ok()?;
+        version.filter(|version| version.compare(&release).is_lt())
+    };
+    if let Some(version) = older_than(OLDEST_NVSHMEM) {
+        let [major, minor] = OLDEST_NVSHMEM;
+        return Err(Error::new(format!(
             "the engine nvshmem compiles NVSHMEM's device code, which the headers of {version} lack"
         ))
-        .hint(format!("use NVSHMEM {oldest} or later, or set `engine: nccl` under `args`"))),
-        None => Ok(()),
+        .hint(format!(
+            "use NVSHMEM {major}.{minor} or later, or set `engine: nccl` under `args`"
+        )));
     }
+    let has_many_puts = request.layout.nodes > 1 && arguments.puts() == Puts::Token;
+    invocation.notes.extend(older_than(FIRST_WITHOUT_FENCE).filter(|_| has_many_puts).map(|version| {
+        format!("NVSHMEM {version} waits for each put to complete before its signal, so `puts: token` will be slow")
+    }));
+    // It has no effect where NVSHMEM grows its heap as needed.
+    let heap = invocation.gpu_bytes.map_or(0, |bytes| bytes.0 + HEAP_RESERVE);
+    if heap > DEFAULT_HEAP {
+        invocation.env.insert("NVSHMEM_SYMMETRIC_SIZE".to_owned(), heap.to_string());
+    }
+    Ok(invocation.using(&["nvshmem"]))
 }

@@ -7,8 +7,7 @@ use regex::{Captures, Regex};
 
 use crate::model::{Observation, Run, Value};
 use crate::suites::experts::{
-    Copies, DECODE, Key, PREFILL, Phase, Precision, Shape, Spread, Timing, Timings, count, figure,
-    regex,
+    DECODE, Key, PREFILL, Phase, Precision, Shape, Spread, Timing, Timings, count, figure, regex,
 };
 use crate::suites::reader::{IdentityHints, Line, LineMatch, Reader};
 use crate::suites::workload::wrong_values;
@@ -16,18 +15,24 @@ use crate::util::text;
 
 const OPENING: &str = "=== NCCL EP Performance Benchmark ===";
 const SUMMARY_START: &str = "=== Summary (";
-const VALIDATION: &str = "Global validation: ";
-/// The lines of its configuration that we keep, each with our name for it.
-const SETTINGS: [(&str, &str); 7] = [
-    ("Tokens", "tokens"),
-    ("Hidden", "hidden"),
-    ("Top-k", "top_k"),
-    ("Experts", "experts"),
-    ("Layout", "layout"),
-    ("Dispatch recipe", "dispatch_recipe"),
-    ("Combine recipe", "combine_recipe"),
+const MAX_SETTINGS: usize = 64;
+/// Lines of its configuration that its summary repeats, or that change no time.
+const UNTELLING_SETTINGS: [&str; 3] = ["algorithm", "ranks", "validate_mode"];
+/// With these values, or without these lines, every token is sent, and in BF16.
+const PLAIN_SETTINGS: [(&str, Option<&str>); 4] = [
+    ("dispatch_recipe", Some("none")),
+    ("combine_recipe", Some("none")),
+    ("dispatch_dtype", Some("bf16")),
+    ("sub_test", None),
 ];
 
+static SETTING: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^(?<name>[A-Z][A-Za-z -]{1,30}): +(?<value>.+)$"));
+static PAYLOAD: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"^(?:Mean payload/rank|Byte counts): dispatch=(?<out>#) MB \([^)]*\), combine=(?<back>#) MB",
+    )
+});
 static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
     regex(
         r"^=== Summary \((?:(?<decode>Low Latency)|High Throughput)(?<type>[^,]*), across (?<ranks>\d+) ranks\)",
@@ -40,13 +45,13 @@ static OF_RANK: LazyLock<Regex> = LazyLock::new(|| {
 });
 static OF_ALL: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
-        r"^(?<phase>Dispatch|Combine|Total)(?: \((?<type>[^)]*)\))?: +(?:avg|total)=(?<time>#) us",
+        r"^(?<phase>Dispatch|Combine|Total)(?: \([^)]*\))?: +(?:avg|total)=(?<time>#) us",
         r"(?:, | \()min=(?<min>#)(?: us)?, max=(?<max>#)(?: us|\))",
     ))
 });
 static RATES: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
-        r"^(?:throughput: avg=(?<all>#)",
+        r"^(?:(?:throughput|bus bandwidth[^:]*): avg=(?<all>#)",
         r"|(?:recv|send): total_bw=(?<total>#) +nvl_bw=(?<nvl>#) +(?:rdma|scale_out)_bw=(?<rdma>#)) GB/s",
     ))
 });
@@ -54,7 +59,11 @@ static RATES: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Default)]
 pub struct RunReader {
     has_started: bool,
-    settings: BTreeMap<&'static str, String>,
+    /// From its opening to the first line that is no setting.
+    is_in_configuration: bool,
+    settings: BTreeMap<String, String>,
+    /// What decode says that a rank dispatches and combines. Its releases send different numbers of copies.
+    payloads: Option<[f64; 2]>,
     /// Its test and its ranks.
     summary: Option<(&'static str, u32)>,
     is_fp8: bool,
@@ -82,10 +91,20 @@ fn named(groups: &Captures, pairs: &[(&'static str, &str)]) -> Vec<(&'static str
 
 impl RunReader {
     fn read_setting(&mut self, line: Line) -> Option<()> {
-        let (label, value) =
-            line.text.split_once(':').filter(|_| self.summary.is_none() && !line.is_cut)?;
-        let (_, name) = SETTINGS.iter().find(|(known, _)| *known == label)?;
-        self.settings.insert(name, text::shorten(value.split_whitespace().next()?, 40));
+        let groups =
+            SETTING.captures(line.text).filter(|_| self.is_in_configuration && !line.is_cut)?;
+        let name = groups["name"].to_lowercase().replace([' ', '-'], "_");
+        let value = groups["value"].split(" (local").next()?;
+        if !UNTELLING_SETTINGS.contains(&&*name) && self.settings.len() < MAX_SETTINGS {
+            self.settings.insert(name, text::shorten(value, 60));
+        }
+        Some(())
+    }
+
+    fn read_payloads(&mut self, text: &str) -> Option<()> {
+        let groups = PAYLOAD.captures(text)?;
+        let [out, back] = ["out", "back"].map(|name| Some(figure(&groups, name)?.number() * 1e6));
+        self.payloads = Some([out?, back?]);
         Some(())
     }
 
@@ -105,7 +124,6 @@ impl RunReader {
             self.is_past_host_times = text.to_lowercase().contains("kernel");
         } else if let Some(groups) = OF_ALL.captures(text) {
             let phase = phase_of(&groups);
-            self.is_fp8 |= groups.name("type").is_some_and(|it| it.as_str() == "FP8");
             let details =
                 named(&groups, &[("mean_time", "time"), ("min_time", "min"), ("max_time", "max")]);
             let timing = Timing { time: figure(&groups, "time"), details, ..Timing::default() };
@@ -125,16 +143,29 @@ impl RunReader {
     }
 
     fn shape(&self) -> Option<Shape> {
-        let number = |name| self.settings.get(name)?.parse().ok();
+        let number = |name: &str| self.settings.get(name)?.parse().ok();
         let [tokens, hidden, top_k, experts] = ["tokens", "hidden", "top_k", "experts"].map(number);
         Some(Shape { tokens: tokens?, hidden: hidden?, top_k: top_k?, experts: experts? })
     }
 
-    /// None with a recipe, whose bytes we don't know.
-    fn precision(&self) -> Option<Precision> {
-        let recipes = ["dispatch_recipe", "combine_recipe"].map(|name| self.settings.get(name));
-        let is_plain = recipes.into_iter().flatten().all(|recipe| recipe == "none");
-        is_plain.then_some(if self.is_fp8 { Precision::Fp8 } else { Precision::Bf16 })
+    /// The bytes of all of a rank's copies. In prefill, what it prints counts a copy for each rank,
+    /// though a token crosses the network once for each node.
+    fn payload(&self, test: &str, phase: Phase, spread: Spread) -> Option<f64> {
+        if test == DECODE {
+            let [out, back] = self.payloads?;
+            return Some(match phase {
+                Phase::RoundTrip => out + back,
+                Phase::Dispatch => out,
+                Phase::Combine => back,
+            });
+        }
+        let is_plain = |(name, plain): &(&str, Option<&str>)| {
+            self.settings.get(*name).is_none_or(|value| Some(value.as_str()) == *plain)
+        };
+        let shape = self.shape().filter(|_| PLAIN_SETTINGS.iter().all(is_plain))?;
+        let precision = if self.is_fp8 { Precision::Fp8 } else { Precision::Bf16 };
+        let groups = if spread.nodes? == 1 { spread.ranks? } else { spread.nodes? };
+        Some(shape.payload(groups, phase, precision))
     }
 
     /// With whether each is the slowest rank's, which takes every rank's lines.
@@ -142,12 +173,7 @@ impl RunReader {
         let has_rank_lines =
             |phase| self.of_ranks.get(phase).is_some_and(|it| it.len() == ranks as usize);
         let has_slowest = self.of_all.keys().all(has_rank_lines);
-        let copies = match spread.nodes {
-            _ if test == DECODE => Some(Copies::PerExpert),
-            nodes => nodes.map(|nodes| Copies::PerGroup(if nodes == 1 { ranks } else { nodes })),
-        };
-        let (mut timings, known) =
-            (Timings::default(), self.shape().zip(copies).zip(self.precision()));
+        let mut timings = Timings::default();
         for (phase, mean) in &self.of_all {
             let times = self
                 .of_ranks
@@ -156,8 +182,7 @@ impl RunReader {
                 .into_iter()
                 .flat_map(BTreeMap::values);
             let slowest = times.max_by(|a, b| a.number().total_cmp(&b.number()));
-            let payload =
-                known.map(|((shape, copies), precision)| shape.payload(copies, *phase, precision));
+            let payload = self.payload(test, *phase, spread);
             let time = slowest.or(mean.time.as_ref()).cloned();
             timings.add(Key::of(*phase), Timing { time, payload, ..mean.clone() });
         }
@@ -176,24 +201,29 @@ impl Reader for RunReader {
             let test = if groups.name("decode").is_some() { DECODE } else { PREFILL };
             self.summary = count(&groups, "ranks").map(|ranks| (test, ranks));
             self.is_fp8 = groups["type"].trim() == "FP8";
-        } else if text.starts_with(VALIDATION) && self.has_started {
-            let failed = text.contains("FAILED").then(|| Err(wrong_values().at(line.number, text)));
-            self.validation = failed.or((text.matches("=PASSED").count() == 2).then_some(Ok(())));
+        } else if self.has_started && text.starts_with("Global ") && text.contains("validation: ") {
+            if text.contains("FAILED") {
+                self.validation = Some(Err(wrong_values().at(line.number, text)));
+            } else if text.matches("=PASSED").count() == 2 {
+                self.validation.get_or_insert(Ok(()));
+            }
         } else if text != OPENING && self.read_of_rank(line).is_none() {
-            let taken = self
-                .has_started
-                .then(|| self.read_setting(line).or_else(|| self.read_of_all(text)));
+            let taken = self.has_started.then(|| {
+                self.read_setting(line)
+                    .or_else(|| self.read_of_all(text))
+                    .or_else(|| self.read_payloads(text))
+            });
+            self.is_in_configuration &= taken.flatten().is_some() || text == "Configuration:";
             return taken.flatten().map_or(LineMatch::Ignored, |()| LineMatch::Taken);
         }
+        self.is_in_configuration = text == OPENING;
         self.has_started = true;
         LineMatch::Taken
     }
 
     fn finish(self: Box<Self>, run: &mut Run, identity: &IdentityHints) -> Vec<Observation> {
         let mut observations = Vec::from_iter(self.validation.clone().and_then(Result::err));
-        run.facts
-            .arguments
-            .extend(self.settings.iter().map(|(name, value)| (name.to_string(), value.clone())));
+        run.facts.arguments.extend(self.settings.clone());
         if let Some((test, ranks)) = self.summary {
             let spread = Spread { ranks: Some(ranks), nodes: None }.known(identity.hints);
             let (timings, has_slowest) = self.timings(test, ranks, spread);

@@ -195,10 +195,8 @@ impl Nvshmem {
         world.barrier();
         for module in self.modules.into_inner() {
             // SAFETY: it was set up by `load_program`, and none of its kernels is running.
-            check(
-                unsafe { (self.functions.nvshmemx_cumodule_finalize)(module) },
-                "release our kernels",
-            )?;
+            let status = unsafe { (self.functions.nvshmemx_cumodule_finalize)(module) };
+            check(status, "release our kernels")?;
         }
         // SAFETY: no span of the heap is left, and no rank has work queued that could touch it.
         unsafe { (self.functions.nvshmemx_hostlib_finalize)() };

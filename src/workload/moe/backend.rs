@@ -10,8 +10,13 @@ pub struct Batch {
     /// The same on every rank. The tokens' values follow from it.
     pub key: u32,
     pub routing: Routing,
-    /// It hits the first copy of the first token.
-    pub fault: Option<Fault>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outputs {
+    Write,
+    /// With those of the dispatch before, which shows that each slot has got the same copy again.
+    Compare,
 }
 
 pub trait Backend {
@@ -21,12 +26,13 @@ pub trait Backend {
     /// Lets the ranks start together, once all of them are done with the buffers.
     fn align(&mut self) -> Result;
 
-    fn dispatch(&mut self) -> Result;
+    /// A fault drops or corrupts the first copy of the first token.
+    fn dispatch(&mut self, fault: Option<Fault>) -> Result;
 
     /// Checks each copy that has arrived, works out its experts' output, and erases it.
-    fn run_experts(&mut self) -> Result;
+    fn run_experts(&mut self, outputs: Outputs) -> Result;
 
-    fn combine(&mut self) -> Result;
+    fn combine(&mut self, is_corrupted: bool) -> Result;
 
     /// Checks each copy that has come back and each token's sum, and erases them.
     fn check_combined(&mut self) -> Result;

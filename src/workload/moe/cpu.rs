@@ -2,7 +2,7 @@
 
 use half::bf16;
 
-use super::backend::{Backend, Batch};
+use super::backend::{Backend, Batch, Outputs};
 use super::routing::{Choice, Route, factor};
 use super::token::{FP8_MAX, MIN_MAGNITUDE, from_fp8, key_of, to_fp8, value};
 use crate::error::Result;
@@ -126,7 +126,7 @@ impl Backend for Cpu<'_> {
         Ok(())
     }
 
-    fn dispatch(&mut self) -> Result {
+    fn dispatch(&mut self, fault: Option<Fault>) -> Result {
         let (sizes, batch) = (self.sizes, self.batch.as_ref().expect("it is prepared"));
         let (bytes, mut payload) = (sizes.dispatch_bytes(), vec![0; sizes.header_offset()]);
         for_each_token(sizes, batch, |token, copies| {
@@ -144,7 +144,7 @@ impl Backend for Cpu<'_> {
                     .zip(fields)
                     .for_each(|(to, it)| *to = it.to_le_bytes());
             }
-            match batch.fault.filter(|_| token == 0) {
+            match fault.filter(|_| token == 0) {
                 Some(Fault::Drop) => self.outbox[copies[0].0 * bytes..][..bytes].fill(0),
                 Some(Fault::Corrupt) => self.outbox[copies[0].0 * bytes] ^= 1,
                 _ => {}
@@ -157,7 +157,7 @@ impl Backend for Cpu<'_> {
         Ok(())
     }
 
-    fn run_experts(&mut self) -> Result {
+    fn run_experts(&mut self, handling: Outputs) -> Result {
         let (sizes, batch) = (self.sizes, self.batch.as_ref().expect("it is prepared"));
         let counts = self.received.iter().enumerate();
         let sources = counts.flat_map(|(source, count)| std::iter::repeat_n(source, *count));
@@ -170,21 +170,25 @@ impl Backend for Cpu<'_> {
             let key = key_of(key_of(batch.key, source), header[0] as usize);
             let values = decode(sizes, message);
             let is_right = values.iter().enumerate().all(|(at, it)| *it == value(key, at));
-            self.wrong += usize::from(!is_right || factor == 0.0);
-            write_bf16(output, values.iter().map(|value| bf16::from_f32(value * factor)));
+            let results = values.iter().map(|value| bf16::from_f32(value * factor));
+            if handling == Outputs::Write {
+                write_bf16(output, results.clone());
+            }
+            let is_same = bf16_values(output).eq(results.map(bf16::to_f32));
+            self.wrong += usize::from(!is_right || !is_same || factor == 0.0);
             message.fill(0);
         }
         Ok(())
     }
 
-    fn combine(&mut self) -> Result {
+    fn combine(&mut self, is_corrupted: bool) -> Result {
         let (sizes, batch) = (self.sizes, self.batch.as_ref().expect("it is prepared"));
         let bytes = sizes.combine_bytes();
         let [sent, received] = [&self.received, batch.routing.counts()].map(|it| times(it, bytes));
         Self::exchange(self.world, &self.outputs, &sent, &mut self.returns, &received);
         let mut sum = vec![0.0; sizes.hidden];
         for_each_token(sizes, batch, |token, copies| {
-            if token == 0 && batch.fault == Some(Fault::CorruptReturn) {
+            if token == 0 && is_corrupted {
                 self.returns[copies[0].0 * bytes] ^= 1;
             }
             sum.fill(0.0);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::backend::{Backend, Batch};
+use super::backend::{Backend, Batch, Outputs};
 use super::routing::Routing;
 use super::token::key_of;
 use crate::error::Result;
@@ -16,6 +16,9 @@ pub const DISPATCH: &str = "dispatch";
 pub const COMBINE: &str = "combine";
 /// NVSHMEM's kernels name the rank that they waited for, so they get time to give up first.
 const WATCHDOG_DELAY: u32 = 5;
+
+/// Starting and ending the libraries may take this many time-outs.
+pub const SET_UP_LIMITS: u32 = 10;
 
 pub struct Measured {
     /// This rank's.
@@ -31,6 +34,7 @@ pub fn measure(
     world: &World,
     arguments: &Arguments,
     sizes: Sizes,
+    watchdog: &Watchdog,
 ) -> Result<Measured> {
     let [warmup, iterations] = if arguments.engine == Engine::Cpu { [1, 10] } else { [20, 300] };
     let warmup = arguments.warmup.unwrap_or(warmup);
@@ -39,8 +43,8 @@ pub fn measure(
 
     let delay = if arguments.engine == Engine::Nvshmem { WATCHDOG_DELAY } else { 0 };
     let limit = Duration::from_secs((arguments.timeout + delay).into());
-    let watchdog = Watchdog::start(world.rank(), limit);
-    let mut timer = Timer { watch: backend.stopwatch(), backend, watchdog, laps: Vec::new() };
+    let mut timer =
+        Timer { watch: backend.stopwatch(), backend, watchdog, limit, laps: Vec::new() };
     for iteration in 0..warmup + iterations {
         if iteration == warmup {
             (timer.laps, wire_copies) = (Vec::new(), 0);
@@ -49,9 +53,9 @@ pub fn measure(
         let routing = Routing::draw(sizes, key_of(!key, world.rank()))?;
         wire_copies += peers.iter().map(|peer| routing.counts()[*peer]).sum::<usize>();
         let is_last = iteration + 1 == warmup + iterations && world.rank() + 1 == world.size();
-        timer.iterate(Batch { key, routing, fault: arguments.inject.filter(|_| is_last) })?;
+        timer.iterate(Batch { key, routing }, arguments.inject.filter(|_| is_last))?;
     }
-    timer.watchdog.enter("the last check");
+    watchdog.enter("the end", SET_UP_LIMITS * limit);
     Ok(Measured {
         wrong_tokens: world.sum(timer.backend.wrong_tokens()?),
         wire_copies: world.sum(wire_copies as f64) / world.size() as f64 / f64::from(iterations),
@@ -69,37 +73,53 @@ fn peers_on_the_wire(world: &World) -> Vec<usize> {
 struct Timer<'a> {
     backend: &'a mut dyn Backend,
     watch: Box<dyn Stopwatch>,
-    watchdog: Watchdog,
+    watchdog: &'a Watchdog,
+    limit: Duration,
     laps: Vec<Lap>,
 }
 
 impl Timer<'_> {
     /// The round trip comes last, so that it can return the outputs of the first dispatch's experts
     /// with no work of theirs in its time.
-    fn iterate(&mut self, batch: Batch) -> Result {
-        let stalls = batch.fault == Some(Fault::Stall);
-        self.watchdog.enter(DISPATCH);
+    fn iterate(&mut self, batch: Batch, fault: Option<Fault>) -> Result {
+        let only = |kind| fault.filter(|fault| *fault == kind);
+        self.watchdog.enter(DISPATCH, self.limit);
         self.backend.prepare(batch)?;
-        self.time(DISPATCH, |backend| {
-            if stalls {
+        self.time(
+            DISPATCH,
+            |it| it.dispatch(only(Fault::Drop)),
+            |it| it.run_experts(Outputs::Write),
+        )?;
+        self.time(
+            COMBINE,
+            |it| it.combine(only(Fault::CorruptReturn).is_some()),
+            |it| it.check_combined(),
+        )?;
+        let round_trip = |backend: &mut dyn Backend| {
+            if only(Fault::Stall).is_some() {
                 std::thread::sleep(Duration::MAX);
             }
-            backend.dispatch()
-        })?;
-        self.backend.run_experts()?;
-        self.time(COMBINE, |backend| backend.combine())?;
-        self.backend.check_combined()?;
-        self.time(ROUND_TRIP, |backend| backend.dispatch().and_then(|()| backend.combine()))?;
-        self.backend.run_experts()?;
-        self.backend.check_combined()
+            backend.dispatch(only(Fault::Corrupt))?;
+            backend.combine(false)
+        };
+        self.time(ROUND_TRIP, round_trip, |it| {
+            it.run_experts(Outputs::Compare).and_then(|()| it.check_combined())
+        })
     }
 
-    fn time(&mut self, phase: &'static str, work: impl Fn(&mut dyn Backend) -> Result) -> Result {
-        self.watchdog.enter(phase);
+    /// The check is queued straight behind the work, so that data which lands after its signal is found wrong.
+    fn time(
+        &mut self,
+        phase: &'static str,
+        work: impl Fn(&mut dyn Backend) -> Result,
+        check: impl Fn(&mut dyn Backend) -> Result,
+    ) -> Result {
+        self.watchdog.enter(phase, self.limit);
         self.backend.align()?;
         self.watch.lap(IDLE)?;
-        work(&mut *self.backend)?;
+        work(self.backend)?;
         self.watch.lap(phase)?;
+        check(self.backend)?;
         self.laps.extend(self.watch.read()?);
         self.backend.confirm_arrival()
     }

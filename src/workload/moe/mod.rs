@@ -8,14 +8,17 @@ mod measure;
 mod routing;
 mod token;
 
+use std::time::Duration;
+
 use self::backend::Backend;
-use self::measure::{COMBINE, DISPATCH, Measured, ROUND_TRIP, measure};
+use self::measure::{COMBINE, DISPATCH, Measured, ROUND_TRIP, SET_UP_LIMITS, measure};
 use crate::error::Result;
 use crate::job::Job;
 use crate::log::Log;
 use crate::spec::common::{WorkloadOptions, name_of};
 use crate::spec::moe::{Arguments, Engine, Sizes};
 use crate::stopwatch::{Times, with_label};
+use crate::watchdog::Watchdog;
 use crate::world::World;
 
 pub fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
@@ -23,7 +26,9 @@ pub fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
     world.agree(arguments.check(world.rank_counts()).map_err(String::from))?;
     let sizes = arguments.sizes(world.size());
     describe(&mut job.log, arguments, sizes);
-    let measure = |backend: &mut dyn Backend| measure(backend, world, arguments, sizes);
+    let watchdog = Watchdog::start(world.rank());
+    watchdog.enter("the start", SET_UP_LIMITS * Duration::from_secs(arguments.timeout.into()));
+    let measure = |backend: &mut dyn Backend| measure(backend, world, arguments, sizes, &watchdog);
     let measured = match arguments.engine {
         Engine::Cpu => measure(&mut cpu::Cpu::new(world, sizes)?)?,
         #[cfg(feature = "cuda")]

@@ -9,7 +9,7 @@ pub const SCALE_GROUP: usize = 128;
 /// With skewed routing, the first eighth of the experts are each four times as likely as another.
 const POPULAR_ONE_IN: usize = 8;
 pub const POPULAR_WEIGHT: usize = 4;
-/// MPI counts in 32 bits, and so does NVSHMEM's proxy.
+/// MPI counts in 32 bits, and so do the kernels.
 const MAX_TRANSFER_BYTES: usize = i32::MAX as usize;
 /// The first whose headers hold all of its device code, which NVRTC compiles.
 #[allow(dead_code, reason = "a workload without CUDA never loads NVSHMEM")]
@@ -63,7 +63,7 @@ pub struct Arguments {
     /// The seconds that a rank waits for another's tokens
     #[arg(long, default_value_t = 60, value_parser = within::<u32>(1, 86_400))]
     pub timeout: u32,
-    /// Send to every rank, this one too, as if it were on another node
+    /// Send to every rank through the library, and to this rank too
     #[arg(long)]
     pub force_exchange: bool,
     /// Cause a fault in the last iteration, to see that the run fails
@@ -93,7 +93,7 @@ pub enum Engine {
 pub enum Puts {
     /// One copy of a token
     Token,
-    /// All the copies for one rank
+    /// All the copies for one rank, up to 1 MiB of them
     Peer,
 }
 
@@ -116,11 +116,11 @@ pub enum Distribution {
 pub enum Fault {
     /// Lose one copy of a token in dispatch
     Drop,
-    /// Flip one bit of one copy in dispatch
+    /// Flip one bit of one copy in the round trip's dispatch
     Corrupt,
     /// Flip one bit of one copy in combine
     CorruptReturn,
-    /// Stop the last rank before it dispatches
+    /// Stop the last rank as the round trip starts
     Stall,
 }
 
@@ -220,6 +220,11 @@ impl Arguments {
             },
             ranks,
         }
+    }
+
+    #[allow(dead_code, reason = "a workload without CUDA makes no puts")]
+    pub fn puts(&self) -> Puts {
+        self.puts.unwrap_or(if self.mode == Mode::Decode { Puts::Token } else { Puts::Peer })
     }
 
     fn check_shape(&self, ranks: usize) -> Result<(), Refusal> {

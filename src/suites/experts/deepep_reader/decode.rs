@@ -6,7 +6,10 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use crate::model::{Bytes, Observation, Run, Value};
-use crate::suites::experts::{DECODE, Key, Phase, Spread, Timing, Timings, count, figure, regex};
+use crate::suites::experts::{
+    DECODE, Key, Phase, RANKS_PER_NODE, Spread, Timing, Timings, count, figure, of_some_nodes,
+    regex,
+};
 use crate::suites::reader::{Line, LineMatch, LogHints};
 
 /// The first rank of each node prints it.
@@ -35,6 +38,10 @@ enum Record {
 #[derive(Default)]
 pub struct Decode {
     openings: u32,
+    /// Those after the latest record. The next record tells whether they are of another node or another launch.
+    late_openings: u32,
+    /// Whether one node's output follows another's, as when their logs have been joined.
+    is_joined: bool,
     seen: BTreeSet<(Record, u32)>,
     timings: Timings,
     /// Of dispatch and of combine: the longest time to send, and to receive. Another pass measures them.
@@ -42,7 +49,8 @@ pub struct Decode {
 }
 
 pub fn is_own(text: &str) -> bool {
-    text.starts_with(OPENING) || STARTS.iter().any(|start| text.starts_with(start))
+    text.starts_with(OPENING)
+        || text.contains("Dispatch ") && STARTS.iter().any(|start| text.contains(start))
 }
 
 /// The rate counts every copy, so it gives the bytes that the log doesn't.
@@ -73,10 +81,12 @@ fn identify(groups: &Captures) -> Option<(Record, u32)> {
 impl Decode {
     pub fn read(&mut self, line: Line) -> LineMatch {
         if line.text.starts_with(OPENING) {
-            if !self.seen.is_empty() {
+            if !self.seen.is_empty() && self.openings > 1 && !self.is_joined {
                 return LineMatch::NextRun;
             }
-            self.openings += line.text.matches(OPENING).count() as u32;
+            let openings =
+                if self.seen.is_empty() { &mut self.openings } else { &mut self.late_openings };
+            *openings += line.text.matches(OPENING).count() as u32;
             return LineMatch::Taken;
         }
         if !STARTS.iter().any(|start| line.text.contains(start)) {
@@ -91,11 +101,22 @@ impl Decode {
             Some((first, _)) if self.seen.contains(first) => return LineMatch::NextRun,
             Some(_) => {}
         }
+        self.is_joined |= self.late_openings > 0;
+        self.openings += std::mem::take(&mut self.late_openings);
         for (identity, groups) in records {
             self.seen.insert(identity);
             self.add(&groups);
         }
         LineMatch::Taken
+    }
+
+    /// Whether another launch has opened since its last record.
+    pub fn is_repeated(&self) -> bool {
+        self.late_openings > 0
+    }
+
+    pub fn successor(&mut self) -> Self {
+        Self { openings: std::mem::take(&mut self.late_openings), ..Self::default() }
     }
 
     fn add(&mut self, groups: &Captures) {
@@ -121,11 +142,17 @@ impl Decode {
         let expected = highest.max(hints.ranks.unwrap_or(0));
         let timed =
             [Phase::RoundTrip, Phase::Dispatch].map(|phase| self.timings.count(Key::of(phase)));
-        let is_whole = timed == [expected; 2];
+        let lowest = self.seen.iter().map(|(_, rank)| *rank).min().unwrap_or(0);
+        let lacks_nodes = lowest > 0 || hints.nodes.is_some_and(|nodes| self.openings < nodes);
+        let is_of_some_nodes = self.openings > 0
+            && lacks_nodes
+            && timed == [highest - lowest; 2]
+            && !hints.is_our_step;
+        let is_whole = timed == [expected; 2] && !is_of_some_nodes;
         run.facts.ranks = Some(expected).filter(|ranks| is_whole && *ranks > 0);
         // One opening may be that of one node's own log.
         let has_all_openings =
-            is_whole && self.openings > 1 && expected.is_multiple_of(self.openings);
+            is_whole && self.openings > 1 && expected / RANKS_PER_NODE == self.openings;
         run.facts.nodes = Some(self.openings).filter(|_| has_all_openings && !hints.is_our_step);
         for (key, timing) in self.timings.slowest().filter(|(key, _)| key.phase != Phase::RoundTrip)
         {
@@ -143,6 +170,9 @@ impl Decode {
         (run.test, run.printed_rows) = (DECODE.to_owned(), self.seen.len());
         let spread = Spread { ranks: run.facts.ranks, nodes: run.facts.nodes }.known(hints);
         run.series = self.timings.into_series(None, spread);
+        if is_of_some_nodes {
+            return Some(of_some_nodes(run));
+        }
         let [round_trips, phases] = timed;
         (!is_whole).then(|| {
             Observation::cut_short(format!(

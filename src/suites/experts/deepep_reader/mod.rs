@@ -44,6 +44,15 @@ impl Reader for DeepEpReader {
         }
     }
 
+    fn successor(&mut self) -> Option<Box<dyn Reader>> {
+        match self {
+            Self::Decode(reader) if reader.is_repeated() => {
+                Some(Box::new(Self::Decode(reader.successor())))
+            }
+            _ => None,
+        }
+    }
+
     fn finish(self: Box<Self>, run: &mut Run, identity: &IdentityHints) -> Vec<Observation> {
         match *self {
             Self::Idle | Self::Off => Vec::new(),

@@ -6,7 +6,8 @@ use regex::{Captures, Regex};
 
 use crate::model::{Observation, Run};
 use crate::suites::experts::{
-    Key, PREFILL, Phase, Precision, Shape, Spread, Timing, Timings, count, figure, regex,
+    Key, PREFILL, Phase, Precision, RANKS_PER_NODE, Shape, Spread, Timing, Timings, count, figure,
+    of_some_nodes, regex,
 };
 use crate::suites::reader::{Line, LineMatch, LogHints};
 use crate::util::text;
@@ -15,8 +16,6 @@ const OPENING: &str = "num_tokens=";
 const STARTS: [&str; 2] = ["Best dispatch (", "Best combine: SMs "];
 /// A token goes to as many nodes as there are, but by default to no more than this.
 const MAX_GROUPS: u32 = 4;
-/// The tests' own default, for a log of one node, which doesn't tell.
-const DEFAULT_RANKS: u32 = 8;
 
 static CONFIG: LazyLock<Regex> = LazyLock::new(|| {
     regex(
@@ -47,6 +46,10 @@ struct Config {
 #[derive(Default)]
 pub struct Prefill {
     config: Option<Config>,
+    /// Every node prints the configuration.
+    configs: u32,
+    /// Whether one node's output follows another's, as when their logs have been joined.
+    is_joined: bool,
     is_of_one_node: bool,
     timings: Timings,
 }
@@ -122,22 +125,29 @@ impl Prefill {
             top_k: top_k?,
             groups: count(groups, "groups"),
         };
-        // Every node prints it, before any has a result.
-        if !self.timings.is_empty() || self.config.is_some_and(|first| first != config) {
+        let has_results = !self.timings.is_empty();
+        // From four nodes, nothing tells how many of a launch's joined logs are still to come.
+        let awaits_nodes = config
+            .groups
+            .is_some_and(|groups| self.configs < groups || self.is_joined && groups >= MAX_GROUPS);
+        let is_other = self.config.map_or(has_results, |first| first != config);
+        if is_other || has_results && !awaits_nodes {
             return Some(LineMatch::NextRun);
         }
-        self.config = Some(config);
+        self.is_joined |= has_results;
+        (self.config, self.configs) = (Some(config), self.configs + 1);
         Some(LineMatch::Taken)
     }
 
     pub fn finish(mut self, run: &mut Run, hints: LogHints) -> Option<Observation> {
-        let printing = self.timings.counts().max().unwrap_or(0);
+        let printing = self.timings.counts().max().unwrap_or(0).max(self.configs);
         let groups = self.config.and_then(|config| config.groups);
         let least = printing.max(groups.unwrap_or(if self.is_of_one_node { 1 } else { 2 }));
         let is_known = groups.is_some_and(|groups| groups < MAX_GROUPS || printing >= groups);
         let nodes = (self.is_of_one_node || is_known).then_some(least);
         run.facts.nodes = nodes.filter(|_| !hints.is_our_step);
-        let spread = Spread { ranks: Some(DEFAULT_RANKS), nodes }.known(hints);
+        // A log of one node doesn't tell its ranks, so the test's default stands.
+        let spread = Spread { ranks: Some(RANKS_PER_NODE), nodes }.known(hints);
 
         let expected = spread.nodes.unwrap_or(least);
         let dispatch = Key { precision: Some(Precision::Bf16), ..Key::of(Phase::Dispatch) };
@@ -153,6 +163,9 @@ impl Prefill {
         };
         let shape = [("tokens", tokens), ("hidden", hidden), ("top_k", top_k)];
         run.facts.arguments.extend(shape.map(|(name, value)| (name.to_owned(), value.to_string())));
+        if fewest == self.configs && fewest < expected && !hints.is_our_step {
+            return Some(of_some_nodes(run));
+        }
         (fewest < expected).then(|| {
             let nodes = text::count(expected as usize, "node");
             Observation::cut_short(format!(

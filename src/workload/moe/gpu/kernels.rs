@@ -4,6 +4,7 @@ use super::buffers::Buffers;
 use crate::error::Result;
 use crate::gpu::Argument::{Index, Pointer};
 use crate::gpu::{Buffer, Gpu, Kernel, Program, Span, invalid_call};
+use crate::moe::backend::Outputs;
 use crate::moe::routing::Routing;
 use crate::spec::common::Precision;
 use crate::spec::moe::{Mode, Sizes, TokenType};
@@ -153,13 +154,14 @@ impl<'a> Kernels<'a> {
         unsafe { self.add_up.launch_over(32 * warps, &arguments) }
     }
 
-    pub fn run_experts(&self, key: u32) -> Result {
+    pub fn run_experts(&self, key: u32, outputs: Outputs) -> Result {
         let (dispatch, combine) = (self.buffers.dispatch(), self.buffers.combine());
         let arguments = [
             Pointer(dispatch.to()),
             Pointer(dispatch.received_counts()),
             Pointer(combine.from()),
             Index(key as usize),
+            Index(usize::from(outputs == Outputs::Write)),
             Pointer(self.wrong.span()),
         ];
         // SAFETY: a block touches one slot of each buffer.

@@ -11,12 +11,12 @@ use self::exchange::Exchange;
 use self::kernels::Kernels;
 use self::puts::PutExchange;
 use self::sends::Sends;
-use super::backend::{Backend, Batch};
+use super::backend::{Backend, Batch, Outputs};
 use crate::error::Result;
 use crate::gpu::nvshmem::Nvshmem;
 use crate::gpu::{Gpu, Program};
 use crate::job::Job;
-use crate::spec::moe::{Arguments, Engine, Fault, Puts, Sizes};
+use crate::spec::moe::{Arguments, Engine, Fault, Sizes};
 use crate::stopwatch::Stopwatch;
 
 /// How long the GPU pauses before a timed phase, in microseconds, so that no launch is in the time.
@@ -30,7 +30,6 @@ struct OnGpu<'a> {
     kernels: Kernels<'a>,
     exchange: Box<dyn Exchange<'a> + 'a>,
     key: u32,
-    fault: Option<Fault>,
 }
 
 /// Sets the engine up, and lends it to `measure`.
@@ -65,13 +64,13 @@ impl<'a> OnGpu<'a> {
         exchange: Box<dyn Exchange<'a> + 'a>,
     ) -> Result<Self> {
         let kernels = Kernels::new(gpu, buffers, &exchange.near_inboxes()?)?;
-        Ok(Self { gpu, ranks: buffers.sizes().ranks, kernels, exchange, key: 0, fault: None })
+        Ok(Self { gpu, ranks: buffers.sizes().ranks, kernels, exchange, key: 0 })
     }
 }
 
 impl Backend for OnGpu<'_> {
     fn prepare(&mut self, batch: Batch) -> Result {
-        (self.key, self.fault) = (batch.key, batch.fault);
+        self.key = batch.key;
         self.exchange.prepare(&batch.routing)?;
         self.kernels.prepare(batch.key, &batch.routing)
     }
@@ -81,21 +80,21 @@ impl Backend for OnGpu<'_> {
         self.exchange.align()
     }
 
-    fn dispatch(&mut self) -> Result {
+    fn dispatch(&mut self, fault: Option<Fault>) -> Result {
         self.kernels.pack()?;
-        if let Some(fault @ (Fault::Drop | Fault::Corrupt)) = self.fault {
+        if let Some(fault) = fault {
             self.kernels.spoil_packed(fault == Fault::Drop)?;
         }
         self.exchange.dispatch()
     }
 
-    fn run_experts(&mut self) -> Result {
-        self.kernels.run_experts(self.key)
+    fn run_experts(&mut self, outputs: Outputs) -> Result {
+        self.kernels.run_experts(self.key, outputs)
     }
 
-    fn combine(&mut self) -> Result {
+    fn combine(&mut self, is_corrupted: bool) -> Result {
         self.exchange.combine()?;
-        if self.fault.take() == Some(Fault::CorruptReturn) {
+        if is_corrupted {
             self.kernels.spoil_returned()?;
         }
         self.kernels.add_up()
@@ -119,12 +118,12 @@ impl Backend for OnGpu<'_> {
 }
 
 pub fn any_nvshmem_program() -> Program {
-    puts::program(2, 0, 100, Puts::Token)
+    puts::program([2, 0], 100, 1, false)
 }
 
 #[cfg(test)]
 pub fn nvshmem_program_variants() -> Vec<Program> {
-    vec![any_nvshmem_program(), puts::program(16, 3, 100, Puts::Peer)]
+    vec![any_nvshmem_program(), puts::program([16, 3], 100, 73, true)]
 }
 
 #[cfg(test)]

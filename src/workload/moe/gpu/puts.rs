@@ -8,10 +8,12 @@ use crate::gpu::nvshmem::Nvshmem;
 use crate::gpu::{Buffer, Gpu, Kernel, Program, Span};
 use crate::job::Job;
 use crate::spec::common::{Precision, name_of};
-use crate::spec::moe::{Arguments, Mode, Puts, Sizes};
+use crate::spec::moe::{Arguments, Puts, Sizes};
 use crate::world::World;
 
 const PUT_THREADS: usize = 256;
+/// A put goes through one EFA device, and a GPU may have several. So a long one is sent in pieces.
+const MAX_PUT_BYTES: usize = 1 << 20;
 /// Any of the GPUs in the catalogue runs this many blocks at once.
 const MAX_WAITING_BLOCKS: usize = 128;
 
@@ -19,16 +21,16 @@ pub struct PutExchange<'a> {
     gpu: Gpu,
     nvshmem: &'a Nvshmem,
     sizes: Sizes,
-    puts: Puts,
+    signals_per_rank: usize,
     /// Dispatch and combine.
     legs: [PutLeg<'a>; 2],
     epoch: usize,
     timeout: u32,
     hosts: Vec<String>,
-    /// A word for each rank, which is set if a wait for that rank has timed out.
+    order: Buffer,
+    /// As `await_all` describes it.
     late: Buffer,
-    put_each: Kernel,
-    put_packed: Kernel,
+    put: Kernel,
     store_near: Kernel,
     await_all: Kernel,
 }
@@ -42,17 +44,29 @@ struct PutLeg<'a> {
     near_table: Buffer,
 }
 
-fn signals_per_rank(capacity: usize, puts: Puts) -> usize {
-    if puts == Puts::Token { capacity } else { 1 }
+/// Where every rank began with the same peer, all of a node's puts would queue at that one's devices.
+fn serving_order(rank: usize, is_reachable: &[bool]) -> Vec<u32> {
+    let (mut near, mut far): (Vec<_>, Vec<_>) =
+        (0..is_reachable.len() as u32).partition(|peer| is_reachable[*peer as usize]);
+    for peers in [&mut far, &mut near] {
+        let start = rank.checked_rem(peers.len()).unwrap_or(0);
+        peers.rotate_left(start);
+    }
+    [far, near].concat()
 }
 
-pub fn program(ranks: usize, rank: usize, capacity: usize, puts: Puts) -> Program {
+pub fn program(
+    [ranks, rank]: [usize; 2],
+    capacity: usize,
+    put_copies: usize,
+    stores_near: bool,
+) -> Program {
     let constants = [
         ("RANKS", ranks),
         ("RANK", rank),
         ("CAPACITY", capacity),
-        ("SIGNALS", signals_per_rank(capacity, puts)),
-        ("SIGNALS_NEAR", usize::from(puts == Puts::Peer)),
+        ("PUT_COPIES", put_copies),
+        ("STORES_NEAR", usize::from(stores_near)),
         ("PUT_THREADS", PUT_THREADS),
     ];
     Program::new(Precision::Single, &constants, &[include_str!("puts.cu")]).with_nvshmem()
@@ -68,34 +82,31 @@ impl<'a> PutExchange<'a> {
         arguments: &Arguments,
     ) -> Result<Self> {
         let (world, sizes) = (job.world, buffers.sizes());
-        let default = if sizes.mode == Mode::Decode { Puts::Token } else { Puts::Peer };
-        let puts = arguments.puts.unwrap_or(default);
+        let puts = arguments.puts();
         job.log.setting("puts", name_of(puts));
-        let module = nvshmem
-            .load_program(gpu, &program(sizes.ranks, world.rank(), sizes.capacity(), puts))?;
+        let put_copies =
+            if puts == Puts::Token { 1 } else { MAX_PUT_BYTES / sizes.combine_bytes() };
+        let signals_per_rank = sizes.capacity().div_ceil(put_copies);
         let stores_near = puts == Puts::Peer && !arguments.force_exchange;
-        let leg = |leg| {
-            PutLeg::new(
-                world,
-                gpu,
-                nvshmem,
-                leg,
-                signals_per_rank(sizes.capacity(), puts),
-                stores_near,
-            )
-        };
+        let program =
+            program([sizes.ranks, world.rank()], sizes.capacity(), put_copies, stores_near);
+        let module = nvshmem.load_program(gpu, &program)?;
+        let leg = |leg| PutLeg::new(world, gpu, nvshmem, leg, signals_per_rank, stores_near);
+        let is_reachable = |peer| nvshmem.on_peer(buffers.dispatch().to(), peer).is_some();
+        let order =
+            serving_order(world.rank(), &Vec::from_iter((0..sizes.ranks).map(is_reachable)));
         Ok(Self {
             gpu: gpu.clone(),
             nvshmem,
             sizes,
-            puts,
+            signals_per_rank,
             legs: [leg(buffers.dispatch())?, leg(buffers.combine())?],
             epoch: 0,
             timeout: arguments.timeout,
             hosts: world.hosts(),
-            late: gpu.allocate(sizes.ranks * size_of::<u32>())?,
-            put_each: module.tiled_kernel(c"put_each", PUT_THREADS, 0)?,
-            put_packed: module.tiled_kernel(c"put_packed", PUT_THREADS, 0)?,
+            order: gpu.upload(&order)?,
+            late: gpu.allocate((sizes.ranks + 1) * size_of::<u32>())?,
+            put: module.tiled_kernel(c"put", PUT_THREADS, 0)?,
             store_near: module.kernel(c"store_near")?,
             await_all: module.tiled_kernel(c"await_all", PUT_THREADS, 0)?,
         })
@@ -119,14 +130,10 @@ impl<'a> PutExchange<'a> {
         // SAFETY: every rank has the same buffers and signals, of the sizes that the kernels were
         // compiled for. No count is above the capacity: they are from `lay_out` or `await_all`.
         unsafe {
-            match self.puts {
-                Puts::Token => {
-                    self.put_each.launch(slots, &[from, to, bytes, sent, signals, epoch])?
-                }
-                Puts::Peer if near_ranks == ranks => {}
-                Puts::Peer => {
-                    self.put_packed.launch(ranks, &[from, to, bytes, sent, signals, epoch, near])?
-                }
+            if near_ranks < ranks {
+                let arguments =
+                    [from, to, bytes, sent, signals, epoch, near, Pointer(self.order.span())];
+                self.put.launch(ranks * self.signals_per_rank, &arguments)?;
             }
             // The network is busy by now.
             if !is_stored_near && near_ranks > 1 {
@@ -181,7 +188,7 @@ impl<'a> Exchange<'a> for PutExchange<'a> {
 
     fn confirm_arrival(&mut self) -> Result {
         let marks: Vec<u32> = self.gpu.read(self.late.span())?;
-        let late = Vec::from_iter((0..marks.len()).filter(|rank| marks[*rank] != 0));
+        let late = Vec::from_iter((0..self.sizes.ranks).filter(|rank| marks[*rank] != 0));
         let Some(&first) = late.first() else { return Ok(()) };
         let others = match late.len() {
             1 => String::new(),
@@ -192,5 +199,18 @@ impl<'a> Exchange<'a> for PutExchange<'a> {
              look for a rank that has stopped or a link that is down, or raise `timeout`",
             self.timeout, self.hosts[first]
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_ranks_of_a_node_start_with_different_peers_on_other_nodes() {
+        let is_reachable = [true, true, true, false, false, false];
+        let orders = [0, 1, 2].map(|rank| serving_order(rank, &is_reachable));
+        assert_eq!(orders, [[3, 4, 5, 0, 1, 2], [4, 5, 3, 1, 2, 0], [5, 3, 4, 2, 0, 1]]);
+        assert_eq!(serving_order(1, &[true, true]), [1, 0]);
     }
 }

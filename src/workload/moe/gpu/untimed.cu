@@ -33,7 +33,7 @@ KERNEL make_tokens(word* tokens, index key) {
   tokens[blockIdx.x * HIDDEN / 2 + at] = to_bf16_pair(value(token_key, 2 * at), value(token_key, 2 * at + 1));
 }
 
-KERNEL run_experts(char* inbox, const word* counts, word* outputs, index key, double* wrong) {
+KERNEL run_experts(char* inbox, const word* counts, word* outputs, index key, index writes, double* wrong) {
   const word source = blockIdx.x / CAPACITY;
   if (blockIdx.x % CAPACITY >= counts[source]) return;
   char* message = inbox + blockIdx.x * DISPATCH_BYTES;
@@ -48,7 +48,9 @@ KERNEL run_experts(char* inbox, const word* counts, word* outputs, index key, do
     const float low = IS_FP8 ? from_fp8(pair) * scale : low_half(pair);
     const float high = IS_FP8 ? from_fp8(pair >> 8) * scale : high_half(pair);
     is_wrong |= low != value(token_key, 2 * at) || high != value(token_key, 2 * at + 1);
-    outputs[blockIdx.x * HIDDEN / 2 + at] = to_bf16_pair(low * factor, high * factor);
+    word& output = outputs[blockIdx.x * HIDDEN / 2 + at];
+    if (writes) output = to_bf16_pair(low * factor, high * factor);
+    else is_wrong |= output != to_bf16_pair(low * factor, high * factor);
   }
   count_if(is_wrong, wrong);
   for (word at = threadIdx.x; at < DISPATCH_BYTES / 16; at += blockDim.x) ((uint4*)message)[at] = {};

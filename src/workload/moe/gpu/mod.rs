@@ -118,12 +118,12 @@ impl Backend for OnGpu<'_> {
 }
 
 pub fn any_nvshmem_program() -> Program {
-    puts::program([2, 0], 100, 1, false)
+    puts::program(0, &[true, false], 100, 1, false)
 }
 
 #[cfg(test)]
 pub fn nvshmem_program_variants() -> Vec<Program> {
-    vec![any_nvshmem_program(), puts::program([16, 3], 100, 73, true)]
+    vec![any_nvshmem_program(), puts::program(3, &[true; 16], 100, 73, true)]
 }
 
 #[cfg(test)]

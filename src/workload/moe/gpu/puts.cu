@@ -3,7 +3,7 @@
 // A put holds up to PUT_COPIES copies, and has a signal of its own. That is set to the exchange's epoch
 // and its sender's count of copies, so it is never cleared.
 // `near` has, for each rank that gets stores in place of puts, the first slot there; null for the others.
-// `order` has the ranks in the order in which this one serves them.
+// ORDER has the ranks in the order in which this one serves them.
 
 constexpr index SIGNALS = (CAPACITY + PUT_COPIES - 1) / PUT_COPIES;
 // Beside the count, in a signal that stands for all of its sender's copies.
@@ -13,8 +13,8 @@ inline uint64_t signal_of(index epoch, unsigned count) { return epoch << 32 | co
 
 // A block for each signal of each rank.
 KERNEL __launch_bounds__(PUT_THREADS) put(const char* from, char* to, index copy_bytes, const unsigned* counts,
-                                          uint64_t* signals, index epoch, char* const* near, const unsigned* order) {
-  const unsigned peer = order[blockIdx.x % RANKS], turn = blockIdx.x / RANKS, slot = turn * PUT_COPIES;
+                                          uint64_t* signals, index epoch, char* const* near) {
+  const unsigned peer = ORDER[blockIdx.x % RANKS], turn = blockIdx.x / RANKS, slot = turn * PUT_COPIES;
   const unsigned count = counts[peer];
   uint64_t* signal = signals + RANK * SIGNALS + turn;
   if (STORES_NEAR && near[peer]) return;
@@ -36,17 +36,20 @@ KERNEL store_near(const uint4* __restrict__ from, index copy_bytes, const unsign
   for (unsigned at = threadIdx.x; at < vectors; at += blockDim.x) to[at] = from[(peer * CAPACITY + slot) * vectors + at];
 }
 
-inline bool await(const volatile uint64_t* signal, index epoch, index deadline) {
-  for (unsigned tries = 1; *signal >> 32 != epoch; tries++)
-    if (tries % 1024 == 0 && now() > deadline) return false;
-  return true;
+// The signal once it is set, or 0 if it is late.
+inline uint64_t await(const volatile uint64_t* signal, index epoch, index deadline) {
+  for (unsigned tries = 1;; tries++) {
+    const uint64_t value = *signal;
+    if (value >> 32 == epoch) return value;
+    if (tries % 1024 == 0 && now() > deadline) return 0;
+  }
 }
 
 // Signals the near ranks, whose copies an earlier kernel has stored, and then waits for every rank's.
 // The blocks must be few enough to run all at once. `late` marks each rank that was waited for in vain,
 // and its last word has the epoch of that wait.
-KERNEL __launch_bounds__(PUT_THREADS) await_all(const unsigned* sent, unsigned* received, uint64_t* signals, index epoch,
-                                                char* const* near, index timeout, unsigned* late) {
+KERNEL __launch_bounds__(WAIT_THREADS) await_all(const unsigned* sent, unsigned* received, uint64_t* signals, index epoch,
+                                                 char* const* near, index timeout, unsigned* late) {
   FOR_EACH(peer, STORES_NEAR ? RANKS : 0) {
     if (!near[peer]) continue;
     __threadfence_system();
@@ -57,11 +60,12 @@ KERNEL __launch_bounds__(PUT_THREADS) await_all(const unsigned* sent, unsigned* 
   const index deadline = now() + timeout;
   for (unsigned source = blockIdx.x; source < RANKS; source += gridDim.x) {
     uint64_t* first = signals + source * SIGNALS;
-    bool has_come = await(first, epoch, deadline);
-    const unsigned said = has_come ? *(volatile uint64_t*)first : 0, count = min(said & ~IS_ALL, (unsigned)CAPACITY);
+    const uint64_t said = await(first, epoch, deadline);
+    const unsigned count = min((unsigned)said & ~IS_ALL, (unsigned)CAPACITY);
+    bool has_come = said != 0;
 #pragma unroll 1
-    for (unsigned turn = threadIdx.x; !(said & IS_ALL) && turn * PUT_COPIES < count; turn += blockDim.x)
-      has_come &= await(first + turn, epoch, deadline);
+    for (unsigned turn = 1 + threadIdx.x; !(said & IS_ALL) && turn * PUT_COPIES < count; turn += blockDim.x)
+      has_come &= await(first + turn, epoch, deadline) != 0;
     has_come = __syncthreads_and(has_come);
     if (threadIdx.x != 0) continue;
     // NVSHMEM's own wait has no time-out, but only it makes what the network wrote visible. It returns at once now.

@@ -12,10 +12,11 @@ use crate::spec::moe::{Arguments, Puts, Sizes};
 use crate::world::World;
 
 const PUT_THREADS: usize = 256;
+const WAIT_THREADS: usize = 512;
 /// A put goes through one EFA device, and a GPU may have several. So a long one is sent in pieces.
 const MAX_PUT_BYTES: usize = 1 << 20;
 /// Any of the GPUs in the catalogue runs this many blocks at once.
-const MAX_WAITING_BLOCKS: usize = 128;
+const MAX_WAITING_BLOCKS: usize = 64;
 
 pub struct PutExchange<'a> {
     gpu: Gpu,
@@ -27,7 +28,6 @@ pub struct PutExchange<'a> {
     epoch: usize,
     timeout: u32,
     hosts: Vec<String>,
-    order: Buffer,
     /// As `await_all` describes it.
     late: Buffer,
     put: Kernel,
@@ -56,20 +56,25 @@ fn serving_order(rank: usize, is_reachable: &[bool]) -> Vec<u32> {
 }
 
 pub fn program(
-    [ranks, rank]: [usize; 2],
+    rank: usize,
+    is_reachable: &[bool],
     capacity: usize,
     put_copies: usize,
     stores_near: bool,
 ) -> Program {
     let constants = [
-        ("RANKS", ranks),
+        ("RANKS", is_reachable.len()),
         ("RANK", rank),
         ("CAPACITY", capacity),
         ("PUT_COPIES", put_copies),
         ("STORES_NEAR", usize::from(stores_near)),
         ("PUT_THREADS", PUT_THREADS),
+        ("WAIT_THREADS", WAIT_THREADS),
     ];
-    Program::new(Precision::Single, &constants, &[include_str!("puts.cu")]).with_nvshmem()
+    let order =
+        Vec::from_iter(serving_order(rank, is_reachable).iter().map(u32::to_string)).join(", ");
+    let order = format!("__constant__ const unsigned ORDER[RANKS] = {{{order}}};\n");
+    Program::new(Precision::Single, &constants, &[&order, include_str!("puts.cu")]).with_nvshmem()
 }
 
 impl<'a> PutExchange<'a> {
@@ -88,13 +93,12 @@ impl<'a> PutExchange<'a> {
             if puts == Puts::Token { 1 } else { MAX_PUT_BYTES / sizes.combine_bytes() };
         let signals_per_rank = sizes.capacity().div_ceil(put_copies);
         let stores_near = puts == Puts::Peer && !arguments.force_exchange;
+        let is_reachable = |peer| nvshmem.on_peer(buffers.dispatch().to(), peer).is_some();
+        let is_reachable = Vec::from_iter((0..sizes.ranks).map(is_reachable));
         let program =
-            program([sizes.ranks, world.rank()], sizes.capacity(), put_copies, stores_near);
+            program(world.rank(), &is_reachable, sizes.capacity(), put_copies, stores_near);
         let module = nvshmem.load_program(gpu, &program)?;
         let leg = |leg| PutLeg::new(world, gpu, nvshmem, leg, signals_per_rank, stores_near);
-        let is_reachable = |peer| nvshmem.on_peer(buffers.dispatch().to(), peer).is_some();
-        let order =
-            serving_order(world.rank(), &Vec::from_iter((0..sizes.ranks).map(is_reachable)));
         Ok(Self {
             gpu: gpu.clone(),
             nvshmem,
@@ -104,11 +108,10 @@ impl<'a> PutExchange<'a> {
             epoch: 0,
             timeout: arguments.timeout,
             hosts: world.hosts(),
-            order: gpu.upload(&order)?,
             late: gpu.allocate((sizes.ranks + 1) * size_of::<u32>())?,
             put: module.tiled_kernel(c"put", PUT_THREADS, 0)?,
             store_near: module.kernel(c"store_near")?,
-            await_all: module.tiled_kernel(c"await_all", PUT_THREADS, 0)?,
+            await_all: module.tiled_kernel(c"await_all", WAIT_THREADS, 0)?,
         })
     }
 
@@ -131,8 +134,7 @@ impl<'a> PutExchange<'a> {
         // compiled for. No count is above the capacity: they are from `lay_out` or `await_all`.
         unsafe {
             if near_ranks < ranks {
-                let arguments =
-                    [from, to, bytes, sent, signals, epoch, near, Pointer(self.order.span())];
+                let arguments = [from, to, bytes, sent, signals, epoch, near];
                 self.put.launch(ranks * self.signals_per_rank, &arguments)?;
             }
             // The network is busy by now.

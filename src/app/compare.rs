@@ -184,7 +184,7 @@ fn nothing_to_compare(comparison: &Comparison) -> Error {
                     (Some(first), Some(last)) => format!("{first} to {last} {series}"),
                     _ => series.to_string(),
                 },
-                None => String::new(),
+                None => case.any_run().cause().to_owned(),
             };
             let ranks = case
                 .subject

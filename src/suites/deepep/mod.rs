@@ -1,10 +1,12 @@
 //! DeepEP V1's tests of dispatch and combine, which run over NVSHMEM.
 
 use super::benchmark::{Benchmark, Invocation, ProgramPath, Request};
-use super::experts::{DeepEpReader, PREFILL, planned_shape, script, shape_options, v1_script_name};
+use super::experts::{
+    self, DeepEpReader, PREFILL, planned_shape, script, shape_options, v1_script_name,
+};
 use super::options::OptionSpec;
 use super::reader::{LogHints, Reader};
-use super::suite::{InOurImages, Suite, SuiteInfo};
+use super::suite::{Suite, SuiteInfo};
 use crate::util::Result;
 
 const NAME: &str = "deepep";
@@ -19,13 +21,7 @@ struct DeepEp;
 
 impl Suite for DeepEp {
     fn info(&self) -> SuiteInfo {
-        SuiteInfo {
-            name: NAME,
-            log_title: Some("DeepEP, UCCL and NCCL EP"),
-            programs: &[TESTS],
-            in_our_images: InOurImages::IfListed,
-            ..SuiteInfo::default()
-        }
+        SuiteInfo { log_title: Some("DeepEP, UCCL and NCCL EP"), ..experts::info(NAME, &[TESTS]) }
     }
 
     fn options(&self) -> Vec<OptionSpec> {

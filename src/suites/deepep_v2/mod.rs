@@ -3,11 +3,11 @@
 mod reader;
 
 use super::benchmark::{Benchmark, Invocation, ProgramPath, Request};
-use super::experts::{planned_shape, script, shape_options};
+use super::experts::{self, planned_shape, script, shape_options};
 use super::options::ValueKind::Number;
 use super::options::{self, OptionSpec};
 use super::reader::{LogHints, Reader};
-use super::suite::{InOurImages, Suite, SuiteInfo};
+use super::suite::{Suite, SuiteInfo};
 use crate::util::Result;
 
 const NAME: &str = "deepep-v2";
@@ -26,12 +26,7 @@ struct DeepEpV2;
 
 impl Suite for DeepEpV2 {
     fn info(&self) -> SuiteInfo {
-        SuiteInfo {
-            name: NAME,
-            programs: &[TESTS],
-            in_our_images: InOurImages::IfListed,
-            ..SuiteInfo::default()
-        }
+        experts::info(NAME, &[TESTS])
     }
 
     fn options(&self) -> Vec<OptionSpec> {

@@ -17,6 +17,8 @@ use crate::suites::reader::{IdentityHints, Line, LineMatch, Reader};
 const MIN_PREFILL_TOKENS: u32 = 1024;
 /// More ranks than this in one NVLink domain are on several nodes.
 const MAX_RANKS_PER_NODE: u32 = 8;
+/// As on p6e-gb200.
+const MIN_RANKS_PER_NODE: u32 = 4;
 const MAX_CASES: usize = 10_000;
 const HEADER_STARTS: [&str; 4] = ["Ranks: ", "Experts: ", "Tokens: ", "#SM: "];
 
@@ -108,6 +110,23 @@ impl RunReader {
         Some(Shape { tokens: tokens?, hidden: hidden?, top_k: top_k?, experts: experts? })
     }
 
+    /// Whether it has every line of some whole nodes, and none of the others.
+    fn is_of_some_nodes(&self) -> bool {
+        let [printing] = Vec::from_iter(BTreeSet::from_iter(self.timings.counts()))[..] else {
+            return false;
+        };
+        let per_node = self.ranks_per_node().unwrap_or(MIN_RANKS_PER_NODE);
+        !self.header.is_empty() && Some(printing) < self.ranks && printing.is_multiple_of(per_node)
+    }
+
+    /// Without its hybrid mode each rank is a domain of its own, and NVLink can span nodes.
+    fn ranks_per_node(&self) -> Option<u32> {
+        self.header
+            .get("per_domain")
+            .copied()
+            .filter(|ranks| (2..=MAX_RANKS_PER_NODE).contains(ranks))
+    }
+
     fn completeness(&self) -> Option<Observation> {
         let ranks = self.ranks.unwrap_or(1);
         let of_case = |precision: &Precision| {
@@ -178,11 +197,8 @@ impl Reader for RunReader {
 
     fn finish(mut self: Box<Self>, run: &mut Run, identity: &IdentityHints) -> Vec<Observation> {
         let (shape, mut observations) = (self.shape(), Vec::from_iter(self.completeness()));
-        let [domains, per_domain] =
-            ["domains", "per_domain"].map(|name| self.header.get(name).copied());
-        // Without its hybrid mode, each rank is a domain of its own.
-        let are_nodes = per_domain.is_some_and(|ranks| (2..=MAX_RANKS_PER_NODE).contains(&ranks));
-        let nodes = domains.filter(|_| are_nodes);
+        let domains = self.header.get("domains").copied();
+        let nodes = self.ranks_per_node().and(domains);
         (run.facts.ranks, run.facts.nodes) =
             (self.ranks, nodes.filter(|_| !identity.is_our_step()));
         let spread = Spread { ranks: self.ranks, nodes }.known(identity.hints);
@@ -197,18 +213,7 @@ impl Reader for RunReader {
             });
         }
         run.printed_rows = self.printed.values().sum();
-        let counts = BTreeSet::from_iter(self.timings.counts());
-        let is_of_some_nodes = counts.len() == 1
-            && counts.first().zip(per_domain).zip(self.ranks).is_some_and(
-                |((printing, per_domain), ranks)| {
-                    *printing < ranks
-                        && printing.is_multiple_of(if are_nodes {
-                            per_domain
-                        } else {
-                            MAX_RANKS_PER_NODE / 2
-                        })
-                },
-            );
+        let is_of_some_nodes = self.is_of_some_nodes() && !identity.is_our_step();
         self.timings.add_round_trips();
         run.series =
             self.timings.into_series(shape.map(|it| Shape::size(it.tokens, it.hidden)), spread);
@@ -221,7 +226,7 @@ impl Reader for RunReader {
         let by_tokens =
             shape.map(|it| if it.tokens < MIN_PREFILL_TOKENS { DECODE } else { PREFILL });
         run.test = identity.named().or(by_tokens).unwrap_or_default().to_owned();
-        if is_of_some_nodes && !identity.is_our_step() {
+        if is_of_some_nodes {
             observations = vec![of_some_nodes(run)];
         }
         let precisions = BTreeSet::from_iter(self.cases.values()).len();

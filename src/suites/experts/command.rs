@@ -4,6 +4,7 @@ use super::shape::Shape;
 use crate::suites::benchmark::{Benchmark, ProgramPath, Request};
 use crate::suites::options::OptionSpec;
 use crate::suites::options::ValueKind::Number;
+use crate::suites::suite::{InOurImages, SuiteInfo};
 use crate::suites::workload::spec::moe::{self, check_experts};
 use crate::util::{Error, Result};
 
@@ -12,7 +13,11 @@ pub const PREFILL: &str = "prefill";
 /// DeepEP's kernels for several nodes are compiled for this many.
 pub const RANKS_PER_NODE: u32 = 8;
 
-/// Their flags differ between the programs, and are always given: so do the defaults.
+pub fn info(name: &'static str, programs: &'static [ProgramPath]) -> SuiteInfo {
+    SuiteInfo { name, programs, in_our_images: InOurImages::IfListed, ..SuiteInfo::default() }
+}
+
+/// The programs differ in these flags and in their defaults, so all four are always given.
 pub fn shape_options() -> Vec<OptionSpec> {
     vec![
         OptionSpec::new("tokens", "", Number(1, 1 << 16)),

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::timings::Phase;
 use crate::model::Bytes;
 use crate::suites::reader::LogHints;
 use crate::suites::workload::spec::moe::SCALE_GROUP;
@@ -12,6 +11,14 @@ use crate::suites::workload::spec::moe::SCALE_GROUP;
 pub enum Precision {
     Fp8,
     Bf16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Phase {
+    RoundTrip,
+    Dispatch,
+    Combine,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

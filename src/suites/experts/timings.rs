@@ -2,16 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::shape::{Precision, Spread};
+use super::shape::{Phase, Precision, Spread};
 use crate::model::{Bytes, Label, Labels, Metric, Observation, Row, Run, Series, Unit, Value};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Phase {
-    RoundTrip,
-    Dispatch,
-    Combine,
-}
 
 /// What tells a log's series apart, in the order in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -147,7 +139,7 @@ impl Timings {
 pub fn of_some_nodes(run: &mut Run) -> Observation {
     run.mark("of only some of its nodes", |_, _, _| true);
     Observation::cut_short(
-        "it is the log of only some of a launch's nodes, so its times enter no verdict",
+        "it is the log of only some of a launch's nodes, whose logs count only once they are joined",
     )
     .remedy("join the logs of all the launch's nodes into one file")
 }

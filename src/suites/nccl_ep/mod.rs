@@ -3,10 +3,10 @@
 mod reader;
 
 use super::benchmark::{Benchmark, Invocation, ProgramPath, Request};
-use super::experts::{DECODE, planned_shape, shape_flags, shape_options};
+use super::experts::{self, DECODE, planned_shape, shape_flags, shape_options};
 use super::options::OptionSpec;
 use super::reader::{LogHints, Reader};
-use super::suite::{InOurImages, Suite, SuiteInfo};
+use super::suite::{Suite, SuiteInfo};
 use crate::util::Result;
 
 const NAME: &str = "nccl-ep";
@@ -19,12 +19,7 @@ struct NcclEp;
 
 impl Suite for NcclEp {
     fn info(&self) -> SuiteInfo {
-        SuiteInfo {
-            name: NAME,
-            programs: &[PROGRAMS],
-            in_our_images: InOurImages::IfListed,
-            ..SuiteInfo::default()
-        }
+        experts::info(NAME, &[PROGRAMS])
     }
 
     fn options(&self) -> Vec<OptionSpec> {

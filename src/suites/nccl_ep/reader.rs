@@ -7,7 +7,8 @@ use regex::{Captures, Regex};
 
 use crate::model::{Observation, Run, Value};
 use crate::suites::experts::{
-    DECODE, Key, PREFILL, Phase, Precision, Shape, Spread, Timing, Timings, count, figure, regex,
+    DECODE, Key, PREFILL, Phase, Precision, Shape, Spread, Timing, Timings, count, figure, figures,
+    regex,
 };
 use crate::suites::reader::{IdentityHints, Line, LineMatch, Reader};
 use crate::suites::workload::wrong_values;
@@ -85,10 +86,6 @@ fn phase_of(groups: &Captures) -> Phase {
     }
 }
 
-fn named(groups: &Captures, pairs: &[(&'static str, &str)]) -> Vec<(&'static str, Value)> {
-    pairs.iter().filter_map(|(name, group)| Some((*name, figure(groups, group)?))).collect()
-}
-
 impl RunReader {
     fn read_setting(&mut self, line: Line) -> Option<()> {
         let groups =
@@ -124,8 +121,10 @@ impl RunReader {
             self.is_past_host_times = text.to_lowercase().contains("kernel");
         } else if let Some(groups) = OF_ALL.captures(text) {
             let phase = phase_of(&groups);
-            let details =
-                named(&groups, &[("mean_time", "time"), ("min_time", "min"), ("max_time", "max")]);
+            let details = figures(
+                &groups,
+                &[("mean_time", "time"), ("min_time", "min"), ("max_time", "max")],
+            );
             let timing = Timing { time: figure(&groups, "time"), details, ..Timing::default() };
             self.of_all.entry(phase).or_insert(timing);
             self.latest = Some(phase);
@@ -137,7 +136,7 @@ impl RunReader {
                 ("printed_rdma_bw", "rdma"),
                 ("printed_nvl_bw", "nvl"),
             ];
-            self.of_all.get_mut(&self.latest.take()?)?.rates = named(&groups, &pairs);
+            self.of_all.get_mut(&self.latest.take()?)?.rates = figures(&groups, &pairs);
         }
         Some(())
     }

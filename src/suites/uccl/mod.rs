@@ -1,10 +1,10 @@
 //! UCCL's tests of dispatch and combine. They are DeepEP V1's, started by torchrun.
 
 use super::benchmark::{Benchmark, Invocation, ProgramPath, Request};
-use super::experts::{DeepEpReader, planned_shape, script, shape_options, v1_script_name};
+use super::experts::{self, DeepEpReader, planned_shape, script, shape_options, v1_script_name};
 use super::options::OptionSpec;
 use super::reader::{LogHints, Reader};
-use super::suite::{InOurImages, Suite, SuiteInfo};
+use super::suite::{Suite, SuiteInfo};
 use crate::util::Result;
 
 const NAME: &str = "uccl";
@@ -16,12 +16,7 @@ struct Uccl;
 
 impl Suite for Uccl {
     fn info(&self) -> SuiteInfo {
-        SuiteInfo {
-            name: NAME,
-            programs: &[TESTS],
-            in_our_images: InOurImages::IfListed,
-            ..SuiteInfo::default()
-        }
+        experts::info(NAME, &[TESTS])
     }
 
     fn options(&self) -> Vec<OptionSpec> {

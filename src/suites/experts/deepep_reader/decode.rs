@@ -7,8 +7,8 @@ use regex::{Captures, Regex};
 
 use crate::model::{Bytes, Observation, Run, Value};
 use crate::suites::experts::{
-    DECODE, Key, Phase, RANKS_PER_NODE, Spread, Timing, Timings, count, figure, of_some_nodes,
-    regex,
+    DECODE, Key, Phase, RANKS_PER_NODE, Spread, Timing, Timings, count, figure, figures,
+    of_some_nodes, regex,
 };
 use crate::suites::reader::{Line, LineMatch, LogHints};
 
@@ -57,9 +57,7 @@ pub fn is_own(text: &str) -> bool {
 fn timing(groups: &Captures, [time, rate]: [&str; 2]) -> Option<Timing> {
     let (time, rate) = (figure(groups, time)?, figure(groups, rate)?);
     let payload = Some(rate.number() * time.number() * 1e3).filter(|bytes| *bytes > 0.0);
-    let details = [("min_time", "min"), ("max_time", "max")].into_iter();
-    let details =
-        details.filter_map(|(name, group)| Some((name, figure(groups, group)?))).collect();
+    let details = figures(groups, &[("min_time", "min"), ("max_time", "max")]);
     Some(Timing {
         time: Some(time),
         rates: vec![("printed_bw", rate)],

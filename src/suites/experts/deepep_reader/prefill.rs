@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use crate::model::{Observation, Run};
 use crate::suites::experts::{
     Key, PREFILL, Phase, Precision, RANKS_PER_NODE, Shape, Spread, Timing, Timings, count, figure,
-    of_some_nodes, regex,
+    figures, of_some_nodes, regex,
 };
 use crate::suites::reader::{Line, LineMatch, LogHints};
 use crate::util::text;
@@ -60,22 +60,19 @@ pub fn is_own(text: &str) -> bool {
 }
 
 fn timing(groups: &Captures) -> Option<Timing> {
-    let named = |pairs: &[(&'static str, &str)]| {
-        Vec::from_iter(
-            pairs.iter().filter_map(|(name, group)| Some((*name, figure(groups, group)?))),
-        )
-    };
-    let stages = named(&[
-        ("transfer_time", "transfer"),
-        ("transfer_time", "transmit"),
-        ("notify_time", "notify"),
-        ("notify_time", "later_notify"),
-    ]);
-    let rates = named(&[
-        ("printed_rdma_bw", "rdma"),
-        ("printed_nvl_bw", "nvl"),
-        ("printed_nvl_bw", "only_nvl"),
-    ]);
+    let stages = figures(
+        groups,
+        &[
+            ("transfer_time", "transfer"),
+            ("transfer_time", "transmit"),
+            ("notify_time", "notify"),
+            ("notify_time", "later_notify"),
+        ],
+    );
+    let rates = figures(
+        groups,
+        &[("printed_rdma_bw", "rdma"), ("printed_nvl_bw", "nvl"), ("printed_nvl_bw", "only_nvl")],
+    );
     // The rate is over the transfer alone. It counts a copy for each node or, on one node, for each rank.
     let transfer = stages.first().map(|(_, time)| time.clone()).or(figure(groups, "time"));
     let rate = rates.first()?.1.number();

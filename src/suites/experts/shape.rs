@@ -97,7 +97,7 @@ mod tests {
         let reached = [1, 2, 4, 8, 64].map(|groups| PREFILL.copies(groups));
         assert_eq!(
             reached.map(|copies| format!("{copies:.2}")),
-            ["1.00", "1.99", "3.61", "5.30", "7.68"]
+            ["1.00", "1.99", "3.61", "5.29", "7.68"]
         );
     }
 

@@ -6,6 +6,8 @@ mod cpu;
 pub mod gpu;
 mod measure;
 mod routing;
+#[cfg(test)]
+mod tests;
 mod token;
 
 use std::time::Duration;
@@ -68,24 +70,5 @@ fn report(log: &mut Log, world: &World, sizes: Sizes, measured: &Measured) {
         }
         figures.extend([("min_time", min * 1e6, "us"), ("max_time", max * 1e6, "us")]);
         log.result(&format!("phase={phase}"), sizes.tokens * back, &figures);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use clap::{Args, Command, FromArgMatches};
-
-    use super::*;
-
-    pub fn sizes(options: &str, ranks: usize) -> Sizes {
-        let parser = Arguments::augment_args(Command::new("").no_binary_name(true));
-        let matches = parser.try_get_matches_from(options.split_whitespace()).unwrap();
-        Arguments::from_arg_matches(&matches).unwrap().sizes(ranks)
-    }
-
-    #[test]
-    fn a_decode_copy_is_as_long_as_deepeps() {
-        let sizes = sizes("", 16);
-        assert_eq!((sizes.dispatch_bytes(), sizes.combine_bytes()), (7408, 14336));
     }
 }

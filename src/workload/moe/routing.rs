@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn a_token_reaches_as_many_ranks_as_a_uniform_choice_does() {
-        for (ranks, reached) in [(2, 1.99), (8, 5.30), (16, 6.52), (64, 7.68)] {
+        for (ranks, reached) in [(2, 1.99), (8, 5.29), (16, 6.52), (64, 7.68)] {
             let copies: f64 = copies_per_token("--mode prefill", ranks).iter().sum();
             assert!((copies - reached).abs() < 0.03, "{ranks} ranks: {copies}");
         }

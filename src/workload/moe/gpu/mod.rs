@@ -129,5 +129,5 @@ pub fn nvshmem_program_variants() -> Vec<Program> {
 #[cfg(test)]
 pub fn program_variants() -> Vec<Program> {
     let options = ["", "--mode prefill", "--precision bf16 --hidden 2880 --top-k 1 --tokens 3"];
-    options.map(|options| kernels::program(super::tests::sizes(options, 16), 3)).into()
+    options.map(|options| kernels::program(crate::moe::tests::sizes(options, 16), 3)).into()
 }

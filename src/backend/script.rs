@@ -148,6 +148,5 @@ fn step_lines(plan: &Plan, step: Step, [launcher, container]: [String; 2]) -> St
 }
 
 fn shell_functions(file: &str) -> &'static str {
-    let file = template::file(file).expect("it is built in");
-    file.split_once('\n').map_or(file, |(_shellcheck_line, function)| function.trim_end())
+    template::without_shellcheck_line(template::file(file).expect("it is built in")).trim_end()
 }

@@ -27,18 +27,18 @@ pub fn env_words(plan: &Plan, test: &Configuration, masks: &Masks) -> String {
         }
     });
     let words = ["env".to_owned()].into_iter().chain(unset).chain(set);
-    Vec::from_iter(words.chain(rendezvous_words(test))).join(" ")
+    let rendezvous = (test.launch == Launch::Torchrun).then(|| rendezvous_words(test));
+    Vec::from_iter(words.chain(rendezvous)).join(" ")
 }
 
 /// They set the variables that only the nodes can know, and then start the words after them.
-fn rendezvous_words(test: &Configuration) -> Option<String> {
+fn rendezvous_words(test: &Configuration) -> String {
     let script = template::file("job/rendezvous.sh").expect("it is built in");
-    let (_shellcheck_line, script) =
-        script.split_once('\n').filter(|_| test.launch == Launch::Torchrun)?;
+    let script = template::without_shellcheck_line(script);
     let [nodes, ranks] =
         [test.layout.nodes, test.layout.ranks_per_node].map(|count| count.to_string());
     let port = if test.env.contains_key(Launch::PORT_VARIABLE) { "set" } else { "any" };
-    Some(shell_words(&["sh", "-c", script, "rendezvous", &nodes, &ranks, port].map(String::from)))
+    shell_words(&["sh", "-c", script, "rendezvous", &nodes, &ranks, port].map(String::from))
 }
 
 /// How apptainer names a test's image. None on the host.

@@ -48,6 +48,11 @@ pub fn file(name: &str) -> Option<&'static str> {
     TEMPLATES.get_file(name)?.contents_utf8()
 }
 
+/// A script's first line tells shellcheck its shell, and is of no use in a job.
+pub fn without_shellcheck_line(script: &str) -> &str {
+    script.split_once('\n').map_or(script, |(_, rest)| rest)
+}
+
 fn drop_tag_lines(source: &str) -> String {
     let is_tag = |line: &str| {
         let statement = line.starts_with("{%") && line.find("%}") == Some(line.len() - 2);

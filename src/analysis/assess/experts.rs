@@ -1,7 +1,7 @@
 //! Dispatch and combine against the link that their wire bytes cross.
 
 use super::ceiling::Ceiling;
-use super::grading::{Grade, Reading, TOLERANCE};
+use super::grading::{Grade, Reading, TOLERANCE, WHY_IMPOSSIBLE};
 use crate::analysis::case::Case;
 use crate::model::Quantity;
 
@@ -34,10 +34,7 @@ pub fn grade<'a>(
         )
     };
     if let Some(&above) = readings.iter().find(|reading| reading.value > TOLERANCE * ceiling.max) {
-        let reason = format!(
-            "{}, so the traffic took another way, or the instance type or the number of nodes is wrong",
-            describe(above)
-        );
+        let reason = format!("{}, {WHY_IMPOSSIBLE}", describe(above));
         return Ok((Grade::Impossible, reason, above));
     }
     // The round trip comes first.

@@ -8,6 +8,8 @@ use crate::model::{Bytes, Label};
 
 /// A rate can be this far above the ceiling by rounding, and by how its ranks' times are averaged.
 pub(super) const TOLERANCE: f64 = 1.03;
+pub(super) const WHY_IMPOSSIBLE: &str =
+    "so the traffic took another way, or the instance type or the number of nodes is wrong";
 /// A setting that holds a test back explains up to this much of a loss.
 const THROTTLED_SHARE: f64 = 0.25;
 /// And so does one delayed iteration.
@@ -72,10 +74,7 @@ pub fn grade<'a>(curve: &'a Curve, ceiling: &Ceiling, throttle: Option<&Label>) 
     };
     let graded = |grade, reason| Graded { grade, reason, reading, remark: None };
     if let Some(peak) = peak(curve, ceiling).filter(|peak| peak.value > TOLERANCE * ceiling.max) {
-        let reason = format!(
-            "{}, so the traffic took another way, or the instance type or the number of nodes is wrong",
-            describe(peak)
-        );
+        let reason = format!("{}, {WHY_IMPOSSIBLE}", describe(peak));
         return Graded { reading: peak, ..graded(Grade::Impossible, reason) };
     }
     let share = describe(reading);

@@ -29,19 +29,18 @@ impl Suite for DeepEp {
     }
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
-        let (shape, name) =
-            (planned_shape(benchmark, request)?, v1_script_name(benchmark, request)?);
-        let test = script(request, &TESTS, name, shape);
-        let program = Some(test[0].clone());
-        let ranks = ["--num-processes".to_owned(), request.layout.ranks_per_node.to_string()];
-        let command = [vec!["python3".to_owned()], test, ranks.to_vec()].concat();
+        let shape = planned_shape(benchmark, request)?;
+        let mut test =
+            script("python3", request, &TESTS, v1_script_name(benchmark, request)?, shape);
+        test.command
+            .extend(["--num-processes".to_owned(), request.layout.ranks_per_node.to_string()]);
         let nodes = request.layout.nodes;
         let is_doubtful = benchmark.test() == PREFILL && !PREFILL_NODES.contains(&nodes);
         let notes =
             Vec::from_iter(is_doubtful.then(|| {
                 format!("DeepEP may have no kernel for {nodes} nodes; use 2, 4, 8 or 16")
             }));
-        Ok(Invocation { command, program, notes, ..Invocation::default() }.using(&["nvshmem"]))
+        Ok(Invocation { notes, ..test }.using(&["nvshmem"]))
     }
 
     fn reader(&self, _: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {

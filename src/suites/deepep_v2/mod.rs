@@ -34,14 +34,13 @@ impl Suite for DeepEpV2 {
     }
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
-        let test = script(request, &TESTS, "test_ep.py", planned_shape(benchmark, request)?);
-        let program = Some(test[0].clone());
+        let shape = planned_shape(benchmark, request)?;
+        let mut test = script("python3", request, &TESTS, "test_ep.py", shape);
         let ranks = request.layout.ranks_per_node.to_string();
         // Its other cases vary how the call is made, and would take many minutes.
-        let fixed = ["--num-processes", &ranks, "--test-first-only"].map(String::from).to_vec();
-        let tuning = options::flags(&tuning_options(), request.options);
-        let command = [vec!["python3".to_owned()], test, fixed, tuning].concat();
-        Ok(Invocation { command, program, ..Invocation::default() }.using(&["nccl"]))
+        test.command.extend(["--num-processes", &ranks, "--test-first-only"].map(String::from));
+        test.command.extend(options::flags(&tuning_options(), request.options));
+        Ok(test.using(&["nccl"]))
     }
 
     fn reader(&self, _: &'static [Benchmark], _: LogHints) -> Result<Box<dyn Reader>> {

@@ -1,7 +1,7 @@
 //! The options that give a library's test its shape, and the checks of that shape.
 
 use super::shape::Shape;
-use crate::suites::benchmark::{Benchmark, ProgramPath, Request};
+use crate::suites::benchmark::{Benchmark, Invocation, ProgramPath, Request};
 use crate::suites::options::OptionSpec;
 use crate::suites::options::ValueKind::Number;
 use crate::suites::suite::{InOurImages, SuiteInfo};
@@ -36,8 +36,7 @@ pub fn planned_shape(benchmark: &Benchmark, request: &Request) -> Result<Shape> 
         top_k: request.number("top_k").unwrap_or(moe::DEFAULT_TOP_K),
         experts: request.number("experts").unwrap_or(moe::DEFAULT_EXPERTS),
     };
-    check_experts(shape.experts as usize, shape.top_k as usize, request.layout.ranks() as usize)
-        .map_err(|refusal| Error::new(refusal.problem).hint(refusal.remedy))?;
+    check_experts(shape.experts as usize, shape.top_k as usize, request.layout.ranks() as usize)?;
     Ok(shape)
 }
 
@@ -47,11 +46,19 @@ pub fn shape_flags(shape: Shape, flags: [&str; 4]) -> impl Iterator<Item = Strin
     flags.into_iter().zip(values).flat_map(|(flag, value)| [flag.to_owned(), value.to_string()])
 }
 
-/// A test of DeepEP's or of a project that has taken over its tests, and that test's flags for `shape`.
-pub fn script(request: &Request, place: &ProgramPath, name: &str, shape: Shape) -> Vec<String> {
+/// Starts a test of DeepEP's, or of a project that has taken over its tests, with the flags for
+/// `shape`.
+pub fn script(
+    starter: &str,
+    request: &Request,
+    place: &ProgramPath,
+    name: &str,
+    shape: Shape,
+) -> Invocation {
     let file = format!("{}/{name}", request.folder(place, [name.to_owned()]));
     let flags = shape_flags(shape, ["--num-tokens", "--hidden", "--num-topk", "--num-experts"]);
-    [file].into_iter().chain(flags).collect()
+    let command = [starter.to_owned(), file.clone()].into_iter().chain(flags).collect();
+    Invocation { command, program: Some(file), ..Invocation::default() }
 }
 
 /// The name of the script that has this test, in DeepEP V1 and in UCCL.

@@ -24,15 +24,8 @@ impl Suite for Uccl {
     }
 
     fn invocation(&self, benchmark: &Benchmark, request: &Request) -> Result<Invocation> {
-        let (shape, name) =
-            (planned_shape(benchmark, request)?, v1_script_name(benchmark, request)?);
-        let test = script(request, &TESTS, name, shape);
-        let program = Some(test[0].clone());
-        Ok(Invocation {
-            command: [vec!["torchrun".to_owned()], test].concat(),
-            program,
-            ..Invocation::default()
-        })
+        let shape = planned_shape(benchmark, request)?;
+        Ok(script("torchrun", request, &TESTS, v1_script_name(benchmark, request)?, shape))
     }
 
     /// Nothing in its results tells them from DeepEP's, so a log is UCCL's only if it is named so.

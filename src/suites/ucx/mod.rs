@@ -8,7 +8,7 @@ use super::options::ValueKind::*;
 use super::reader::{LogHints, Reader};
 use super::suite::{InOurImages, Suite, SuiteInfo};
 use crate::model::SizeRange;
-use crate::util::Result;
+use crate::util::{Result, template};
 
 const PROGRAMS: ProgramPath = ProgramPath::new(NAME, "/opt/ucx/bin");
 const PROGRAM: &str = "ucx_perftest";
@@ -66,9 +66,7 @@ impl Suite for Ucx {
             request.folder(&PROGRAMS, [PROGRAM.to_owned()]),
             request.option("memory").unwrap_or("host"),
         );
-        let script = include_str!("pair.sh")
-            .split_once('\n')
-            .map_or("", |(_shellcheck_line, script)| script);
+        let script = template::without_shellcheck_line(include_str!("pair.sh"));
         let words = ["bash", "-c", script, NAME, folder, benchmark.test(), memory];
         Ok(Invocation {
             command: words.into_iter().map(String::from).chain(batch).collect(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use clap::{Arg, Args, Command};
 
-use super::spec::common::{GlobalOptions, RankCounts, WorkloadOptions};
+use super::spec::common::{GlobalOptions, RankCounts, Refusal, WorkloadOptions};
 use super::spec::fft::Size;
 use super::spec::shape::Shape;
 use crate::model::Bytes;
@@ -12,6 +12,12 @@ use crate::suites::benchmark::{Benchmark, Invocation, ProgramPath, Ranks, Reques
 use crate::suites::options::{self, OptionSpec, ValueKind};
 use crate::suites::suite::load_catalogue;
 use crate::util::{Error, Result, names};
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::new(refusal.problem).hint(refusal.remedy)
+    }
+}
 
 pub const WORKLOAD: ProgramPath = ProgramPath::new("workload", "/opt/fabricbench/bin");
 pub const WORKLOAD_PROGRAM: &str = "fabricbench-workload";
@@ -122,7 +128,7 @@ pub fn workload_invocation<W: WorkloadOptions>(
     let layout = request.layout;
     let ranks =
         RankCounts { all: layout.ranks() as usize, per_host: layout.ranks_per_node as usize };
-    parsed.check(ranks).map_err(|refusal| Error::new(refusal.problem).hint(refusal.remedy))?;
+    parsed.check(ranks)?;
     let typed = request.folder(&WORKLOAD, []);
     let (start, program) = match request.file(&WORKLOAD, WORKLOAD_PROGRAM) {
         Some(file) => (vec![file], None),

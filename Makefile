@@ -32,7 +32,7 @@ lint:
 	shellcheck .ci/run $$(find src templates tests benches packaging -name '*.sh')
 	$(PYTHON_TOOLS)/ruff check --no-cache benches
 	$(PYTHON_TOOLS)/ruff format --no-cache --check --line-length 120 benches
-	$(PYTHON_TOOLS)/mypy --strict --ignore-missing-imports --cache-dir /dev/null benches/gpu/baselines.py
+	$(PYTHON_TOOLS)/mypy --strict --ignore-missing-imports --cache-dir /dev/null benches/gpu
 
 # Compiles every kernel, and compares our bindings with NVIDIA's headers. It needs no GPU.
 test-kernels:

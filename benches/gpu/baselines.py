@@ -11,6 +11,12 @@ import numpy as np
 
 Array = Any
 
+# SDC on four Radau nodes, with the preconditioner MIN-SR-S.
+RADAU = np.polynomial.legendre.Legendre([0, 0, 0, -1, 1], domain=[0, 1]).roots()[:, None]
+POWERS = np.arange(4)
+QUADRATURE = (RADAU ** (POWERS + 1) / (POWERS + 1)) @ np.linalg.inv(RADAU**POWERS)
+DIAGONAL = [0.05363588, 0.18297728, 0.31493338, 0.38516736]
+
 
 def median_ms(work: Callable[[], object], repeats: int) -> float:
     """`work` must wait for the GPU."""
@@ -71,10 +77,6 @@ def cupy_gray_scott(side: str, steps: str) -> list[float]:
     import cupy as cp
 
     n, dt, sweeps, feed, decay = int(side), 0.1, 4, 0.04, 0.1
-    radau = np.polynomial.legendre.Legendre([0, 0, 0, -1, 1], domain=[0, 1]).roots()
-    powers = np.arange(4)
-    quadrature = (radau[:, None] ** (powers + 1) / (powers + 1)) @ np.linalg.inv(radau[:, None] ** powers)
-    diagonal = [0.05363588, 0.18297728, 0.31493338, 0.38516736]
     k = cp.pi * cp.fft.fftfreq(n, 1 / n)
     k2 = k[:, None, None] ** 2 + k[:, None] ** 2 + k[: n // 2 + 1] ** 2
     diffusion = -cp.stack([2e-5 * k2, 1e-5 * k2])
@@ -110,7 +112,7 @@ def cupy_gray_scott(side: str, steps: str) -> list[float]:
                     solve(state[i], y[i], add(*(own[i] for own in f), *(dt * row)), diffusion[i], dt * d)
                     for i in range(2)
                 ]
-                for y, row, d in zip(nodes, quadrature, diagonal)
+                for y, row, d in zip(nodes, QUADRATURE, DIAGONAL)
             ]
         state[:] = nodes[-1]
         cp.cuda.Device().synchronize()

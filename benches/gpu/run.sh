@@ -29,6 +29,8 @@ launch() {
 
 figure() { sed -n -E "s/.*[ :]$1 ([0-9][^ ,;]*).*/\1/p" "$work/log"; }
 
+difference() { awk "BEGIN { print sqrt(($1 / $2 - 1) ^ 2) }"; }
+
 # right RANKS ARGUMENT...: the error of an FFT.
 right() {
     local limit=1e-5
@@ -61,6 +63,32 @@ group_check_slab() {
     right 1 --engine slab -n 30x20x1 --input real --force-exchange
     refused 'smaller size' 1 fft --engine slab -n 30000
     refused 'share a GPU' $((gpus + 1)) fft --engine slab
+}
+
+# Stores to every rank, puts to every other rank, and both.
+group_check_slab_nvshmem() {
+    local ranks slab=(--engine slab --backend nvshmem)
+    for ranks in 2 3 4; do
+        right "$ranks" "${slab[@]}" -n 128x64x256
+        right "$ranks" "${slab[@]}" -n 128x64x256 --store-ranks 1
+    done
+    grep '^# library' "$work/log"
+    right 3 "${slab[@]}" -n 64x128x128 --store-ranks 2 --input real --precision double --chunks 3
+    right 4 "${slab[@]}" -n 50x37x21 --store-ranks 2 --chunks 4 --dist y
+    right 3 "${slab[@]}" -n 500x301 --input real
+    right 1 "${slab[@]}" -n 64 --force-exchange
+}
+
+# Each side that the fused kernels take, along each axis.
+group_check_fused() {
+    local size flags
+    for size in 64x512x2048 128x1024x64 256x2048x128 512x64x256 1024x128x512 2048x256x1024; do
+        for flags in '' '--input real' '--precision double' '--input real --precision double'; do
+            # shellcheck disable=SC2086
+            right 1 --engine slab --kernels fused -n "$size" $flags
+        done
+    done
+    right 3 --engine slab --kernels fused -n 128x64x256 --input real --chunks 2
 }
 
 group_check_cufftmp() {
@@ -101,6 +129,28 @@ group_time_slab() {
     for flags in '' --no-graph --force-exchange '--force-exchange --no-graph'; do
         # shellcheck disable=SC2086
         report "64^3: slab $flags" "$(fft_ms --engine slab -n 64 $flags)" ms
+    done
+}
+
+# against_cufft SIZE ARGUMENT...
+against_cufft() {
+    local ours theirs
+    ours=$(fft_ms --engine slab --kernels fused -n "$@")
+    theirs=$(fft_ms --engine slab --kernels cufft -n "$@")
+    report "$*: fused, $ours ms, against cufft's $theirs" "$(ratio "$ours" "$theirs")" times '< 1'
+}
+
+group_time_fused() {
+    local side precision
+    for precision in single double; do
+        for side in 128 "${SIDES[@]}"; do
+            against_cufft "$side" --input real --precision "$precision"
+        done
+        # A rank's planes and rows of 2048^3 on 32 ranks.
+        for side in 64x2048x2048 2048x64x2048; do
+            against_cufft "$side" --precision "$precision"
+            against_cufft "$side" --precision "$precision" --input real
+        done
     done
 }
 
@@ -145,7 +195,38 @@ group_gray_scott() {
     ours=$(ratio "$(figure time)" 1000) change=$(figure change)
     read -r theirs their_change < <(python3 "$here/baselines.py" cupy 256 15)
     report "256^3: CuPy's step, $theirs ms, against gray-scott's $ours" "$(ratio "$theirs" "$ours")" times '> 1'
-    report "  the difference of their results" "$(awk "BEGIN { print sqrt(($change / $their_change - 1) ^ 2) }")" '' '< 1e-9'
+    report "  the difference of their results" "$(difference "$change" "$their_change")" '' '< 1e-9'
+}
+
+group_check_rayleigh_benard() {
+    local roll=(rayleigh-benard --start roll --rayleigh 1e4 --width 2) adaptivity layout expected
+    launch 1 "${roll[@]}" -n 48x32 --end 8 --dt 0.125 --sweeps 7
+    report "rayleigh-benard: a roll's Nusselt number against 3.284945" "$(difference "$(figure nusselt)" 3.284945)" '' '< 1e-6'
+    report "  its divergence" "$(figure divergence)" '' '< 1e-14'
+    for adaptivity in none dt dt-k; do
+        launch 1 "${roll[@]}" -n 26x22 --end 0.6 --dt 0.3 --adaptivity "$adaptivity" --device cpu
+        expected=$(figure reynolds)
+        for layout in '1 1' '3 1' '4 2' '4 4'; do
+            launch "${layout% *}" "${roll[@]}" -n 26x22 --end 0.6 --dt 0.3 --adaptivity "$adaptivity" --time-ranks "${layout#* }"
+            report "${layout% *} ranks, ${layout#* } in time, adaptivity $adaptivity: against one CPU" "$(difference "$(figure reynolds)" "$expected")" '' '< 1e-10'
+        done
+    done
+    refused 'blew up' 2 rayleigh-benard --share-gpu -n 32x16 --start roll --dt 1 --end 100
+}
+
+group_time_rayleigh_benard() {
+    local size ours solves theirs their_solves their_reynolds
+    for size in 4096x1024 2048x512 1024x256; do
+        launch 1 rayleigh-benard -n "$size" --start roll
+        ours=$(ratio "$(figure time)" 1000) solves=$(ratio "$(figure solve_time)" "$(figure time)")
+        report "$size: a step of rayleigh-benard" "$ours" ms
+        report "  the share of its solves" "$solves" '' '< 0.333'
+    done
+    read -r theirs their_solves their_reynolds < <(python3 -B "$here/rayleigh_benard.py" 1024 256 5)
+    report "  CuPy's step, $theirs ms, against that" "$(ratio "$theirs" "$ours")" times '>= 3'
+    report "  the same without its solves, which take $their_solves ms" "$(ratio "($theirs - $their_solves)" "$ours")" times
+    launch 1 rayleigh-benard -n 1024x256 --start roll --end 0.05
+    report "  the difference of their results" "$(difference "$(figure reynolds)" "$their_reynolds")" '' '< 1e-9'
 }
 
 # moe_right RANKS ARGUMENT...
@@ -208,7 +289,8 @@ group_time_moe() {
     done
 }
 
-(($# > 0)) || set -- check_slab check_cufftmp check_cufftmp_nccl time_slab time_cufftmp llm gray_scott check_moe time_moe
+(($# > 0)) || set -- check_slab check_slab_nvshmem check_fused check_cufftmp check_cufftmp_nccl time_slab \
+    time_fused time_cufftmp llm gray_scott check_rayleigh_benard time_rayleigh_benard check_moe time_moe
 nvidia-smi --query-gpu=name,driver_version --format=csv,noheader
 for name; do "group_$name" || missed=1; done
 exit $missed

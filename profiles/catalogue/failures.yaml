@@ -1121,6 +1121,14 @@
   remedy: "`fabricbench nodes` finds a node that is slow or cut off; the option `timeout` under `args` allows a longer wait"
   source: src/workload/watchdog.rs and src/workload/moe
 
+- id: workload-blew-up
+  text: ["fabricbench-workload: error: the solution blew up: "]
+  effect: failed
+  quote: rest
+  cause: the solution blew up
+  remedy: change the options under `args` as it says; if they work with another stack, suspect this stack of corrupting data
+  source: src/workload/gray_scott and src/workload/rayleigh_benard
+
 - id: workload-refused
   when: starting
   text: ["fabricbench-workload: error: "]

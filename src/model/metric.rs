@@ -87,6 +87,8 @@ pub enum MetricRole {
     Derived,
     /// A part of a workload's time, which may well be zero.
     Stage,
+    /// What a workload computed, or how many steps that took. It says nothing of speed.
+    Outcome,
     /// Only in CSV and JSON, as a spread is.
     Detail,
 }
@@ -164,7 +166,7 @@ impl Metric {
         self.role != MetricRole::Detail
     }
 
-    /// Whether it is a result of the whole benchmark, and not a stage or a detail.
+    /// Whether it is a result of the whole benchmark, and not a stage, an outcome or a detail.
     pub fn is_result(&self) -> bool {
         matches!(self.role, MetricRole::Tested | MetricRole::Derived)
     }

@@ -35,6 +35,7 @@ suites! {
     fft,
     llm,
     gray_scott,
+    rayleigh_benard,
     moe,
     uccl,
     deepep,

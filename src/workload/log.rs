@@ -7,6 +7,9 @@ use crate::world::{self, World};
 
 pub struct Log(String);
 
+/// A name, a number and a unit.
+pub type Figure = (&'static str, f64, &'static str);
+
 /// Four decimals, or as many more as keep four digits: a small rate must not be rounded to zero.
 pub fn decimal(value: f64) -> String {
     let decimals = if value.is_normal() { 3.0 - value.abs().log10().floor() } else { 0.0 };
@@ -38,9 +41,11 @@ impl Log {
         self.fact("setting", format_args!("{name} {value}"));
     }
 
-    /// One row of one series. Each figure is a name, a number and a unit; the first is judged.
-    pub fn result(&mut self, series: &str, bytes: usize, figures: &[(&str, f64, &str)]) {
-        let figure = |(name, value, unit): &(&str, f64, &str)| match *unit {
+    /// One row of one series. Verdicts rest on the first figure.
+    pub fn result(&mut self, series: &str, bytes: usize, figures: &[Figure]) {
+        let figure = |(name, value, unit): &Figure| match *unit {
+            "" if value.fract() == 0.0 && value.abs() < 1e12 => format!(", {name} {value}"),
+            "" if (0.1..1e6).contains(value) => format!(", {name} {value:.12}"),
             "" => format!(", {name} {value:.11e}"),
             "B" => format!(", {name} {value:.0} B"),
             _ => format!(", {name} {} {unit}", decimal(*value)),

@@ -15,7 +15,10 @@ mod llm;
 mod log;
 mod moe;
 mod noise;
+mod picture;
 mod precision;
+mod rayleigh_benard;
+mod sdc;
 mod spec;
 mod stopwatch;
 mod watchdog;
@@ -52,6 +55,8 @@ enum Command {
     Moe(spec::moe::Arguments),
     /// Time a spectral solver of the Gray-Scott equations that is parallel in space and time
     GrayScott(spec::gray_scott::Arguments),
+    /// Time a spectral solver of Rayleigh-Benard convection that is parallel in space and time
+    RayleighBenard(spec::rayleigh_benard::Arguments),
     /// Show what this binary was compiled for, and the GPUs that it sees
     Info {
         /// Also compile moe's NVSHMEM kernels for this architecture, such as 90; it needs no GPU
@@ -79,6 +84,9 @@ fn main() -> ExitCode {
         Command::Moe(options) => on_all_ranks("moe", share_gpu, |job| moe::run(&options, job)),
         Command::GrayScott(options) => {
             on_all_ranks("gray-scott", share_gpu, |job| gray_scott::run(&options, job))
+        }
+        Command::RayleighBenard(options) => {
+            on_all_ranks("rayleigh-benard", share_gpu, |job| rayleigh_benard::run(&options, job))
         }
     }
 }

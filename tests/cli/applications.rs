@@ -15,7 +15,7 @@ const UCX: &str = "\
 Final:             1,000,000      2.400     2.450     2.500    1,594.39   1,562.50     408,163     400,000
 ";
 
-fn plan(benchmark: &str, more: &str) -> (Sandbox, Ended) {
+pub fn plan(benchmark: &str, more: &str) -> (Sandbox, Ended) {
     let sandbox = Sandbox::new();
     let sweep =
         format!("cluster: {{instance: p5.48xlarge}}\n{more}\nbenchmarks: [{{{benchmark}}}]");
@@ -50,6 +50,8 @@ fn each_engine_gets_the_environment_of_the_library_that_it_uses() {
     assert_holds(&over_nvshmem, &["NVSHMEM_LIBFABRIC_PROVIDER=efa", "NVSHMEM_BOOTSTRAP=MPI"]);
     let over_nccl = script("run: fft/cufftmp, nodes: 2, args: {backend: nccl}");
     assert!(over_nccl.contains("NCCL_DEBUG=INFO") && !over_nccl.contains("NVSHMEM_"));
+    assert!(
+    );
     let on_cpu = script("run: llm/sp, args: {device: cpu}");
     assert!(!on_cpu.contains("NCCL_") && !on_cpu.contains("--gpus-per-node"));
     assert_holds(
@@ -64,8 +66,13 @@ fn each_engine_gets_the_environment_of_the_library_that_it_uses() {
 
 #[test]
 fn mpi_and_realm_are_kept_off_tcp_where_efa_is_expected() {
-    for benchmark in ["fft/cpu", "gray-scott/cpu", "llm/sp, args: {device: cpu}", "realm/memspeed"]
-    {
+    for benchmark in [
+        "fft/cpu",
+        "gray-scott/cpu",
+        "rayleigh-benard/cpu",
+        "llm/sp, args: {device: cpu}",
+        "realm/memspeed",
+    ] {
         let across = format!("run: {benchmark}, nodes: 2");
         assert_holds(&script(&across), &["FI_PROVIDER=efa"]);
         assert!(!script(&format!("run: {benchmark}, nodes: 1")).contains("FI_PROVIDER="));
@@ -118,7 +125,7 @@ fn what_could_only_fail_on_the_nodes_is_refused_in_the_plan() {
         .says(&["needs cufftmp 12.6"]);
 }
 
-fn workload(sandbox: &Sandbox, arguments: &str) -> Ended {
+pub fn workload(sandbox: &Sandbox, arguments: &str) -> Ended {
     Ended::of(sandbox.command(WORKLOAD, arguments).spawn().unwrap())
 }
 
@@ -133,24 +140,6 @@ fn a_workloads_log_is_read_whole_cut_or_failed() {
     let cut = parse(&log[..log.rfind("max_time").unwrap()]).exits(0).csv();
     assert_eq!(column(&cut, "time", "status"), ["incomplete"; 3]);
     assert_eq!(parse(&log.replace("PASSED", "FAILED")).exits(1).csv()[0]["status"], "invalid");
-}
-
-#[test]
-fn gray_scott_writes_its_picture_and_no_other_kind_of_file() {
-    let (sandbox, solve) = (Sandbox::new(), "gray-scott --device cpu -n 24x16 --steps 2 --picture");
-    workload(&sandbox, &format!("{solve} v.png")).exits(0);
-    let file = std::io::BufReader::new(std::fs::File::open(sandbox.path("v.png")).unwrap());
-    let (mut picture, mut pixels) =
-        (png::Decoder::new(file).read_info().unwrap(), vec![0; 24 * 16 * 3]);
-    let frame = picture.next_frame(&mut pixels).unwrap();
-    assert_eq!((frame.width, frame.height), (16, 24));
-    assert!(
-        pixels.chunks(3).any(|pixel| pixel[1] > 140) && pixels.chunks(3).any(|pixel| pixel[1] < 25)
-    );
-    workload(sandbox.write("notes.txt", "mine"), &format!("{solve} notes.txt"))
-        .exits(2)
-        .says(&["end notes.txt in .png"]);
-    assert_eq!(sandbox.read("notes.txt"), "mine");
 }
 
 #[test]

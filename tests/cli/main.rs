@@ -48,6 +48,7 @@ mod secrets;
 mod selection;
 mod side_files;
 mod slow_launches;
+mod solvers;
 mod sources;
 mod stages;
 #[path = "../support/mod.rs"]

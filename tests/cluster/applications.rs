@@ -100,6 +100,39 @@ fn gray_scott_gives_the_serial_answer_in_every_layout() {
     assert_holds(&page, &["gray-scott: strong scaling", "gray-scott/cpu time_ranks=2"]);
 }
 
+/// No rank count but 1 divides its 13 modes, and only 3 divides its 21 rows.
+#[test]
+fn rayleigh_benard_gives_one_answer_in_every_layout() {
+    let entry = |nodes, time_ranks| {
+        let case = "size: 26x14, rayleigh: 1e5, dt: 0.5, end: 1";
+        let layout = format!(
+            "run: rayleigh-benard/cpu, nodes: {nodes}, args: {{{case}, time_ranks: {time_ranks}"
+        );
+        format!("{{{layout}}}}}, {{{layout}, start: roll, adaptivity: dt-k}}}}")
+    };
+    let dt = "{run: rayleigh-benard/cpu, nodes: [2, 4], args: {size: 26x14, rayleigh: 1e5, dt: 0.5, end: 1, time_ranks: [1, 2], start: roll, adaptivity: dt, tolerance: 1e-6}}";
+    let (records, page) = run(
+        &Slurm::with_mpi(4),
+        &[&entry("[1, 2, 3]", "1"), &entry("4", "[1, 2, 4]"), dt].join(", "),
+    );
+    for (adaptivity, layouts) in [(None, 6), (Some("dt-k"), 6), (Some("dt"), 4)] {
+        let has_it = |record: &&Record| {
+            let mut words = record["variant"].split(' ');
+            words.find_map(|word| word.strip_prefix("adaptivity=")) == adaptivity
+        };
+        let records = Vec::from_iter(records.iter().filter(has_it).cloned());
+        for metric in ["nusselt", "reynolds", "steps", "error_estimate"] {
+            let values = numbers(&records, metric);
+            let limit = if metric == "error_estimate" { 1e-6 } else { 1e-10 };
+            let is_same = values.iter().all(|value| (value / values[0] - 1.0).abs() < limit);
+            assert!(values.len() == layouts && is_same, "{adaptivity:?}: {metric} {values:?}");
+        }
+        assert_eq!(numbers(&records, "redone_steps")[0] > 0.0, adaptivity.is_some());
+    }
+    assert!(numbers(&records, "divergence").iter().all(|divergence| *divergence < 1e-14));
+    assert_holds(&page, &["rayleigh-benard: strong scaling", "time_ranks=4"]);
+}
+
 #[test]
 fn ucx_perftest_runs_across_sizes_and_tcp_is_not_taken_for_efa() {
     let slurm = Slurm::start(2);

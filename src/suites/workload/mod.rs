@@ -2,6 +2,7 @@
 
 mod command;
 mod reader;
+mod solver;
 #[path = "../../workload/spec/mod.rs"]
 pub mod spec;
 
@@ -10,3 +11,4 @@ pub use self::command::{
     workload_options, workload_ranks,
 };
 pub use self::reader::{Banner, ResultReader, wrong_values};
+pub use self::solver::Solver;

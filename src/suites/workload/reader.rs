@@ -11,7 +11,9 @@ use crate::util::text::shorten;
 const MAX_FACTS: usize = 64;
 /// The figures of `result:` lines that are parts of the time, and those that only CSV and JSON show.
 const STAGES: [&str; 3] = ["compute_time", "all_to_all_time", "reduce_time"];
-const DETAILS: [&str; 3] = ["min_time", "max_time", "alone_time"];
+const DETAILS: [&str; 5] = ["min_time", "max_time", "alone_time", "solve_time", "total_time"];
+/// Those without a unit that tables show all the same.
+const OUTCOMES: [&str; 4] = ["steps", "redone_steps", "nusselt", "reynolds"];
 
 /// All of a workload's log but its results. The JAX sample has only the verdict.
 #[derive(Default)]
@@ -129,6 +131,7 @@ fn parse_result(text: &str) -> Option<Series> {
             _ => Unit::convert(printed_unit)?.0,
         };
         let role = match &*name {
+            name if OUTCOMES.contains(&name) => MetricRole::Outcome,
             name if printed_unit.is_empty() || DETAILS.contains(&name) => MetricRole::Detail,
             name if STAGES.contains(&name) => MetricRole::Stage,
             _ if at == 0 => MetricRole::Tested,

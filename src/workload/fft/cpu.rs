@@ -10,6 +10,7 @@ use rustfft::{Fft, FftDirection, FftPlanner};
 
 use super::check::{Domain, Engine};
 use super::reference::Part;
+use super::transpose::{Pair, Transpose};
 use super::{Direction, EXCHANGE, PACKING, Slabs, TRANSFORM};
 use crate::error::Result;
 use crate::precision::Real;
@@ -19,17 +20,10 @@ use crate::world::World;
 /// Strided lines are gathered this many at a time, so that each cache line fetched is used whole.
 const LINES_PER_TILE: usize = 16;
 
-/// One grid: its signal, and its spectrum. A transform consumes the one that it starts from.
-pub struct Pair<T> {
-    pub x_slab: Vec<Complex<T>>,
-    pub y_slab: Vec<Complex<T>>,
-}
-
 pub struct Transform<'a, T> {
     pub slabs: Slabs,
-    world: &'a World,
     plans: Plans<T>,
-    packed: Vec<Complex<T>>,
+    transpose: Transpose<'a, T>,
 }
 
 struct Plans<T> {
@@ -52,13 +46,7 @@ struct Scratch<T> {
 
 impl<'a, T: Real> Transform<'a, T> {
     pub fn new(slabs: Slabs, world: &'a World) -> Result<Self> {
-        let [length, other] = slabs.lengths();
-        if 2 * length.max(other) > World::MAX_EXCHANGE {
-            return Err(format!(
-                "a {} grid gives a rank more numbers than MPI can exchange; use a smaller size or more ranks",
-                slabs.shape
-            ));
-        }
+        let transpose = Transpose::new(slabs.clone(), world)?;
         let (sides, mut planner) = (&slabs.shape.0, FftPlanner::new());
         let complex = [FftDirection::Forward, FftDirection::Inverse]
             .map(|direction| sides.iter().map(|side| planner.plan_fft(*side, direction)).collect());
@@ -67,17 +55,11 @@ impl<'a, T: Real> Transform<'a, T> {
             forward: planner.plan_fft_forward(last),
             inverse: planner.plan_fft_inverse(last),
         });
-        Ok(Self {
-            slabs,
-            world,
-            plans: Plans { complex, real },
-            packed: vec![Complex::default(); length],
-        })
+        Ok(Self { slabs, plans: Plans { complex, real }, transpose })
     }
 
     pub fn pair(&self) -> Pair<T> {
-        let [x_slab, y_slab] = self.slabs.lengths().map(|length| vec![Complex::default(); length]);
-        Pair { x_slab, y_slab }
+        self.transpose.pair()
     }
 
     pub fn run(
@@ -89,8 +71,8 @@ impl<'a, T: Real> Transform<'a, T> {
         type Stage<'a, T> = fn(&mut Transform<'a, T>, Direction, &mut Pair<T>);
         let mut stages: [(Stage<T>, _); 4] = [
             (Self::transform_planes, TRANSFORM),
-            (Self::pack, PACKING),
-            (Self::exchange, EXCHANGE),
+            (|it, direction, pair| it.transpose.pack(direction, pair), PACKING),
+            (|it, direction, pair| it.transpose.exchange(direction, pair), EXCHANGE),
             (Self::transform_x, TRANSFORM),
         ];
         if direction == Direction::Inverse {
@@ -116,46 +98,6 @@ impl<'a, T: Real> Transform<'a, T> {
                 scratch.transform_lines(plans, direction, plane);
             }
         });
-    }
-
-    fn pack(&mut self, direction: Direction, pair: &mut Pair<T>) {
-        let slabs = &self.slabs;
-        // For each plane, its part of each rank's block.
-        let mut parts = Vec::from_iter((0..slabs.planes()).map(|_| Vec::new()));
-        let mut rest = &mut self.packed[..];
-        for width in (0..slabs.ranks).map(|peer| slabs.width_of(peer)) {
-            for parts in &mut parts {
-                parts.push(rest.split_off_mut(..width).expect("the blocks fill the buffer"));
-            }
-        }
-        pair.x_slab.par_chunks_mut(slabs.plane()).zip(parts).for_each(|(mut plane, parts)| {
-            for packed in parts {
-                let rows = plane.split_off_mut(..packed.len()).expect("the parts fill the plane");
-                match direction {
-                    Direction::Forward => packed.copy_from_slice(rows),
-                    Direction::Inverse => rows.copy_from_slice(packed),
-                }
-            }
-        });
-    }
-
-    fn exchange(&mut self, direction: Direction, pair: &mut Pair<T>) {
-        let slabs = &self.slabs;
-        let (packed, received): (Vec<_>, Vec<_>) = (0..slabs.ranks)
-            .map(|peer| {
-                (
-                    slabs.packed_for(peer, 0..slabs.planes()),
-                    slabs.received_from(peer, 0..slabs.x_of(peer).len()),
-                )
-            })
-            .map(|(packed, received)| (2 * packed.len(), 2 * received.len()))
-            .unzip();
-        let [blocks, y_slab] =
-            [&mut self.packed, &mut pair.y_slab].map(|values| cast_slice_mut::<_, T>(values));
-        match direction {
-            Direction::Forward => self.world.all_to_all(blocks, &packed, y_slab, &received),
-            Direction::Inverse => self.world.all_to_all(y_slab, &received, blocks, &packed),
-        }
     }
 
     fn transform_x(&mut self, direction: Direction, pair: &mut Pair<T>) {

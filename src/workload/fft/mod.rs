@@ -7,12 +7,12 @@ pub mod gpu;
 mod measure;
 pub mod reference;
 mod report;
-
 mod slabs;
 mod stages;
+pub mod transpose;
 
 use self::measure::measure;
-pub use self::slabs::Slabs;
+pub use self::slabs::{Slabs, share};
 pub use self::stages::{EXCHANGE, PACKING, TRANSFORM};
 pub use crate::direction::Direction;
 use crate::error::Result;

@@ -52,13 +52,15 @@ impl Slabs {
         Ok((shape, slabs))
     }
 
-    fn of(shape: Shape, is_real: bool, ranks: usize, rank: usize) -> Self {
-        let (mut sides, last) = (shape.0.clone(), shape.0.len() - 1);
-        if is_real {
-            sides[last] = sides[last] / 2 + 1;
-        }
-        let (nx, ny, nz) = (sides[0], sides[1], sides.get(2).copied().unwrap_or(1));
+    pub fn of(shape: Shape, is_real: bool, ranks: usize, rank: usize) -> Self {
+        let [nx, ny, nz] = shape.complex_sides(is_real);
         Self { shape, is_real, ranks, rank, nx, ny, nz }
+    }
+
+    /// The same decomposition, as another rank sees it.
+    #[cfg(feature = "cuda")]
+    pub fn on(&self, rank: usize) -> Self {
+        Self { rank, ..self.clone() }
     }
 
     pub fn points(&self) -> usize {

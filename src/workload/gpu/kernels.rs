@@ -33,12 +33,13 @@ pub struct Kernel {
     shared_bytes: u32,
 }
 
-/// For a parameter that is a pointer, an `index` or a `double`. Each has 8 bytes.
+/// For a parameter that is a pointer, an `index`, a `double` or a struct of doubles.
 #[derive(Clone, Copy)]
 pub enum Argument<'a> {
     Pointer(Span<'a>),
     Index(usize),
     Double(f64),
+    Doubles(&'a [f64]),
 }
 
 impl Program {
@@ -103,7 +104,9 @@ impl Kernel {
     /// As for `launch`.
     pub unsafe fn launch_over(&self, count: usize, arguments: &[Argument]) -> Result {
         // SAFETY: the caller's promise holds for any number of blocks, as `FOR_EACH` has its own bound.
-        unsafe { self.launch(count.div_ceil(THREADS).clamp(1, MAX_BLOCKS), arguments) }
+        unsafe {
+            self.launch(count.div_ceil(self.threads as usize).clamp(1, MAX_BLOCKS), arguments)
+        }
     }
 
     /// # Safety
@@ -111,12 +114,13 @@ impl Kernel {
     /// blocks, the kernel must stay inside their spans and its shared memory.
     pub unsafe fn launch(&self, blocks: usize, arguments: &[Argument]) -> Result {
         let mut values = Vec::from_iter(arguments.iter().map(|argument| match *argument {
-            Argument::Pointer(span) => span.address(),
-            Argument::Index(index) => index as u64,
-            Argument::Double(number) => number.to_bits(),
+            Argument::Pointer(span) => vec![span.address()],
+            Argument::Index(index) => vec![index as u64],
+            Argument::Double(number) => vec![number.to_bits()],
+            Argument::Doubles(numbers) => bytemuck::cast_slice(numbers).to_vec(),
         }));
         let mut pointers: Vec<*mut c_void> =
-            values.iter_mut().map(|value| std::ptr::from_mut(value).cast()).collect();
+            values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
         let (grid, block) = ((checked_cast(blocks)?, 1, 1), (self.threads, 1, 1));
         // SAFETY: the caller vouches for the arguments, which CUDA copies before the call returns.
         unsafe {

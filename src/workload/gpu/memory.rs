@@ -14,7 +14,7 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    pub fn span(&self) -> Span<'_> {
+    pub fn span(&self) -> Span<'static> {
         // SAFETY: `Gpu::allocate` got these bytes from CUDA, and nothing frees them.
         unsafe { Span::new(self.address, self.bytes) }
     }
@@ -35,7 +35,7 @@ impl Gpu {
         self.clear(buffer.span()).map(|()| buffer)
     }
 
-    pub(super) fn clear(&self, span: Span) -> Result {
+    pub fn clear(&self, span: Span) -> Result {
         // SAFETY: it sets the bytes of the span.
         unsafe { result::memset_d8_async(span.address(), 0, span.bytes(), self.stream.raw()) }
             .map_err(driver_error)

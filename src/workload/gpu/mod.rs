@@ -29,7 +29,7 @@ mod tests;
 pub use self::data_type::DataType;
 pub use self::device::{Gpu, names};
 use self::error::driver_error;
-pub use self::kernels::{Argument, Kernel, Program};
+pub use self::kernels::{Argument, Kernel, Module, Program};
 pub use self::memory::Buffer;
 pub use self::span::{Span, checked_cast, checked_product, invalid_call};
 pub use self::stream::{Graph, Stream};

@@ -8,6 +8,7 @@ use std::ptr::null_mut;
 
 use super::bindings::bindings;
 use super::{DataType, Span, Stream, checked_cast, invalid_call, library};
+use crate::direction::Direction;
 use crate::error::Result;
 use crate::job::Job;
 use crate::world::{Collective, World};
@@ -188,6 +189,20 @@ impl Communicator {
         });
         // SAFETY: the group was started above, and its spans are still borrowed.
         queued.and(functions.check(unsafe { (functions.ncclGroupEnd)() }))
+    }
+
+    /// An exchange, forward from the first spans to the second, and inverse the other way.
+    pub fn transpose<'a>(
+        &self,
+        stream: &Stream,
+        direction: Direction,
+        first: impl Fn(usize) -> Result<Span<'a>>,
+        second: impl Fn(usize) -> Result<Span<'a>>,
+    ) -> Result {
+        match direction {
+            Direction::Forward => self.exchange(stream, first, second),
+            Direction::Inverse => self.exchange(stream, second, first),
+        }
     }
 
     /// Reductions are sums.

@@ -66,19 +66,23 @@ impl Span<'_> {
 
     /// One of `count` equal parts.
     pub fn nth(self, index: usize, count: usize) -> Result<Self> {
-        if index >= count || !self.bytes.is_multiple_of(count) {
+        self.parts(index..index + 1, count)
+    }
+
+    /// Those of `count` equal parts.
+    pub fn parts(self, parts: Range<usize>, count: usize) -> Result<Self> {
+        if count == 0 || parts.end > count || !self.bytes.is_multiple_of(count) {
             return Err(invalid_call(format!(
-                "{} bytes have no part {index} of {count} equal parts",
+                "{} bytes have no parts {parts:?} of {count} equal parts",
                 self.bytes
             )));
         }
         let bytes = self.bytes / count;
-        self.slice(index * bytes..(index + 1) * bytes, 1)
+        self.slice(parts.start * bytes..parts.end * bytes, 1)
     }
 
     pub fn check_disjoint(self, other: Span) -> Result {
-        let end = |span: Span| span.address + span.bytes as u64;
-        if self.address.max(other.address) < end(self).min(end(other)) {
+        if self.address.max(other.address) < self.addresses().end.min(other.addresses().end) {
             return Err(invalid_call("its input and output overlap"));
         }
         Ok(())
@@ -86,6 +90,10 @@ impl Span<'_> {
 
     pub(super) fn address(self) -> u64 {
         self.address
+    }
+
+    pub(super) fn addresses(self) -> Range<u64> {
+        self.address..self.address + self.bytes as u64
     }
 
     pub(super) fn pointer(self) -> *mut c_void {

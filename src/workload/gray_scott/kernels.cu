@@ -3,10 +3,9 @@
 
 constexpr index MODES = NX * ROWS * NZ;
 
-// As `scheme::Weights`, after the equations' constants and the spectrum of 1 at this rank's first mode.
-struct Numbers {
+// Those of the equations, and the spectrum of 1 at this rank's first mode.
+struct Constants {
   double diffusion[2], feed, decay, one;
-  double start[NODES], quadrature[NODES][NODES], implicit[NODES][NODES];
 };
 
 inline real squared_wave_number(const double* k2, index i) {
@@ -24,25 +23,25 @@ KERNEL react(complex* u, const complex* v, index count) {
 
 // It reads each state once, for all of the targets.
 KERNEL integrate(complex* __restrict__ sums, const complex* start, const complex* states, index count, const double* k2,
-                 const Numbers* n, index first_target, index end_target,
+                 Constants c, Weights w, index first_target, index end_target,
                  const complex* g0, const complex* g1, const complex* g2, const complex* g3) {
   const complex* reactions[] = {g0, g1, g2, g3};
   FOR_EACH(i, MODES) {
     const real squared = squared_wave_number(k2, i);
-    const complex one = {i == 0 ? real(n->one) : 0, 0};
+    const complex one = {i == 0 ? real(c.one) : 0, 0};
     complex u_sum[NODES], v_sum[NODES];
 #pragma unroll
-    for (int m = 0; m < NODES; m++) u_sum[m] = real(n->start[m]) * start[i], v_sum[m] = real(n->start[m]) * start[MODES + i];
+    for (int m = 0; m < NODES; m++) u_sum[m] = real(w.start[m]) * start[i], v_sum[m] = real(w.start[m]) * start[MODES + i];
 #pragma unroll
     for (int j = 0; j < NODES; j++) {
       if (j >= count) break;
       const complex u = states[2 * j * MODES + i], v = states[(2 * j + 1) * MODES + i], reaction = reactions[j][i];
-      const complex u_rate = real(n->feed) * (one - u) - reaction, v_rate = reaction - real(n->decay) * v;
+      const complex u_rate = real(c.feed) * (one - u) - reaction, v_rate = reaction - real(c.decay) * v;
 #pragma unroll
       for (int m = 0; m < NODES; m++) {
-        const real weight = n->quadrature[m][j], diffusion = (real(n->implicit[m][j]) - weight) * squared;
-        u_sum[m] = u_sum[m] + diffusion * real(n->diffusion[0]) * u + weight * u_rate;
-        v_sum[m] = v_sum[m] + diffusion * real(n->diffusion[1]) * v + weight * v_rate;
+        const real weight = w.quadrature[m][j], diffusion = (real(w.last_value[m][j] * w.implicit_step[m]) - weight) * squared;
+        u_sum[m] = u_sum[m] + diffusion * real(c.diffusion[0]) * u + weight * u_rate;
+        v_sum[m] = v_sum[m] + diffusion * real(c.diffusion[1]) * v + weight * v_rate;
       }
     }
 #pragma unroll

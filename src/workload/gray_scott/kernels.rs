@@ -1,25 +1,22 @@
 //! `kernels.cu` as safe functions, each of which checks its sizes. `solver.rs` says what each is for.
 
-use std::cell::RefCell;
-
-use super::scheme::{self, DECAY, DIFFUSION, FEED, NODES, Weights};
+use super::scheme::{self, DECAY, DIFFUSION, FEED};
 use crate::error::Result;
 use crate::fft::Slabs;
-use crate::gpu::Argument::{Double, Index, Pointer};
+use crate::gpu::Argument::{Double, Doubles, Index, Pointer};
 use crate::gpu::{Buffer, Gpu, Kernel, Program, Span, checked_product, invalid_call};
+use crate::sdc::gpu::WEIGHTS;
+use crate::sdc::{NODES, Weights};
 use crate::spec::common::Precision;
 
 /// u and v.
 const FIELDS: usize = 2;
 
 pub struct Kernels {
-    gpu: Gpu,
     sizes: Sizes,
     wave_numbers: Buffer,
-    /// The spectrum of 1 at this rank's first mode.
-    spectrum_of_one: f64,
-    /// Each `Numbers` so far, and its copy on the GPU.
-    uploaded: RefCell<Vec<(Vec<f64>, Buffer)>>,
+    /// The struct `Constants`.
+    constants: [f64; 5],
     state_to_grids: Kernel,
     react: Kernel,
     integrate: Kernel,
@@ -34,7 +31,7 @@ struct Sizes {
 
 fn program([nx, rows, nz]: [usize; 3], precision: Precision) -> Program {
     let constants = [("NX", nx), ("ROWS", rows), ("NZ", nz), ("NODES", NODES)];
-    Program::new(precision, &constants, &[include_str!("kernels.cu")])
+    Program::new(precision, &constants, &[WEIGHTS, include_str!("kernels.cu")])
 }
 
 impl Sizes {
@@ -63,16 +60,15 @@ impl Kernels {
         let wave_numbers = scheme::wave_numbers(slabs);
         // Taken from the wave numbers, so that the kernels can't read past those.
         let sides = wave_numbers.each_ref().map(Vec::len);
+        let one = if slabs.rank == 0 { slabs.points() as f64 } else { 0.0 };
         let module = program(sides, precision).load(gpu)?;
         Ok(Self {
-            gpu: gpu.clone(),
             sizes: Sizes {
                 modes: checked_product(&sides)?,
                 complex_bytes: precision.complex_bytes(),
             },
             wave_numbers: gpu.upload(&wave_numbers.concat())?,
-            spectrum_of_one: if slabs.rank == 0 { slabs.points() as f64 } else { 0.0 },
-            uploaded: RefCell::default(),
+            constants: [DIFFUSION[0], DIFFUSION[1], FEED, DECAY, one],
             state_to_grids: module.kernel(c"state_to_grids")?,
             react: module.kernel(c"react")?,
             integrate: module.kernel(c"integrate")?,
@@ -110,8 +106,7 @@ impl Kernels {
         reactions: &[Span],
     ) -> Result {
         self.sizes.check_integrate(sums, start, states, reactions)?;
-        let index = self.upload_once(weights)?;
-        let uploaded = self.uploaded.borrow();
+        let numbers = weights.numbers();
         // The kernel takes four, and reads only as many as there are.
         let [g0, g1, g2, g3]: [_; NODES] =
             std::array::from_fn(|node| Pointer(reactions[node % reactions.len()]));
@@ -121,7 +116,8 @@ impl Kernels {
             Pointer(states),
             Index(reactions.len()),
             Pointer(self.wave_numbers.span()),
-            Pointer(uploaded[index].1.span()),
+            Doubles(&self.constants),
+            Doubles(&numbers),
             Index(weights.targets.start),
             Index(weights.targets.end),
             g0,
@@ -140,26 +136,6 @@ impl Kernels {
         let arguments = [Pointer(state), Pointer(sum), Pointer(self.wave_numbers.span()), u, v];
         // SAFETY: the spans hold two separate states, and each mode has its wave numbers.
         unsafe { self.solve.launch_over(self.sizes.modes, &arguments) }
-    }
-
-    /// The index in `uploaded` of the `Numbers` for these weights. An upload waits for the GPU.
-    fn upload_once(&self, weights: &Weights) -> Result<usize> {
-        let Weights { start, quadrature, implicit, .. } = weights;
-        let numbers = [
-            &DIFFUSION[..],
-            &[FEED, DECAY, self.spectrum_of_one],
-            start,
-            quadrature.as_flattened(),
-            implicit.as_flattened(),
-        ]
-        .concat();
-        let mut uploaded = self.uploaded.borrow_mut();
-        if let Some(index) = uploaded.iter().position(|(known, _)| *known == numbers) {
-            return Ok(index);
-        }
-        let buffer = self.gpu.upload(&numbers)?;
-        uploaded.push((numbers, buffer));
-        Ok(uploaded.len() - 1)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::world::World;
 fn solve(steps: u32, sweeps: u32) -> Vec<f64> {
     let slabs = Slabs::new(Shape(vec![20, 16]), true, &World).unwrap();
     let backend = Box::new(OnCpu::<f64>::new(&slabs, &World, &World).unwrap());
-    let mut solver = Solver::new(backend, slabs, &World, &World, 4.0 / f64::from(steps));
+    let mut solver = Solver::new(backend, slabs, &World, 4.0 / f64::from(steps));
     solver.restart().unwrap();
     (0..steps).for_each(|_| solver.step(sweeps, &mut Untimed).unwrap());
     let [_, v] = solver.fields().unwrap();

@@ -86,6 +86,14 @@ pub fn name_of(value: impl ValueEnum) -> String {
     value.to_possible_value().expect("no value is hidden").get_name().to_owned()
 }
 
+/// A parser for a number above zero.
+pub fn up_to(max: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |typed| {
+        let number = typed.parse().ok().filter(|number| *number > 0.0 && *number <= max);
+        number.ok_or_else(|| format!("write a number above 0 and up to {max}"))
+    }
+}
+
 /// A parser for a whole number. clap's own would word its range as Rust does.
 pub fn within<T>(min: T, max: T) -> impl Fn(&str) -> Result<T, String> + Clone
 where

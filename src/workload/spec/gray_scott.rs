@@ -1,14 +1,17 @@
 //! The options of the Gray-Scott solver.
 
+use std::f64::consts::TAU;
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::common::{Device, Precision, RankCounts, Refusal, WorkloadOptions, within};
+use super::common::{Device, Precision, RankCounts, Refusal, WorkloadOptions, up_to, within};
+use super::sdc::{self, NODES};
 use super::shape::Shape;
 
-/// The collocation nodes of a step, which ranks can share.
-pub const NODES: usize = 4;
+/// Those of pySDC's scaling study: Du and Dv, and the side of the periodic box.
+pub const DIFFUSION: [f64; 2] = [2e-5, 1e-5];
+pub const LENGTH: f64 = 2.0;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -25,7 +28,7 @@ pub struct Arguments {
     #[arg(long, default_value_t = 1, value_parser = within(1, NODES as u32))]
     pub time_ranks: u32,
     /// The length of a step
-    #[arg(long, default_value_t = 0.1, value_parser = parse_step)]
+    #[arg(long, default_value_t = 0.1, value_parser = up_to(10.0))]
     pub dt: f64,
     /// Sweeps in a step; each raises the order by one, up to 7
     #[arg(long, default_value_t = 4, value_parser = within::<u32>(1, 100))]
@@ -44,9 +47,20 @@ pub struct Arguments {
     pub threads: Option<u16>,
 }
 
-fn parse_step(typed: &str) -> Result<f64, String> {
-    let step = typed.parse().ok().filter(|step| *step > 0.0 && *step <= 10.0);
-    step.ok_or_else(|| "write a number above 0 and up to 10".to_owned())
+impl Arguments {
+    /// Refuses sweeps that would amplify the finest mode of u, which diffuses faster than v.
+    fn check_stability(&self) -> Result<(), Refusal> {
+        let squared = self.size.0.iter().map(|side| (TAU * (side / 2) as f64 / LENGTH).powi(2));
+        let stiffness = self.dt * DIFFUSION[0] * squared.sum::<f64>();
+        if sdc::amplification(self.sweeps, stiffness).abs() <= 1.0 {
+            return Ok(());
+        }
+        let problem = format!(
+            "`sweeps: {}` is unstable on a {} grid with `dt: {}`",
+            self.sweeps, self.size, self.dt
+        );
+        Err(Refusal::new(problem, "set `sweeps` to at least 3, or use a smaller `dt`"))
+    }
 }
 
 impl WorkloadOptions for Arguments {
@@ -54,12 +68,7 @@ impl WorkloadOptions for Arguments {
     const TEST_OPTION: &str = "device";
 
     fn honours(&self, option: &str) -> bool {
-        match option {
-            "threads" => self.device == Device::Cpu,
-            // A sweep's steps would all write the one file.
-            "picture" => false,
-            _ => true,
-        }
+        sdc::honours(self.device, option)
     }
 
     fn uses_gpus(&self) -> bool {
@@ -75,12 +84,7 @@ impl WorkloadOptions for Arguments {
     }
 
     fn check(&self, ranks: RankCounts) -> Result<(), Refusal> {
-        let in_time = self.time_ranks as usize;
-        if !NODES.is_multiple_of(in_time) || !ranks.all.is_multiple_of(in_time) {
-            let problem =
-                format!("`time_ranks` is {in_time}, and the number of ranks is {}", ranks.all);
-            return Err(Refusal::new(problem, "choose 1, 2 or 4, and one that divides the ranks"));
-        }
-        self.size.check_split(ranks.all / in_time, true)
+        self.size.check_split(sdc::ranks_in_space(self.time_ranks, ranks)?, true)?;
+        self.check_stability()
     }
 }

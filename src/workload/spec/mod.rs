@@ -6,4 +6,6 @@ pub mod fft;
 pub mod gray_scott;
 pub mod llm;
 pub mod moe;
+pub mod rayleigh_benard;
+pub mod sdc;
 pub mod shape;

@@ -29,6 +29,15 @@ impl Shape {
         self
     }
 
+    /// X, Y and Z in complex numbers. A 2D grid has one Z, and a real line is as long as its spectrum.
+    pub fn complex_sides(&self, is_real: bool) -> [usize; 3] {
+        let (mut sides, last) = (self.0.clone(), self.0.len() - 1);
+        if is_real {
+            sides[last] = sides[last] / 2 + 1;
+        }
+        [sides[0], sides[1], sides.get(2).copied().unwrap_or(1)]
+    }
+
     /// Of one rank's part of a grid whose points have so many bytes.
     pub fn share_bytes(&self, point_bytes: usize, ranks: usize) -> u64 {
         self.0.iter().fold(point_bytes as u64, |bytes, side| bytes.saturating_mul(*side as u64))

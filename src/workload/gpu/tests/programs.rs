@@ -23,6 +23,7 @@ fn programs() -> Vec<Program> {
         crate::gray_scott::kernels::program_variants(),
         crate::llm::kernels::program_variants(),
         crate::moe::gpu::program_variants(),
+        crate::rayleigh_benard::gpu::program::program_variants(),
     ];
     workloads.into_iter().flatten().collect()
 }

@@ -50,7 +50,11 @@ fn each_engine_gets_the_environment_of_the_library_that_it_uses() {
     assert_holds(&over_nvshmem, &["NVSHMEM_LIBFABRIC_PROVIDER=efa", "NVSHMEM_BOOTSTRAP=MPI"]);
     let over_nccl = script("run: fft/cufftmp, nodes: 2, args: {backend: nccl}");
     assert!(over_nccl.contains("NCCL_DEBUG=INFO") && !over_nccl.contains("NVSHMEM_"));
+    let slab = script("run: fft/slab, nodes: 2, args: {backend: nvshmem, size: 1024x1000x2048}");
+    // 64 planes of 1000 rows and 1024 planes of 63 rows, and 32 MiB to spare.
+    assert_holds(&slab, &["NVSHMEM_LIBFABRIC_PROVIDER=efa", "NVSHMEM_SYMMETRIC_SIZE=2139095040"]);
     assert!(
+        !slab.contains("NCCL_DEBUG") && !script("run: fft/slab, nodes: 2").contains("NVSHMEM_")
     );
     let on_cpu = script("run: llm/sp, args: {device: cpu}");
     assert!(!on_cpu.contains("NCCL_") && !on_cpu.contains("--gpus-per-node"));
@@ -113,6 +117,7 @@ fn what_could_only_fail_on_the_nodes_is_refused_in_the_plan() {
         ("run: fft/slab, nodes: 4, args: {size: 16}", "too few planes for 32 ranks"),
         ("run: fft/cufftmp, args: {chunks: 2}", "would ignore `chunks`"),
         ("run: fft/cufftmp, args: {size: 64x64, input: real, dist: y}", "can't split a real 2D"),
+        ("run: fft/slab, args: {store_ranks: 4}", "NCCL would ignore `store_ranks`"),
         ("run: fft/jax, args: {size: 100}", "its 8 ranks divide"),
         ("run: llm/sp, args: {sequence: 1001}", "doesn't divide `sequence`"),
         ("run: llm/tp, args: {tp: 3}", "doesn't divide the number of ranks"),

@@ -11,7 +11,7 @@ use super::suite::{InOurImages, Suite, SuiteInfo};
 use super::workload::spec::common::WorkloadOptions;
 use super::workload::spec::fft::{Arguments, Backend as FftBackend, Engine as FftEngine};
 use super::workload::{
-    WORKLOAD, whole_grid, workload_benchmarks, workload_invocation, workload_options,
+    WORKLOAD, whole_grid, with_heap, workload_benchmarks, workload_invocation, workload_options,
     workload_ranks,
 };
 use crate::model::{Bytes, LabelRole};
@@ -44,6 +44,7 @@ impl Suite for Fft {
                 ("engine", LabelRole::Implementation),
                 ("kernels", LabelRole::Implementation),
                 ("chunks", LabelRole::Implementation),
+                ("store_ranks", LabelRole::Implementation),
             ],
             ..SuiteInfo::default()
         }
@@ -71,6 +72,9 @@ impl Suite for Fft {
         let (invocation, arguments) = workload_invocation::<Arguments>(benchmark.test(), request)?;
         Ok(match (arguments.engine, arguments.backend) {
             (FftEngine::Cpu, _) => invocation.using(&["mpi"]),
+            (FftEngine::Slab, Some(FftBackend::Nvshmem)) => {
+                with_heap(invocation, arguments.heap_bytes(request.layout.ranks() as usize))
+            }
             (FftEngine::Slab, _) => invocation.using(&["nccl"]),
             (FftEngine::Cufftmp, Some(FftBackend::Nccl)) => {
                 request.software.require("cufftmp", &"12.6".parse()?, "`backend: nccl`")?;

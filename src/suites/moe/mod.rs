@@ -9,7 +9,7 @@ use super::suite::{InOurImages, Suite, SuiteInfo};
 use super::workload::spec::common::WorkloadOptions;
 use super::workload::spec::moe::{Arguments, Engine, OLDEST_NVSHMEM, Puts};
 use super::workload::{
-    ResultReader, WORKLOAD, workload_benchmarks, workload_invocation, workload_options,
+    ResultReader, WORKLOAD, with_heap, workload_benchmarks, workload_invocation, workload_options,
     workload_ranks,
 };
 use crate::model::LabelRole;
@@ -17,9 +17,6 @@ use crate::util::{Error, Result};
 
 /// Before it, NVSHMEM's proxy puts a fence between a put and its signal, which on EFA drains the queue.
 const FIRST_WITHOUT_FENCE: [i32; 2] = [3, 5];
-const DEFAULT_HEAP: u64 = 1 << 30;
-/// For the signals.
-const HEAP_RESERVE: u64 = 32 << 20;
 
 pub const SUITE: &dyn Suite = &Moe;
 
@@ -88,10 +85,6 @@ fn over_nvshmem(
     invocation.notes.extend(older_than(FIRST_WITHOUT_FENCE).filter(|_| has_many_puts).map(|version| {
         format!("NVSHMEM {version} waits for each put to complete before its signal, so `puts: token` will be slow")
     }));
-    // It has no effect where NVSHMEM grows its heap as needed.
-    let heap = invocation.gpu_bytes.map_or(0, |bytes| bytes.0 + HEAP_RESERVE);
-    if heap > DEFAULT_HEAP {
-        invocation.env.insert("NVSHMEM_SYMMETRIC_SIZE".to_owned(), heap.to_string());
-    }
-    Ok(invocation.using(&["nvshmem"]))
+    let heap = invocation.gpu_bytes.map_or(0, |bytes| bytes.0);
+    Ok(with_heap(invocation, heap))
 }

@@ -21,6 +21,7 @@ mod memory;
 pub mod nccl;
 mod nvrtc;
 pub mod nvshmem;
+pub mod put_order;
 mod span;
 mod stream;
 #[cfg(test)]

@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::ptr::null_mut;
 
 use super::bindings::bindings;
 use super::kernels::Module;
 use super::nvrtc::Nvrtc;
-use super::{Gpu, Program, Span, Stream, headers, library};
+use super::{Gpu, Program, Span, Stream, checked_cast, headers, invalid_call, library};
 use crate::error::Result;
 use crate::job::Job;
 use crate::spec::moe::OLDEST_NVSHMEM;
@@ -48,6 +49,7 @@ bindings! {
         fn nvshmemx_cumodule_finalize(CUmodule) -> c_int;
         fn nvshmem_malloc(usize) -> *mut c_void;
         fn nvshmem_ptr(*const c_void, c_int) -> *mut c_void;
+        fn nvshmemx_putmem_nbi_on_stream(*mut c_void, *const c_void, usize, c_int, cudaStream_t);
         fn nvshmemx_barrier_all_on_stream(cudaStream_t);
     }
 }
@@ -55,7 +57,8 @@ bindings! {
 /// Started on every rank. Dropping it ends nothing: that waits for the other ranks, which may have failed.
 pub struct Nvshmem {
     functions: Functions,
-    compiler: Compiler,
+    /// The addresses that it has allocated.
+    heap: RefCell<Vec<Range<u64>>>,
     modules: RefCell<Vec<CUmodule>>,
 }
 
@@ -135,7 +138,6 @@ impl Nvshmem {
         let world = job.world;
         let (functions, version) = world.agree(open())?;
         job.log.library("nvshmem", version);
-        let compiler = world.agree(Compiler::find())?;
         let no_mpi = "NVSHMEM needs a build with MPI; compile it with `--features mpi,cuda`";
         let mut attributes = attributes(version, world.mpi_handle().ok_or(no_mpi)?);
         // SAFETY: the attributes have this release's layout, and point to an `MPI_Comm` that stays.
@@ -143,11 +145,16 @@ impl Nvshmem {
             (functions.nvshmemx_hostlib_init_attr)(NVSHMEMX_INIT_WITH_MPI_COMM, &mut attributes)
         };
         check(status, "start")?;
-        Ok(Self { functions, compiler, modules: RefCell::default() })
+        Ok(Self { functions, heap: RefCell::default(), modules: RefCell::default() })
     }
 
-    pub fn load_program(&self, gpu: &Gpu, program: &Program) -> Result<Module> {
-        let module = Module::load(gpu, &self.compiler.compile(program, gpu.architecture()?)?)?;
+    pub fn load_program(
+        &self,
+        gpu: &Gpu,
+        compiler: &Compiler,
+        program: &Program,
+    ) -> Result<Module> {
+        let module = Module::load(gpu, &compiler.compile(program, gpu.architecture()?)?)?;
         // SAFETY: the module is loaded, and stays so.
         let status = unsafe { (self.functions.nvshmemx_cumodule_init)(module.raw()) };
         check(status, "set up our kernels")?;
@@ -167,6 +174,7 @@ impl Nvshmem {
         }
         // SAFETY: these bytes stay allocated until `finish`, which ends the borrow.
         let span = unsafe { Span::new(address as u64, bytes) };
+        self.heap.borrow_mut().push(span.addresses());
         gpu.clear(span)?;
         gpu.stream.wait()?;
         // No rank may put into it before all have cleared theirs.
@@ -181,6 +189,21 @@ impl Nvshmem {
             unsafe { (self.functions.nvshmem_ptr)(symmetric.pointer(), peer.try_into().ok()?) };
         // SAFETY: every rank has allocated the same, and that stays mapped until `finish`.
         (!address.is_null()).then(|| unsafe { Span::new(address as u64, symmetric.bytes()) })
+    }
+
+    /// To the same part of a rank's heap as `to` is of this one's. Only `barrier` completes it.
+    pub fn put(&self, stream: &Stream, from: Span, to: Span, peer: usize) -> Result {
+        let is_in_heap = |span: Span| {
+            let Range { start, end } = span.addresses();
+            self.heap.borrow().iter().any(|known| known.start <= start && end <= known.end)
+        };
+        if from.bytes() != to.bytes() || !is_in_heap(from) || !is_in_heap(to) {
+            return Err(invalid_call("a put is not between two equal parts of the heap"));
+        }
+        let (put, peer) = (self.functions.nvshmemx_putmem_nbi_on_stream, checked_cast(peer)?);
+        // SAFETY: both spans are in the heap, which every rank has allocated alike.
+        unsafe { put(to.pointer(), from.pointer(), from.bytes(), peer, stream.raw().cast()) };
+        Ok(())
     }
 
     pub fn barrier(&self, stream: &Stream) {

@@ -5,7 +5,7 @@ use super::solver::Backend;
 use crate::error::Result;
 use crate::fft::Slabs;
 use crate::fft::check::Engine;
-use crate::fft::gpu::slab::{Pair, Transform};
+use crate::fft::gpu::slab::{Pair, Peers, Transform};
 use crate::fft::gpu::{FieldKernels, Slab, SlabArguments};
 use crate::gpu::Gpu;
 use crate::job::Job;
@@ -18,9 +18,9 @@ pub struct OnGpu<'a> {
     slabs: Slabs,
     precision: Precision,
     nodes: GpuNodes<'a>,
-    transform: Transform,
+    transform: Transform<'static>,
     fields: FieldKernels,
-    grids: Vec<Pair>,
+    grids: Vec<Pair<'static>>,
     kernels: Kernels,
 }
 
@@ -35,7 +35,7 @@ impl<'a> OnGpu<'a> {
         let (gpu, world, count) = (Gpu::claim(job)?, job.world, own_nodes(time).len() + 1);
         let transform = Transform::new(
             job,
-            space,
+            Peers::OverNccl(space),
             &gpu,
             slabs.clone(),
             precision,

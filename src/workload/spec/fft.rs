@@ -34,7 +34,7 @@ pub struct Arguments {
     /// cpu: threads for each rank [default: its share of the host's cores]
     #[arg(long, value_parser = within::<u16>(1, 1024))]
     pub threads: Option<u16>,
-    /// cufftmp: what moves the data; nccl needs cuFFTMp 12.6 [default: nvshmem]
+    /// What moves the data; for cufftmp, nccl needs cuFFTMp 12.6 [default: nccl for slab, nvshmem for cufftmp]
     #[arg(long, value_enum)]
     pub backend: Option<Backend>,
     #[command(flatten)]
@@ -49,19 +49,22 @@ pub struct SlabArguments {
     /// slab: what does the local transforms [default: fused where that is known to be faster]
     #[arg(long, value_enum)]
     pub kernels: Option<Kernels>,
-    /// slab: launch each kernel by itself, and not a CUDA graph of the cycle
+    /// slab over nccl: launch each kernel by itself, and not a CUDA graph of the cycle
     #[arg(long)]
     pub no_graph: bool,
     /// slab: pack and exchange even on one rank
     #[arg(long)]
     pub force_exchange: bool,
+    /// slab over nvshmem: store only within groups of this many ranks, and put to the others [default: store to every rank in reach]
+    #[arg(long, value_parser = within::<u32>(1, 1_000_000))]
+    pub store_ranks: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Engine {
     /// rustfft, with MPI between the ranks
     Cpu,
-    /// Local transforms on each GPU, with NCCL between them
+    /// Local transforms on each GPU, with NCCL or NVSHMEM between them
     Slab,
     /// NVIDIA's cuFFTMp
     Cufftmp,
@@ -115,17 +118,28 @@ impl std::str::FromStr for Size {
 }
 
 impl Arguments {
-    /// The options that only one engine has, with whether each was given.
-    fn engine_options(&self) -> [(&'static str, Engine, bool); 6] {
+    /// The options that only some engines have, with whether each was given.
+    fn engine_options(&self) -> [(&'static str, &'static [Engine], bool); 7] {
         let slab = self.slab;
         [
-            ("threads", Engine::Cpu, self.threads.is_some()),
-            ("backend", Engine::Cufftmp, self.backend.is_some()),
-            ("chunks", Engine::Slab, slab.chunks.is_some()),
-            ("kernels", Engine::Slab, slab.kernels.is_some()),
-            ("no_graph", Engine::Slab, slab.no_graph),
-            ("force_exchange", Engine::Slab, slab.force_exchange),
+            ("threads", &[Engine::Cpu], self.threads.is_some()),
+            ("backend", &[Engine::Slab, Engine::Cufftmp], self.backend.is_some()),
+            ("chunks", &[Engine::Slab], slab.chunks.is_some()),
+            ("kernels", &[Engine::Slab], slab.kernels.is_some()),
+            ("no_graph", &[Engine::Slab], slab.no_graph),
+            ("force_exchange", &[Engine::Slab], slab.force_exchange),
+            ("store_ranks", &[Engine::Slab], slab.store_ranks.is_some()),
         ]
+    }
+
+    /// What `slab` keeps in NVSHMEM's heap: the largest rank's packed blocks and its spectrum.
+    #[allow(dead_code, reason = "only the planner asks")]
+    pub fn heap_bytes(&self, ranks: usize) -> u64 {
+        let Size::Given(shape) = &self.size else { return 0 };
+        let sides = self.stored_shape(shape).complex_sides(self.input == Input::Real);
+        let [x, y, z] = sides.map(|side| side as u64);
+        let share = |side: u64| side.div_ceil(ranks as u64);
+        (share(x) * y + x * share(y)) * z * 2 * self.precision.real_bytes() as u64
     }
 
     /// Our own engines keep the split axis slowest in memory, so for them a signal that is split
@@ -144,8 +158,10 @@ impl WorkloadOptions for Arguments {
     const TEST_OPTION: &str = "engine";
 
     fn honours(&self, option: &str) -> bool {
-        let mut others =
-            self.engine_options().into_iter().filter(|(_, engine, _)| *engine != self.engine);
+        let mut others = self
+            .engine_options()
+            .into_iter()
+            .filter(|(_, engines, _)| !engines.contains(&self.engine));
         others.all(|(name, ..)| name != option)
     }
 
@@ -166,15 +182,19 @@ impl WorkloadOptions for Arguments {
     }
 
     fn check(&self, ranks: RankCounts) -> Result<(), Refusal> {
-        for (name, engine, is_given) in self.engine_options() {
-            if is_given && engine != self.engine {
+        for (name, engines, is_given) in self.engine_options() {
+            if is_given && !engines.contains(&self.engine) {
                 let problem = format!(
                     "--{} is only for --engine {}",
                     name.replace('_', "-"),
-                    name_of(engine)
+                    Vec::from_iter(engines.iter().copied().map(name_of)).join(" or ")
                 );
                 return Err(Refusal::new(problem, "leave it out"));
             }
+        }
+        if self.slab.store_ranks.is_some() && self.backend != Some(Backend::Nvshmem) {
+            let remedy = "set `backend` to nvshmem, or leave `store_ranks` out";
+            return Err(Refusal::new("NCCL would ignore `store_ranks`", remedy));
         }
         let Size::Given(shape) = &self.size else { return Ok(()) };
         let is_real = self.input == Input::Real;

@@ -4,14 +4,15 @@ use std::ops::{Range, RangeInclusive};
 
 use super::layout::Layout;
 use super::local::Local;
+use super::routes::{Pair, Route};
 use crate::error::Result;
 use crate::fft::{Direction, TRANSFORM};
 use crate::gpu::Argument::{Index, Pointer};
-use crate::gpu::{Buffer, Gpu, Kernel, Program, Span};
+use crate::gpu::{Buffer, Gpu, Kernel, Program};
 use crate::spec::common::Precision;
 use crate::stopwatch::Stopwatch;
 
-const SIDES: RangeInclusive<usize> = 64..=1024;
+const SIDES: RangeInclusive<usize> = 64..=2048;
 const HOPPER: i32 = 90;
 const YZ_THREADS: usize = 256;
 /// A tile over X takes this much of each row, if so few threads can hold it. Half costs 10% more.
@@ -45,29 +46,29 @@ struct Tiling {
 
 fn held(side: usize, precision: Precision) -> usize {
     match side {
-        64 => 8,
+        ..=64 => 8,
         512.. if precision == Precision::Single => 32,
         _ => 16,
     }
 }
 
-/// With these sides, every tile is whole.
 fn fits(Layout { slabs, .. }: &Layout) -> bool {
-    let sides = [slabs.nx, slabs.ny, slabs.nz];
-    !slabs.is_real && sides.iter().all(|side| side.is_power_of_two() && SIDES.contains(side))
+    let sides = &slabs.shape.0;
+    sides.len() == 3 && sides.iter().all(|side| side.is_power_of_two() && SIDES.contains(side))
 }
 
 impl Tiling {
     fn new(layout: &Layout) -> Result<Self> {
         if !fits(layout) {
             return Err(format!(
-                "the fused kernels take complex 3D grids whose sides are powers of two from {} to {}; use --kernels cufft",
+                "the fused kernels take 3D grids whose sides are powers of two from {} to {}; use --kernels cufft",
                 SIDES.start(),
                 SIDES.end()
             ));
         }
         let Layout { slabs, precision, .. } = layout;
-        let held = [slabs.nx, slabs.ny, slabs.nz].map(|side| held(side, *precision));
+        let held = [slabs.nx, slabs.ny, slabs.nz - usize::from(slabs.is_real)]
+            .map(|side| held(side, *precision));
         let bytes = precision.complex_bytes();
         Ok(Self {
             held,
@@ -84,6 +85,7 @@ impl Tiling {
         };
         let constants = [
             ("NX", slabs.nx),
+            ("IS_REAL", slabs.is_real.into()),
             ("WIDTH", slabs.width_of(slabs.rank)),
             ("X_HELD", x),
             ("Y_HELD", y),
@@ -94,7 +96,7 @@ impl Tiling {
             ("YZ_BLOCKS", blocks(YZ_THREADS, y.max(z), 80)),
             ("LAG", self.lag),
         ];
-        layout.program(&constants, include_str!("fused.cu"))
+        layout.program(&constants, &[include_str!("line.cu"), include_str!("fused.cu")])
     }
 }
 
@@ -132,36 +134,42 @@ impl Local for Fused {
     fn planes(
         &self,
         direction: Direction,
-        x_slab: Span,
-        packed: Span,
+        pair: &Pair,
         planes: Range<usize>,
         watch: &mut dyn Stopwatch,
     ) -> Result {
-        self.layout.check_planes([x_slab, packed], &planes)?;
-        let (plane, [_, y, z]) = (self.layout.slabs.plane(), self.tiling.held);
-        let tiles_of_plane = plane / (YZ_THREADS * y) + plane / (YZ_THREADS * z);
+        self.layout.check_planes(&planes)?;
+        let (slabs, [_, y, z]) = (&self.layout.slabs, self.tiling.held);
+        let z_tiles = slabs.ny * (slabs.nz - usize::from(slabs.is_real)) / (YZ_THREADS * z);
+        let tiles_of_plane = slabs.plane().div_ceil(YZ_THREADS * y) + z_tiles;
         let blocks = (planes.len() + self.tiling.lag) * tiles_of_plane;
+        let route = if direction == Direction::Forward { Route::Outward } else { Route::Returned };
         let arguments = [
-            Pointer(x_slab),
-            Pointer(packed),
+            Pointer(pair.x_slab()),
+            Pointer(pair.blocks(Route::Staging)?),
+            Pointer(pair.blocks(route)?),
             Index(planes.start),
             Index(planes.len()),
             Pointer(self.next_ticket.span()),
             Pointer(self.counts.span()),
         ];
-        // SAFETY: both spans hold the slab that the kernel was compiled for, these planes are in it,
-        // and each has a count. A block whose ticket is for no such plane does nothing.
+        // SAFETY: the pair has the slab and the blocks that the kernel was compiled for, these planes
+        // are in them, and each has a count. A block whose ticket is for no such plane does nothing.
         unsafe { self.planes[direction as usize].launch(blocks, &arguments) }?;
         watch.lap(TRANSFORM)
     }
 
-    fn columns(&self, direction: Direction, y_slab: Span) -> Result {
-        let Layout { slabs, precision, .. } = &self.layout;
-        let width = slabs.width_of(slabs.rank);
-        let y_slab = y_slab.array(&[slabs.nx, width], precision.complex_bytes())?;
-        let blocks = slabs.nx * width / (self.tiling.x_threads * self.tiling.held[0]);
-        // SAFETY: the span holds the Y slab that the kernel was compiled for, which has this many tiles.
-        unsafe { self.columns[direction as usize].launch(blocks, &[Pointer(y_slab)]) }
+    fn columns(&self, direction: Direction, pair: &Pair) -> Result {
+        let blocks =
+            self.layout.slabs.lengths()[1].div_ceil(self.tiling.x_threads * self.tiling.held[0]);
+        let arguments = [Pointer(pair.y_slab()), Pointer(pair.blocks(Route::Back)?)];
+        // SAFETY: the pair has the Y slab and the blocks that the kernel was compiled for, which have
+        // this many tiles.
+        unsafe { self.columns[direction as usize].launch(blocks, &arguments) }
+    }
+
+    fn follows_routes(&self, _: Direction) -> bool {
+        true
     }
 }
 
@@ -171,7 +179,7 @@ pub(super) fn program_variants(precision: Precision) -> Vec<Program> {
     let sides = [*SIDES.start(), 256, *SIDES.end()];
     let variant = |index: usize| {
         let sides = [0, 1, 2].map(|axis| sides[(index + axis) % sides.len()]);
-        let layout = Layout::example(sides, 1 + index, precision);
+        let layout = Layout::example(sides, index != 0, 1 + index, precision);
         Tiling::new(&layout).unwrap().program(&layout).unwrap()
     };
     (0..sides.len()).map(variant).collect()
@@ -190,7 +198,7 @@ mod tests {
         let mut accepted = 0;
         for grid in grids {
             for precision in [Precision::Single, Precision::Double] {
-                let Ok(tiling) = Tiling::new(&Layout::example(grid, 1, precision)) else {
+                let Ok(tiling) = Tiling::new(&Layout::example(grid, false, 1, precision)) else {
                     continue;
                 };
                 let ([nx, ny, nz], [x, y, z]) = (grid, tiling.held);
@@ -205,6 +213,6 @@ mod tests {
                 accepted += 1;
             }
         }
-        assert_eq!(accepted, 2 * 5 * 5 * 5);
+        assert_eq!(accepted, 2 * 6 * 6 * 6);
     }
 }

@@ -1,12 +1,15 @@
 //! The two GPU engines.
 
+mod exchange;
 mod field;
 mod fused;
 mod layout;
 mod local;
+mod routes;
 pub mod slab;
 
 pub use self::field::FieldKernels;
+use self::slab::Peers;
 use super::check::{Domain, Engine};
 use super::measure::measure;
 use super::reference::Part;
@@ -14,8 +17,10 @@ use super::{Direction, Slabs};
 use crate::error::Result;
 use crate::gpu::cufftmp::{self, Cufftmp, Problem};
 use crate::gpu::nccl::Nccl;
-use crate::gpu::{Gpu, Graph, nvshmem};
+use crate::gpu::nvshmem::{self, Nvshmem};
+use crate::gpu::{Gpu, Graph};
 use crate::job::Job;
+use crate::spec::common::name_of;
 pub use crate::spec::fft::SlabArguments;
 use crate::spec::fft::{self as arguments, Arguments, Axis, Backend};
 use crate::stopwatch::{Stopwatch, Untimed};
@@ -33,14 +38,22 @@ pub(super) fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
         let engine = Library { plan, fields, is_split_along_y: arguments.dist == Axis::Y };
         return measure(arguments, job, &shape, &slabs, Box::new(engine));
     }
-    let transform =
-        slab::Transform::new(job, world, &gpu, slabs.clone(), arguments.precision, arguments.slab)?;
-    gpu.check_room(world, transform.pair_bytes())?;
-    let pair = world.agree(transform.pair())?;
-    let mut engine = Slab::new(&transform, &pair, &fields);
-    engine.wants_graph = !arguments.slab.no_graph;
-    job.log.setting("graph", engine.wants_graph);
-    measure(arguments, job, &shape, &slabs, Box::new(engine))
+    let backend = arguments.backend.unwrap_or(Backend::Nccl);
+    job.log.setting("backend", name_of(backend));
+    let nvshmem = (backend == Backend::Nvshmem).then(|| Nvshmem::start(job)).transpose()?;
+    let passed = {
+        let peers = nvshmem.as_ref().map_or(Peers::OverNccl(world), Peers::OverNvshmem);
+        let (precision, options) = (arguments.precision, arguments.slab);
+        let transform = slab::Transform::new(job, peers, &gpu, slabs.clone(), precision, options)?;
+        gpu.check_room(world, transform.pair_bytes())?;
+        let pair = world.agree(transform.pair())?;
+        let mut engine = Slab::new(&transform, &pair, &fields);
+        // NVSHMEM's barrier can't always be captured: between ranks on one GPU, it waits on the host.
+        engine.wants_graph = !options.no_graph && nvshmem.is_none();
+        job.log.setting("graph", engine.wants_graph);
+        measure(arguments, job, &shape, &slabs, Box::new(engine))?
+    };
+    nvshmem.map_or(Ok(()), |nvshmem| nvshmem.finish(world, &gpu)).map(|()| passed)
 }
 
 fn plan_cufftmp(
@@ -56,7 +69,7 @@ fn plan_cufftmp(
     let slab = slabs.lengths().into_iter().max().unwrap_or(0) * arguments.precision.complex_bytes();
     gpu.check_room(world, slab * (2 + usize::from(slabs.is_real)))?;
     let backend = arguments.backend.unwrap_or(Backend::Nvshmem);
-    job.log.setting("backend", crate::spec::common::name_of(backend));
+    job.log.setting("backend", name_of(backend));
     let peers = match backend {
         Backend::Nvshmem => {
             job.log.library("nvshmem", world.agree(nvshmem::version())?);
@@ -120,25 +133,25 @@ impl Engine for Library {
 }
 
 /// Our slab transform, with the grid that it works on.
-pub struct Slab<'a> {
-    transform: &'a slab::Transform,
-    pair: &'a slab::Pair,
+pub struct Slab<'a, 'heap> {
+    transform: &'a slab::Transform<'heap>,
+    pair: &'a slab::Pair<'heap>,
     fields: &'a FieldKernels,
     wants_graph: bool,
     graph: Option<Graph>,
 }
 
-impl<'a> Slab<'a> {
+impl<'a, 'heap> Slab<'a, 'heap> {
     pub fn new(
-        transform: &'a slab::Transform,
-        pair: &'a slab::Pair,
+        transform: &'a slab::Transform<'heap>,
+        pair: &'a slab::Pair<'heap>,
         fields: &'a FieldKernels,
     ) -> Self {
         Self { transform, pair, fields, wants_graph: false, graph: None }
     }
 }
 
-impl Engine for Slab<'_> {
+impl Engine for Slab<'_, '_> {
     fn load(&mut self, signal: &Part) -> Result {
         self.fields.fill(self.pair.x_slab(), signal)
     }
@@ -181,8 +194,8 @@ pub fn program_variants() -> Vec<crate::gpu::Program> {
         programs.push(field::program(precision));
         // A 2D grid on one rank, and a 3D grid that its ranks don't divide.
         for (sides, ranks) in [([500, 301, 1], 1), ([50, 37, 21], 3)] {
-            programs
-                .push(layout::Layout::example(sides, ranks, precision).program(&[], "").unwrap());
+            let layout = layout::Layout::example(sides, false, ranks, precision);
+            programs.push(local::pack_program(&layout).unwrap());
         }
         programs.extend(fused::program_variants(precision));
     }

@@ -1,56 +1,43 @@
-//! The slab transform on GPUs: transforms over Y and Z, one NCCL group, a transform over X.
+//! The slab transform on GPUs: transforms over Y and Z, an all-to-all, a transform over X.
 
 use super::SlabArguments;
+use super::exchange::{Exchange, Puts, Sends};
 use super::fused::Fused;
 use super::layout::Layout;
 use super::local::{ByCufft, Local};
+use super::routes::Mailbox;
+pub use super::routes::Pair;
 use crate::error::Result;
-use crate::fft::slabs::share;
-use crate::fft::{Direction, EXCHANGE, Slabs, TRANSFORM};
+use crate::fft::{Direction, EXCHANGE, Slabs, TRANSFORM, share};
+use crate::gpu::Gpu;
 use crate::gpu::cufft::Cufft;
-use crate::gpu::nccl::{Communicator, Nccl};
-use crate::gpu::{Buffer, Gpu, Span, Stream};
+use crate::gpu::nvshmem::Nvshmem;
 use crate::job::Job;
 use crate::spec::common::Precision;
 use crate::spec::fft::Kernels;
 use crate::stopwatch::Stopwatch;
 use crate::world::World;
 
-/// One grid: its signal, and its spectrum. Without an exchange, they are the same memory.
-pub struct Pair {
-    x_slab: Buffer,
-    y_slab: Option<Buffer>,
+/// The ranks that share the grid, and what moves data between them.
+#[derive(Clone, Copy)]
+pub enum Peers<'a, 'group> {
+    OverNccl(&'group World),
+    /// All of the job's.
+    OverNvshmem(&'a Nvshmem),
 }
 
-impl Pair {
-    pub fn x_slab(&self) -> Span<'_> {
-        self.x_slab.span()
-    }
-
-    pub fn y_slab(&self) -> Span<'_> {
-        self.y_slab.as_ref().unwrap_or(&self.x_slab).span()
-    }
-}
-
-pub struct Transform {
+pub struct Transform<'a> {
     gpu: Gpu,
     layout: Layout,
     local: Box<dyn Local>,
-    exchange: Option<Exchange>,
+    exchange: Option<Box<dyn Exchange<'a> + 'a>>,
 }
 
-struct Exchange {
-    peers: Communicator,
-    packed: Buffer,
-    /// Where chunks travel while the next are transformed.
-    stream: Stream,
-}
-
-impl Transform {
-    /// Among the ranks of `group`. Every rank of the job calls it, each with its own group.
+impl<'a> Transform<'a> {
+    /// Every rank of the job calls it, each with its own peers.
     pub fn new(
         job: &mut Job,
-        group: &World,
+        peers: Peers<'a, '_>,
         gpu: &Gpu,
         slabs: Slabs,
         precision: Precision,
@@ -60,7 +47,9 @@ impl Transform {
         let chunks = options.chunks.filter(|_| has_exchange).map_or(1, usize::from);
         let layout = Layout { slabs, precision, chunks };
         let [x_slab, y_slab] = layout.bytes();
-        gpu.check_room(world, if has_exchange { 2 * x_slab + y_slab } else { x_slab })?;
+        // NVSHMEM may have taken its whole heap already.
+        let is_own = has_exchange && matches!(peers, Peers::OverNccl(_));
+        gpu.check_room(world, if is_own { 2 * x_slab + y_slab } else { x_slab })?;
         let is_fused = match options.kernels {
             Some(kernels) => kernels == Kernels::Fused,
             None => Fused::is_faster(gpu, &layout)?,
@@ -74,87 +63,70 @@ impl Transform {
             job.log.library("cufft", cufft.version);
             Box::new(world.agree(ByCufft::new(&cufft, gpu, &layout))?)
         };
-        let exchange = has_exchange.then(|| -> Result<_> {
-            let (nccl, packed) = (Nccl::load(job)?, world.agree(gpu.allocate(x_slab))?);
-            Ok(Exchange { peers: nccl.join(group)?, packed, stream: gpu.urgent_stream()? })
-        });
-        Ok(Self { gpu: gpu.clone(), layout, local, exchange: exchange.transpose()? })
+        let exchange: Option<Box<dyn Exchange>> = match peers {
+            _ if !has_exchange => None,
+            Peers::OverNccl(group) => Some(Box::new(Sends::new(job, group, gpu, &layout)?)),
+            Peers::OverNvshmem(nvshmem) => {
+                let store_ranks = options.store_ranks.map_or(world.size(), |count| count as usize);
+                Some(Box::new(Puts::new(job, nvshmem, gpu, &layout, store_ranks)?))
+            }
+        };
+        Ok(Self { gpu: gpu.clone(), layout, local, exchange })
     }
 
     pub fn pair_bytes(&self) -> usize {
-        self.layout.bytes()[..=usize::from(self.exchange.is_some())].iter().sum()
+        self.exchange.as_ref().map_or(self.layout.bytes()[0], |exchange| exchange.pair_bytes())
     }
 
-    pub fn pair(&self) -> Result<Pair> {
-        let [x_bytes, y_bytes] = self.layout.bytes();
-        let x_slab = self.gpu.allocate(x_bytes)?;
-        let y_slab = if self.exchange.is_some() { Some(self.gpu.allocate(y_bytes)?) } else { None };
-        Ok(Pair { x_slab, y_slab })
+    pub fn pair(&self) -> Result<Pair<'a>> {
+        if let Some(exchange) = &self.exchange {
+            return exchange.pair();
+        }
+        let slab = self.gpu.allocate(self.pair_bytes())?.span();
+        Pair::new(&self.gpu, &self.layout, slab, Mailbox { packed: slab, y_slab: slab }, |_| None)
     }
 
-    /// Chunks overlap only while no stage is being timed.
+    /// A chunk travels while another is transformed, unless the stages are being timed.
     pub fn run(&self, direction: Direction, pair: &Pair, watch: &mut dyn Stopwatch) -> Result {
-        let (main, chunks) = (&self.gpu.stream, self.layout.chunks);
-        let beside = self
-            .exchange
-            .as_ref()
-            .filter(|_| chunks > 1 && !watch.is_timing())
-            .map(|exchange| &exchange.stream);
-        let packed =
-            self.exchange.as_ref().map_or(pair.x_slab(), |exchange| exchange.packed.span());
+        let (chunks, overlaps) = (self.layout.chunks, !watch.is_timing());
         let planes = |chunk, watch: &mut dyn Stopwatch| {
             let planes = share(self.layout.slabs.planes(), chunks, chunk);
             if planes.is_empty() {
                 Ok(())
             } else {
-                self.local.planes(direction, pair.x_slab(), packed, planes, watch)
+                self.local.planes(direction, pair, planes, watch)
             }
         };
-        let exchange = |chunk, watch: &mut dyn Stopwatch| {
-            let Some(exchange) = &self.exchange else { return Ok(()) };
-            self.exchange(exchange, beside.unwrap_or(main), direction, pair.y_slab(), chunk)?;
-            watch.lap(EXCHANGE)
+        let has_stored = self.local.follows_routes(direction);
+        let start = |chunk| {
+            self.exchange.iter().try_for_each(|it| it.start(direction, pair, chunk, has_stored))
         };
-        let follow = |later: Option<&Stream>, earlier: Option<&Stream>| {
-            later.zip(earlier).map_or(Ok(()), |(later, earlier)| later.follow(earlier))
+        let wait = |watch: &mut dyn Stopwatch| {
+            self.exchange.iter().try_for_each(|it| it.wait().and_then(|()| watch.lap(EXCHANGE)))
         };
         if direction == Direction::Forward {
             for chunk in 0..chunks {
                 planes(chunk, watch)?;
-                follow(beside, Some(main))?;
-                exchange(chunk, watch)?;
+                start(chunk)?;
+                if !overlaps || chunk + 1 == chunks {
+                    wait(watch)?;
+                }
             }
-            follow(Some(main), beside)?;
         }
-        self.local.columns(direction, pair.y_slab())?;
+        self.local.columns(direction, pair)?;
         watch.lap(TRANSFORM)?;
         if direction == Direction::Inverse {
-            follow(beside, Some(main))?;
             for chunk in 0..chunks {
-                exchange(chunk, watch)?;
-                follow(Some(main), beside)?;
+                if !overlaps || chunk == 0 {
+                    start(chunk)?;
+                }
+                wait(watch)?;
+                if overlaps && chunk + 1 < chunks {
+                    start(chunk + 1)?;
+                }
                 planes(chunk, watch)?;
             }
         }
         Ok(())
-    }
-
-    fn exchange(
-        &self,
-        exchange: &Exchange,
-        stream: &Stream,
-        direction: Direction,
-        y_slab: Span,
-        chunk: usize,
-    ) -> Result {
-        let Layout { slabs, precision, chunks } = &self.layout;
-        let planes_of = |rank| share(slabs.x_of(rank).len(), *chunks, chunk);
-        let (packed, bytes) = (exchange.packed.span(), precision.complex_bytes());
-        let in_packed = |peer| packed.slice(slabs.packed_for(peer, planes_of(slabs.rank)), bytes);
-        let in_y_slab = |peer| y_slab.slice(slabs.received_from(peer, planes_of(peer)), bytes);
-        match direction {
-            Direction::Forward => exchange.peers.exchange(stream, in_packed, in_y_slab),
-            Direction::Inverse => exchange.peers.exchange(stream, in_y_slab, in_packed),
-        }
     }
 }

@@ -13,7 +13,7 @@ use self::puts::PutExchange;
 use self::sends::Sends;
 use super::backend::{Backend, Batch, Outputs};
 use crate::error::Result;
-use crate::gpu::nvshmem::Nvshmem;
+use crate::gpu::nvshmem::{Compiler, Nvshmem};
 use crate::gpu::{Gpu, Program};
 use crate::job::Job;
 use crate::spec::moe::{Arguments, Engine, Fault, Sizes};
@@ -47,11 +47,12 @@ pub fn with_backend<T>(
         let sends = Sends::new(job, &gpu, buffers, arguments.force_exchange)?;
         return measure(&mut OnGpu::new(&gpu, buffers, Box::new(sends))?);
     }
+    let compiler = world.agree(Compiler::find())?;
     let nvshmem = Nvshmem::start(job)?;
     let measured = {
         let memory = nvshmem.allocate(world, &gpu, Buffers::bytes(sizes))?;
         let buffers = Buffers::new(memory, sizes, world.rank())?;
-        let puts = PutExchange::new(job, &gpu, &nvshmem, buffers, arguments)?;
+        let puts = PutExchange::new(job, &gpu, &nvshmem, &compiler, buffers, arguments)?;
         measure(&mut OnGpu::new(&gpu, buffers, Box::new(puts))?)?
     };
     nvshmem.finish(world, &gpu).map(|()| measured)

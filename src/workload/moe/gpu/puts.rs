@@ -4,7 +4,8 @@ use super::buffers::{Buffers, Leg};
 use super::exchange::Exchange;
 use crate::error::Result;
 use crate::gpu::Argument::{Index, Pointer};
-use crate::gpu::nvshmem::Nvshmem;
+use crate::gpu::nvshmem::{Compiler, Nvshmem};
+use crate::gpu::put_order::{MAX_PUT_BYTES, serving_order};
 use crate::gpu::{Buffer, Gpu, Kernel, Program, Span};
 use crate::job::Job;
 use crate::spec::common::{Precision, name_of};
@@ -13,8 +14,6 @@ use crate::world::World;
 
 const PUT_THREADS: usize = 256;
 const WAIT_THREADS: usize = 512;
-/// A put goes through one EFA device, and a GPU may have several. So a long one is sent in pieces.
-const MAX_PUT_BYTES: usize = 1 << 20;
 /// Any of the GPUs in the catalogue runs this many blocks at once.
 const MAX_WAITING_BLOCKS: usize = 64;
 
@@ -42,17 +41,6 @@ struct PutLeg<'a> {
     /// This rank's slots on each rank that gets stores in place of a put, and their addresses.
     near: Vec<Option<Span<'a>>>,
     near_table: Buffer,
-}
-
-/// Where every rank began with the same peer, all of a node's puts would queue at that one's devices.
-fn serving_order(rank: usize, is_reachable: &[bool]) -> Vec<u32> {
-    let (mut near, mut far): (Vec<_>, Vec<_>) =
-        (0..is_reachable.len() as u32).partition(|peer| is_reachable[*peer as usize]);
-    for peers in [&mut far, &mut near] {
-        let start = rank.checked_rem(peers.len()).unwrap_or(0);
-        peers.rotate_left(start);
-    }
-    [far, near].concat()
 }
 
 pub fn program(
@@ -83,6 +71,7 @@ impl<'a> PutExchange<'a> {
         job: &mut Job,
         gpu: &Gpu,
         nvshmem: &'a Nvshmem,
+        compiler: &Compiler,
         buffers: Buffers<'a>,
         arguments: &Arguments,
     ) -> Result<Self> {
@@ -97,7 +86,7 @@ impl<'a> PutExchange<'a> {
         let is_reachable = Vec::from_iter((0..sizes.ranks).map(is_reachable));
         let program =
             program(world.rank(), &is_reachable, sizes.capacity(), put_copies, stores_near);
-        let module = nvshmem.load_program(gpu, &program)?;
+        let module = nvshmem.load_program(gpu, compiler, &program)?;
         let leg = |leg| PutLeg::new(world, gpu, nvshmem, leg, signals_per_rank, stores_near);
         Ok(Self {
             gpu: gpu.clone(),
@@ -201,18 +190,5 @@ impl<'a> Exchange<'a> for PutExchange<'a> {
              look for a rank that has stopped or a link that is down, or raise `timeout`",
             self.timeout, self.hosts[first]
         ))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_ranks_of_a_node_start_with_different_peers_on_other_nodes() {
-        let is_reachable = [true, true, true, false, false, false];
-        let orders = [0, 1, 2].map(|rank| serving_order(rank, &is_reachable));
-        assert_eq!(orders, [[3, 4, 5, 0, 1, 2], [4, 5, 3, 1, 2, 0], [5, 3, 4, 2, 0, 1]]);
-        assert_eq!(serving_order(1, &[true, true]), [1, 0]);
     }
 }

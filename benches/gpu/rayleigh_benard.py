@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import cupy as cp
 import numpy as np
-import scipy.sparse as sparse
+from scipy import sparse
 from baselines import DIAGONAL, QUADRATURE, Array
 from cupyx.scipy.fft import dct
 from cupyx.scipy.sparse import csr_matrix

@@ -15,6 +15,8 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 XLA_PYTHON_CLIE
 export NVSHMEM_REMOTE_TRANSPORT=none NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1
 gpus=$(nvidia-smi --list-gpus | wc -l)
 SIDES=(256 512 1024)
+# 5% over what an H200 takes, whose L2 cache holds the fused pass back.
+MAX_COPIES=([256]=2.8 [512]=2.85 [1024]=3.3)
 
 on_ranks() { timeout --kill-after=10 "${LIMIT:-120}" mpirun -n "$1" --oversubscribe --bind-to none "${@:2}"; }
 
@@ -110,7 +112,7 @@ group_check_cufftmp_nccl() {
 }
 
 group_time_slab() {
-    local side copy cufft ours by_cufft eager compiled flags
+    local side copy cufft ours by_cufft forced eager compiled flags
     nvcc -O2 -arch=native "$here/fft_baselines.cu" -lcufft -o "$work/cufft" || exit 2
     for side in "${SIDES[@]}"; do
         read -r copy cufft < <("$work/cufft" "$side")
@@ -118,12 +120,16 @@ group_time_slab() {
         by_cufft=$(fft_ms --engine slab -n "$side" --kernels cufft)
         report "$side^3: a device copy" "$copy" ms
         report "  cuFFT's 3D plan" "$cufft" ms
-        report "  slab, $ours ms or $(ratio "$ours" "$copy") copies, against that" "$(ratio "$ours" "$cufft" 3)" times '<= 1.05'
+        report "  slab, $ours ms, against that" "$(ratio "$ours" "$cufft" 3)" times '<= 1.05'
+        report "  the same in device copies" "$(ratio "$ours" "$copy")" copies "<= ${MAX_COPIES[$side]}"
         report "  slab --kernels cufft, $by_cufft ms, against that" "$(ratio "$by_cufft" "$cufft" 3)" times '<= 1.05'
         read -r eager compiled < <(python3 "$here/baselines.py" jax "$side")
         report "  JAX's two stages, $eager ms, against slab" "$(ratio "$eager" "$ours")" times
         report "  the same under jit, $compiled ms" "$(ratio "$compiled" "$ours")" times '> 1'
-        report "  slab --force-exchange" "$(fft_ms --engine slab -n "$side" --force-exchange)" ms
+        forced=$(fft_ms --engine slab -n "$side" --force-exchange --backend nvshmem)
+        report "  slab --force-exchange --backend nvshmem, $forced ms, against slab" "$(ratio "$forced" "$ours" 3)" times '<= 1.1'
+        report "  the same with --kernels cufft" "$(fft_ms --engine slab -n "$side" --force-exchange --backend nvshmem --kernels cufft)" ms
+        report "  slab --force-exchange --backend nccl" "$(fft_ms --engine slab -n "$side" --force-exchange)" ms
         report "  the same with --kernels cufft" "$(fft_ms --engine slab -n "$side" --force-exchange --kernels cufft)" ms
     done
     for flags in '' --no-graph --force-exchange '--force-exchange --no-graph'; do
@@ -132,26 +138,32 @@ group_time_slab() {
     done
 }
 
-# against_cufft SIZE ARGUMENT...
+# against_cufft SIZE ARGUMENT...: the fused kernels must win wherever they are the default.
 against_cufft() {
-    local ours theirs
-    ours=$(fft_ms --engine slab --kernels fused -n "$@")
-    theirs=$(fft_ms --engine slab --kernels cufft -n "$@")
-    report "$*: fused, $ours ms, against cufft's $theirs" "$(ratio "$ours" "$theirs")" times '< 1'
+    local fused cufft target
+    fused=$(fft_ms --engine slab -n "$@")
+    if grep -q 'kernels fused' "$work/log"; then
+        cufft=$(fft_ms --engine slab --kernels cufft -n "$@") target='< 1'
+    else
+        cufft=$fused fused=$(fft_ms --engine slab --kernels fused -n "$@") target=''
+    fi
+    report "$*: fused, $fused ms, against cufft's $cufft" "$(ratio "$fused" "$cufft")" times "$target"
 }
 
 group_time_fused() {
-    local side precision
+    local side precision input
     for precision in single double; do
         for side in 128 "${SIDES[@]}"; do
             against_cufft "$side" --input real --precision "$precision"
         done
         # A rank's planes and rows of 2048^3 on 32 ranks.
-        for side in 64x2048x2048 2048x64x2048; do
-            against_cufft "$side" --precision "$precision"
-            against_cufft "$side" --precision "$precision" --input real
+        for input in complex real; do
+            against_cufft 64x2048x2048 --precision "$precision" --input "$input" --force-exchange
+            against_cufft 2048x64x2048 --precision "$precision" --input "$input"
         done
     done
+    against_cufft 64x2048x2048
+    against_cufft 128 --input real --force-exchange
 }
 
 group_time_cufftmp() {

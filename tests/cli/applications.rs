@@ -118,6 +118,8 @@ fn what_could_only_fail_on_the_nodes_is_refused_in_the_plan() {
         ("run: fft/cufftmp, args: {chunks: 2}", "would ignore `chunks`"),
         ("run: fft/cufftmp, args: {size: 64x64, input: real, dist: y}", "can't split a real 2D"),
         ("run: fft/slab, args: {store_ranks: 4}", "NCCL would ignore `store_ranks`"),
+        ("run: fft/slab, args: {size: max, backend: nvshmem}", "heap can't be planned"),
+        ("run: gray-scott/cpu, args: {kernels: cufft}", "would ignore `kernels`"),
         ("run: fft/jax, args: {size: 100}", "its 8 ranks divide"),
         ("run: llm/sp, args: {sequence: 1001}", "doesn't divide `sequence`"),
         ("run: llm/tp, args: {tp: 3}", "doesn't divide the number of ranks"),

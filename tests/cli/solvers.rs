@@ -66,7 +66,12 @@ fn a_rayleigh_benard_sweep_shows_its_steps_and_its_convection() {
     assert!(
         numbers("solve_time")[0] > 0.0 && numbers("solve_time")[0] < numbers("compute_time")[0]
     );
-    sandbox.run("parse run").exits(0).prints(&["redone_steps", "nusselt", "reynolds"]);
+    sandbox.run("parse run").exits(0).prints(&[
+        "redone_steps",
+        "nusselt",
+        "reynolds",
+        "truncation",
+    ]);
     sandbox.run("report run").exits(0);
 }
 
@@ -81,7 +86,12 @@ fn a_solution_that_blows_up_fails_and_gives_no_time() {
         (
             "rayleigh-benard",
             "size: 8x8, start: roll, rayleigh: 1e12, adaptivity: dt, tolerance: 1e-2, end: 90",
-            "far beyond that of the walls",
+            "the grid is too coarse for it",
+        ),
+        (
+            "rayleigh-benard",
+            "size: 16x16, start: roll, rayleigh: 1e8, adaptivity: dt, end: 20",
+            "use a finer grid or a smaller `rayleigh`",
         ),
         ("gray-scott", "size: 24x16, dt: 10, sweeps: 1, steps: 40", "use a smaller `dt`"),
     ];

@@ -1,7 +1,7 @@
 //! The application patterns on real Slurm, with Open MPI and Debian's ucx_perftest.
 
 use crate::parts::{Slurm, fabricbench_with_mpi, sandbox};
-use crate::support::{Record, assert_holds, column};
+use crate::support::{Record, assert_holds, column, in_project};
 
 /// Runs the benchmarks through to a report, and returns their values and the page.
 fn run(slurm: &Slurm, benchmarks: &str) -> (Vec<Record>, String) {
@@ -131,6 +131,22 @@ fn rayleigh_benard_gives_one_answer_in_every_layout() {
     }
     assert!(numbers(&records, "divergence").iter().all(|divergence| *divergence < 1e-14));
     assert_holds(&page, &["rayleigh-benard: strong scaling", "time_ranks=4"]);
+}
+
+/// Rank 1 has neither the mean mode nor the last node, so its state shows in few of the figures.
+#[test]
+fn a_solver_notices_that_one_rank_loses_its_broadcasts() {
+    let slurm = Slurm::with_mpi(4);
+    let (source, fault) = (in_project("tests/cluster/lost_broadcast.c"), slurm.path("fault.so"));
+    slurm.sh(&format!("mpicc -shared -fPIC {source:?} -o {fault:?}"));
+    let entries =
+        [("rayleigh-benard", "end: 0.05"), ("gray-scott", "steps: 2")].map(|(name, end)| {
+            let args = format!("{{size: 26x14, time_ranks: 2, {end}}}");
+            format!("{{run: {name}/cpu, nodes: 4, args: {args}, env: {{LD_PRELOAD: {fault:?}}}}}")
+        });
+    slurm.write("s.yaml", format!("cluster: {{efa: false}}\nbenchmarks: [{}]", entries.join(", ")));
+    let records = slurm.run("run s.yaml -o run --format csv").exits(1).csv();
+    assert_eq!(column(&records, "l2_error", "status"), ["invalid", "invalid"]);
 }
 
 #[test]

@@ -73,7 +73,12 @@ impl Suite for Fft {
         Ok(match (arguments.engine, arguments.backend) {
             (FftEngine::Cpu, _) => invocation.using(&["mpi"]),
             (FftEngine::Slab, Some(FftBackend::Nvshmem)) => {
-                with_heap(invocation, arguments.heap_bytes(request.layout.ranks() as usize))
+                let unknown = || {
+                    Error::new("with `size: max`, the size of NVSHMEM's heap can't be planned")
+                        .hint("give the grid's size, or set `backend` to nccl")
+                };
+                let bytes = arguments.heap_bytes(request.layout.ranks() as usize);
+                with_heap(invocation, bytes.ok_or_else(unknown)?)
             }
             (FftEngine::Slab, _) => invocation.using(&["nccl"]),
             (FftEngine::Cufftmp, Some(FftBackend::Nccl)) => {

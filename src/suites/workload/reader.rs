@@ -13,7 +13,7 @@ const MAX_FACTS: usize = 64;
 const STAGES: [&str; 3] = ["compute_time", "all_to_all_time", "reduce_time"];
 const DETAILS: [&str; 5] = ["min_time", "max_time", "alone_time", "solve_time", "total_time"];
 /// Those without a unit that tables show all the same.
-const OUTCOMES: [&str; 4] = ["steps", "redone_steps", "nusselt", "reynolds"];
+const OUTCOMES: [&str; 5] = ["steps", "redone_steps", "nusselt", "reynolds", "truncation"];
 
 /// All of a workload's log but its results. The JAX sample has only the verdict.
 #[derive(Default)]

@@ -28,6 +28,7 @@ impl<W: WorkloadOptions> Suite for Solver<W> {
                 ("shape", LabelRole::ProblemSize),
                 ("scaling", LabelRole::ProblemSize),
                 ("time_ranks", LabelRole::Implementation),
+                ("kernels", LabelRole::Implementation),
             ],
             ..SuiteInfo::default()
         }

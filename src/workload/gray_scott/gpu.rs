@@ -12,6 +12,7 @@ use crate::job::Job;
 use crate::sdc::gpu::GpuNodes;
 use crate::sdc::{NODES, Nodes, Weights, own_nodes};
 use crate::spec::common::Precision;
+use crate::spec::gray_scott::Arguments;
 use crate::world::World;
 
 pub struct OnGpu<'a> {
@@ -30,7 +31,7 @@ impl<'a> OnGpu<'a> {
         slabs: &Slabs,
         space: &World,
         time: &'a World,
-        precision: Precision,
+        &Arguments { precision, kernels, .. }: &Arguments,
     ) -> Result<Self> {
         let (gpu, world, count) = (Gpu::claim(job)?, job.world, own_nodes(time).len() + 1);
         let transform = Transform::new(
@@ -39,7 +40,7 @@ impl<'a> OnGpu<'a> {
             &gpu,
             slabs.clone(),
             precision,
-            SlabArguments::default(),
+            SlabArguments { kernels, ..SlabArguments::default() },
         )?;
         let state = 2 * slabs.lengths()[1] * precision.complex_bytes();
         gpu.check_room(world, count * transform.pair_bytes() + (count + NODES) * state)?;

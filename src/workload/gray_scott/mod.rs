@@ -45,9 +45,7 @@ pub fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
         (Device::Cpu, Precision::Single) => on_cpu::<f32>(world, &slabs, &space, &time)?,
         (Device::Cpu, Precision::Double) => on_cpu::<f64>(world, &slabs, &space, &time)?,
         #[cfg(feature = "cuda")]
-        (Device::Gpu, precision) => {
-            Box::new(gpu::OnGpu::new(job, &slabs, &space, &time, precision)?)
-        }
+        (Device::Gpu, _) => Box::new(gpu::OnGpu::new(job, &slabs, &space, &time, arguments)?),
         #[cfg(not(feature = "cuda"))]
         (Device::Gpu, _) => return job.lacks_cuda(),
     };

@@ -58,6 +58,13 @@ impl Check {
     }
 }
 
+/// Every rank in time was sent the same last state. This is the relative spread of their norms.
+pub fn disagreement(state: &Fields, time: &World) -> f64 {
+    let norm = state.coefficients.iter().map(Complex64::norm_sqr).sum::<f64>().sqrt();
+    let (max, min) = (time.max(norm), -time.max(-norm));
+    if max == min { 0.0 } else { 1.0 - min / max }
+}
+
 /// One mode of the square of a real function, term by term.
 fn square(modes: &[Complex64], mode: usize) -> Complex64 {
     let within: Complex64 = (0..=mode).map(|first| modes[first] * modes[mode - first]).sum();

@@ -6,7 +6,11 @@ use rustfft::num_complex::Complex64;
 use super::chebyshev::{self, Transform};
 use super::layer::{Fields, Layer, T, V, W};
 use super::operators::{apply, slope_in_c1, to_c1};
+use crate::error::Result;
 use crate::world::World;
+
+/// Beyond it, `nusselt` was off by 40% or more. At a tenth of it, that was under 1%.
+const MAX_TRUNCATION: f64 = 0.01;
 
 pub struct Diagnostics {
     /// The heat that crosses the layer, over what conduction alone would carry.
@@ -18,8 +22,6 @@ pub struct Diagnostics {
     pub truncation: f64,
     /// Its largest coefficient.
     pub divergence: f64,
-    /// Whether the mean of T (1 - T) is positive, as it is while T lies between the walls' temperatures.
-    pub is_bounded: bool,
 }
 
 impl Diagnostics {
@@ -33,17 +35,25 @@ impl Diagnostics {
         let edge = layer.modes.clone().flat_map(|mode| {
             &state.series(T, mode)[if mode + 1 == layer.nx / 2 { 0 } else { layer.nz - 2 }..]
         });
-        let of_mean_mode = |figure: fn(&[Complex64]) -> Complex64| {
-            space.sum(if layer.modes.contains(&0) { figure(state.series(T, 0)).re } else { 0.0 })
-        };
+        let slope = layer.modes.contains(&0).then(|| chebyshev::derivative(state.series(T, 0)));
         Self {
             nusselt: 1.0 + mean(V, T) / layer.diffusivity,
-            wall_nusselt: -of_mean_mode(|t| chebyshev::derivative(t).iter().step_by(2).sum()),
+            wall_nusselt: -space.sum(slope.iter().flatten().step_by(2).map(|it| it.re).sum()),
             reynolds: (mean(W, W) + mean(V, V)).sqrt() / layer.viscosity,
             truncation: space.max(edge.map(|value| value.norm()).fold(0.0, f64::max)),
             divergence: space.max(divergences.fold(0.0, f64::max)),
-            is_bounded: of_mean_mode(chebyshev::mean) > mean(T, T),
         }
+    }
+
+    pub fn check_resolution(&self) -> Result {
+        if self.truncation <= MAX_TRUNCATION {
+            return Ok(());
+        }
+        Err(format!(
+            "the solution blew up: the grid is too coarse for it, with a `truncation` of {:.3}; \
+             use a finer grid or a smaller `rayleigh`",
+            self.truncation
+        ))
     }
 }
 

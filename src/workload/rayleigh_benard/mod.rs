@@ -60,12 +60,9 @@ pub fn run(arguments: &Arguments, job: &mut Job) -> Result<bool> {
         picture::draw(picture, &layer, &state, [world, &ranks.space])?;
     }
     let found = Diagnostics::of(&layer, &state, &ranks.space);
-    let overshoots = "the solution blew up: its temperature is far beyond that of the walls; \
-                      use a finer grid or a smaller `rayleigh`";
-    world.agree(if found.is_bounded { Ok(()) } else { Err(overshoots.to_owned()) })?;
-    // Every group in time was sent the same last state.
-    let disagreement = world.max(found.wall_nusselt) + world.max(-found.wall_nusselt);
-    let error = error.max(check.error(&mut *backend, world)?).max(disagreement);
+    world.agree(found.check_resolution())?;
+    let error = error.max(check.error(&mut *backend, world)?);
+    let error = world.max(error.max(check::disagreement(&state, &ranks.time)));
     let is_right = error < tolerance && world.max(found.divergence) < MAX_DIVERGENCE;
     job.log.result(&series, bytes, &figures(world, points, &history, &found, error));
     Ok(is_right)

@@ -134,12 +134,12 @@ impl Arguments {
 
     /// What `slab` keeps in NVSHMEM's heap: the largest rank's packed blocks and its spectrum.
     #[allow(dead_code, reason = "only the planner asks")]
-    pub fn heap_bytes(&self, ranks: usize) -> u64 {
-        let Size::Given(shape) = &self.size else { return 0 };
+    pub fn heap_bytes(&self, ranks: usize) -> Option<u64> {
+        let Size::Given(shape) = &self.size else { return None };
         let sides = self.stored_shape(shape).complex_sides(self.input == Input::Real);
         let [x, y, z] = sides.map(|side| side as u64);
         let share = |side: u64| side.div_ceil(ranks as u64);
-        (share(x) * y + x * share(y)) * z * 2 * self.precision.real_bytes() as u64
+        Some((share(x) * y + x * share(y)) * z * 2 * self.precision.real_bytes() as u64)
     }
 
     /// Our own engines keep the split axis slowest in memory, so for them a signal that is split

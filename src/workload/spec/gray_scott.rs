@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::common::{Device, Precision, RankCounts, Refusal, WorkloadOptions, up_to, within};
+use super::fft::Kernels;
 use super::sdc::{self, NODES};
 use super::shape::Shape;
 
@@ -42,6 +43,9 @@ pub struct Arguments {
     /// Write the final v to this PNG file
     #[arg(long, value_name = "FILE")]
     pub picture: Option<PathBuf>,
+    /// On the GPU, what does the FFT's local transforms [default: fused where that is known to be faster]
+    #[arg(long, value_enum)]
+    pub kernels: Option<Kernels>,
     /// On the CPU, threads for each rank [default: its share of the host's cores]
     #[arg(long, value_parser = within::<u16>(1, 1024))]
     pub threads: Option<u16>,

@@ -49,6 +49,7 @@ pub fn ranks_in_space(time_ranks: u32, ranks: RankCounts) -> Result<usize, Refus
 pub fn honours(device: Device, option: &str) -> bool {
     match option {
         "threads" => device == Device::Cpu,
+        "kernels" => device == Device::Gpu,
         // A sweep's steps would all write the one file.
         "picture" => false,
         _ => true,

@@ -75,14 +75,13 @@ inline void planes_yz(complex* slab, Blocks staging, Blocks blocks, unsigned fir
   const unsigned tile = ticket % TILES - (is_early ? 0 : EARLY);
   const unsigned plane = ticket / TILES - (is_early ? 0 : LAG);
   if (plane >= planes) return;
-  // The last tile takes the count back to zero, for the next launch.
-  const auto count_tile = [&] { atomicInc(counts + plane, TILES - 1); };
   if (!is_early) {
     if (threadIdx.x == 0) {
       unsigned count;
       do asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(count) : "l"(counts + plane) : "memory");
       while (count < EARLY);
-      count_tile();
+      // The last tile takes the count back to zero, for the next launch.
+      atomicInc(counts + plane, TILES - 1);
     }
     __syncthreads();
   }
@@ -90,7 +89,7 @@ inline void planes_yz(complex* slab, Blocks staging, Blocks blocks, unsigned fir
   else z_tile<IS_INVERSE>(slab, staging, first + plane, tile);
   if (is_early) {
     __syncthreads();
-    if (threadIdx.x == 0) __threadfence(), count_tile();
+    if (threadIdx.x == 0) asm volatile("red.release.gpu.add.u32 [%0], 1;" ::"l"(counts + plane) : "memory");
   }
 }
 

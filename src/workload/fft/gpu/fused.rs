@@ -20,7 +20,11 @@ const X_TILE_BYTES: usize = 256;
 const MAX_X_THREADS: usize = 512;
 /// How far the second pass over a plane trails the first: far enough not to wait, and near enough
 /// for the L2 cache to hold what lies between.
-const LAG_BYTES: usize = 12 << 20;
+const LAG_BYTES: usize = 8 << 20;
+/// In complex points. On a smaller grid, our launches cost more than they save.
+const MIN_GRID: usize = 128 * 128 * 128;
+/// A larger plane leaves the L2 cache between its two passes.
+const MAX_PLANE: usize = 1024 * 1024;
 /// A multiprocessor's. A thread needs about twice those that hold its points, and more over Y and Z.
 const REGISTERS: usize = 1 << 16;
 
@@ -57,6 +61,13 @@ fn fits(Layout { slabs, .. }: &Layout) -> bool {
     sides.len() == 3 && sides.iter().all(|side| side.is_power_of_two() && SIDES.contains(side))
 }
 
+/// On Hopper. Before an exchange, cuFFT needs one more pass, to pack the blocks.
+fn beats_cufft(layout: &Layout, has_exchange: bool) -> bool {
+    let slabs = &layout.slabs;
+    let saves_a_pass = slabs.nx * slabs.plane() >= MIN_GRID && slabs.plane() <= MAX_PLANE;
+    fits(layout) && (has_exchange || saves_a_pass)
+}
+
 impl Tiling {
     fn new(layout: &Layout) -> Result<Self> {
         if !fits(layout) {
@@ -73,7 +84,7 @@ impl Tiling {
         Ok(Self {
             held,
             x_threads: (X_TILE_BYTES / bytes * slabs.nx / held[0]).min(MAX_X_THREADS),
-            lag: (LAG_BYTES / (slabs.plane() * bytes)).clamp(1, slabs.planes()),
+            lag: LAG_BYTES.div_ceil(slabs.plane() * bytes).min(slabs.planes()),
         })
     }
 
@@ -101,9 +112,9 @@ impl Tiling {
 }
 
 impl Fused {
-    /// Measured on Hopper, from 128^3 up. Timing both here would let two runs of one test differ in method.
-    pub fn is_faster(gpu: &Gpu, layout: &Layout) -> Result<bool> {
-        Ok(fits(layout) && gpu.architecture()? == HOPPER)
+    /// Timing both here would let two runs of one test differ in method.
+    pub fn is_faster(gpu: &Gpu, layout: &Layout, has_exchange: bool) -> Result<bool> {
+        Ok(beats_cufft(layout, has_exchange) && gpu.architecture()? == HOPPER)
     }
 
     pub fn new(gpu: &Gpu, layout: &Layout) -> Result<Self> {
@@ -189,30 +200,40 @@ pub(super) fn program_variants(precision: Precision) -> Vec<Program> {
 mod tests {
     use super::*;
 
-    /// The kernels have no check for a tile that hangs over the edge of a slab.
     #[test]
-    fn every_grid_that_fits_is_cut_into_whole_tiles() {
-        let sides = || (0..12).map(|power| 1 << power).chain([96]);
+    fn the_default_leaves_to_cufft_the_grids_on_which_it_was_faster() {
+        let is_default = |grid, is_real, has_exchange| {
+            beats_cufft(&Layout::example(grid, is_real, 1, Precision::Single), has_exchange)
+        };
+        for (grid, is_real) in [([64; 3], false), ([128; 3], true), ([64, 2048, 2048], true)] {
+            assert!(!is_default(grid, is_real, false) && is_default(grid, is_real, true));
+        }
+        assert!(is_default([128; 3], false, false) && is_default([1024; 3], true, false));
+        assert!(!is_default([512, 512, 500], false, true));
+    }
+
+    /// Only a real spectrum's last point, and so the width of a Y slab, may leave a tile part empty.
+    #[test]
+    fn every_grid_that_fits_is_cut_into_whole_lines() {
+        let sides = || (0..13).map(|power| 1 << power).chain([96]);
         let grids =
             sides().flat_map(|x| sides().flat_map(move |y| sides().map(move |z| [x, y, z])));
+        let kinds = [Precision::Single, Precision::Double].map(|it| [(it, false), (it, true)]);
         let mut accepted = 0;
         for grid in grids {
-            for precision in [Precision::Single, Precision::Double] {
-                let Ok(tiling) = Tiling::new(&Layout::example(grid, false, 1, precision)) else {
+            for (precision, is_real) in kinds.concat() {
+                let Ok(tiling) = Tiling::new(&Layout::example(grid, is_real, 1, precision)) else {
                     continue;
                 };
                 let ([nx, ny, nz], [x, y, z]) = (grid, tiling.held);
-                // The points of a tile, the length of its lines, and the side that those are spread along.
-                for (points, line, across) in [
-                    (tiling.x_threads * x, nx, nz),
-                    (YZ_THREADS * y, ny, nz),
-                    (YZ_THREADS * z, nz, ny),
-                ] {
-                    assert!(points % line == 0 && across % (points / line) == 0, "{grid:?}");
-                }
+                let tiles = [tiling.x_threads * x, YZ_THREADS * y, YZ_THREADS * z];
+                let lines = [nx, ny, nz >> u8::from(is_real)];
+                assert!((0..3).all(|axis| tiles[axis] % lines[axis] == 0), "{grid:?}");
+                assert!(ny % (tiles[2] / lines[2]) == 0, "{grid:?}");
+                assert!(is_real || nz % (tiles[1] / ny) == 0, "{grid:?}");
                 accepted += 1;
             }
         }
-        assert_eq!(accepted, 2 * 6 * 6 * 6);
+        assert_eq!(accepted, 4 * 6 * 6 * 6);
     }
 }

@@ -52,7 +52,7 @@ impl<'a> Transform<'a> {
         gpu.check_room(world, if is_own { 2 * x_slab + y_slab } else { x_slab })?;
         let is_fused = match options.kernels {
             Some(kernels) => kernels == Kernels::Fused,
-            None => Fused::is_faster(gpu, &layout)?,
+            None => Fused::is_faster(gpu, &layout, has_exchange)?,
         };
         job.log.setting("kernels", if is_fused { "fused" } else { "cufft" });
         job.log.setting("chunks", chunks);

@@ -80,27 +80,31 @@ impl Problem for OnCpu<'_> {
         let (layer, slots, start) = (&self.layer, &self.slots, self.nodes.start());
         let (states, sums) = (&self.nodes.states, &mut self.nodes.sums);
         let modes = by_mode::<{ NODES * CARRIED }>(layer, sums).into_par_iter().enumerate();
-        modes.for_each(|(at, mut sums)| {
-            sums.iter_mut().for_each(|series| series.fill(Complex64::ZERO));
-            for n in 0..layer.nz - 2 {
-                let mass = |state: usize| {
-                    series_of(layer, &states[state], at).map(|series| apply(to_c2(n), n, series))
-                };
-                let mut add = |values: [Complex64; CARRIED], weight: &dyn Fn(usize) -> f64| {
-                    for node in weights.targets.clone() {
-                        for (field, value) in values.iter().enumerate() {
-                            sums[node * CARRIED + field][n] += value * weight(node);
-                        }
-                    }
-                };
-                add(mass(start), &|node| weights.start[node]);
-                for (slot, state) in weights.sources.clone().enumerate() {
-                    add(mass(state), &|node| -weights.last_value[node][slot]);
-                    let (state, advection) =
-                        (series_of(layer, &states[state], at), series_of(layer, &slots[slot], at));
-                    let rates = linear::rates(layer, layer.modes.start + at, n, state, advection);
-                    add(rates, &|node| weights.quadrature[node][slot]);
+        let row_of_sums = |at: usize, n: usize| {
+            let mut row = [[Complex64::ZERO; CARRIED]; NODES];
+            let mass = |state: usize| {
+                series_of(layer, &states[state], at).map(|series| apply(to_c2(n), n, series))
+            };
+            let mut add = |values: [Complex64; CARRIED], weight: &dyn Fn(usize) -> f64| {
+                for node in weights.targets.clone() {
+                    row[node] = from_fn(|field| row[node][field] + values[field] * weight(node));
                 }
+            };
+            add(mass(start), &|node| weights.start[node]);
+            for (slot, state) in weights.sources.clone().enumerate() {
+                add(mass(state), &|node| -weights.last_value[node][slot]);
+                let (state, advection) =
+                    (series_of(layer, &states[state], at), series_of(layer, &slots[slot], at));
+                let rates = linear::rates(layer, layer.modes.start + at, n, state, advection);
+                add(rates, &|node| weights.quadrature[node][slot]);
+            }
+            row
+        };
+        modes.for_each(|(at, mut sums)| {
+            for n in 0..layer.nz {
+                // The last two rows give way to the walls.
+                let row = if n + 2 < layer.nz { row_of_sums(at, n) } else { Default::default() };
+                sums.iter_mut().zip(row.as_flattened()).for_each(|(series, sum)| series[n] = *sum);
             }
         });
         Ok(())

@@ -53,10 +53,14 @@ impl Cell {
 
     /// With four digits, but none that the benchmark didn't print.
     pub fn measured(value: &Value) -> Self {
+        if let Some((mantissa, _)) = value.printed().split_once(['e', 'E']) {
+            let is_long = mantissa.matches(|c: char| c.is_ascii_digit()).count() > DIGITS;
+            let short = || format!("{:.*e}", DIGITS - 1, value.number());
+            return Self::Figure(if is_long { short() } else { value.printed().to_owned() });
+        }
         match Self::significant(value.number()) {
             Self::Decimal(_, Some(decimals))
-                if value.resolution() * 10f64.powi(decimals as i32) > 0.5
-                    || value.printed().contains(['e', 'E']) =>
+                if value.resolution() * 10f64.powi(decimals as i32) > 0.5 =>
             {
                 Self::Figure(value.printed().to_owned())
             }
@@ -133,5 +137,19 @@ convert! {
 impl<T: Into<Cell>> From<Option<T>> for Cell {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Empty, Into::into)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_figure_with_an_exponent_has_four_digits_at_most() {
+        let shown = |printed| Cell::measured(&Value::parse(printed).unwrap()).to_string();
+        assert_eq!(
+            ["3.88593216518e-22", "-1.2341E+03", "4.7e-07"].map(shown),
+            ["3.886e-22", "-1.234e3", "4.7e-07"]
+        );
     }
 }

@@ -12,11 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import cupy as cp
 import numpy as np
-from scipy import sparse
 from baselines import DIAGONAL, QUADRATURE, Array
 from cupyx.scipy.fft import dct
 from cupyx.scipy.sparse import csr_matrix
 from cupyx.scipy.sparse.linalg import SuperLU
+from scipy import sparse
 from scipy.sparse.linalg import splu
 
 DT, WIDTH, VISCOSITY = 0.01, 4.0, 2e6**-0.5

@@ -21,7 +21,7 @@ const MAX_X_THREADS: usize = 512;
 /// How far the second pass over a plane trails the first: far enough not to wait, and near enough
 /// for the L2 cache to hold what lies between.
 const LAG_BYTES: usize = 8 << 20;
-/// In complex points. On a smaller grid, our launches cost more than they save.
+/// In complex points. A smaller grid stays in the L2 cache, so there is no trip to memory to save.
 const MIN_GRID: usize = 128 * 128 * 128;
 /// A larger plane leaves the L2 cache between its two passes.
 const MAX_PLANE: usize = 1024 * 1024;
@@ -228,7 +228,7 @@ mod tests {
                 let ([nx, ny, nz], [x, y, z]) = (grid, tiling.held);
                 let tiles = [tiling.x_threads * x, YZ_THREADS * y, YZ_THREADS * z];
                 let lines = [nx, ny, nz >> u8::from(is_real)];
-                assert!((0..3).all(|axis| tiles[axis] % lines[axis] == 0), "{grid:?}");
+                assert!((0..3).all(|axis| tiles[axis].is_multiple_of(lines[axis])), "{grid:?}");
                 assert!(ny % (tiles[2] / lines[2]) == 0, "{grid:?}");
                 assert!(is_real || nz % (tiles[1] / ny) == 0, "{grid:?}");
                 accepted += 1;

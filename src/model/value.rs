@@ -18,6 +18,13 @@ impl Value {
         Some(Self { printed: printed.into(), number, defect: None })
     }
 
+    /// For a figure that is no time or rate, and so may be negative.
+    pub fn parse_signed(printed: &str) -> Option<Self> {
+        let Some(magnitude) = printed.strip_prefix('-') else { return Self::parse(printed) };
+        let magnitude = Self::parse(magnitude)?;
+        Some(Self { printed: printed.into(), number: -magnitude.number, ..magnitude })
+    }
+
     /// Whether it is what a C program prints after a division by zero.
     pub fn is_undefined(printed: &str) -> bool {
         matches!(printed, "nan" | "-nan" | "inf")

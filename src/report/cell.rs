@@ -146,7 +146,7 @@ mod tests {
 
     #[test]
     fn a_figure_with_an_exponent_has_four_digits_at_most() {
-        let shown = |printed| Cell::measured(&Value::parse(printed).unwrap()).to_string();
+        let shown = |printed| Cell::measured(&Value::parse_signed(printed).unwrap()).to_string();
         assert_eq!(
             ["3.88593216518e-22", "-1.2341E+03", "4.7e-07"].map(shown),
             ["3.886e-22", "-1.234e3", "4.7e-07"]

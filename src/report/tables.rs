@@ -19,8 +19,7 @@ const MAX_ROWS: usize = 10_000;
 
 pub fn write(out: &mut dyn Write, runs: &[Run], format: Format, are_first: bool) -> io::Result<()> {
     // Sweeps of one-row runs, such as FFTs, read best as one table.
-    let is_one_row =
-        |run: &Run| run.step.is_some() && matches!(&run.series[..], [only] if only.rows.len() == 1);
+    let is_one_row = |run: &Run| run.step.is_some() && has_one_row(run);
     let belong_together = |a: &Run, b: &Run| {
         is_one_row(a)
             && is_one_row(b)
@@ -36,6 +35,10 @@ pub fn write(out: &mut dyn Write, runs: &[Run], format: Format, are_first: bool)
         let mut page = Page { out, format };
         if is_one_row(&group[0]) { page.one_row_runs(group) } else { page.run(&group[0]) }
     })
+}
+
+fn has_one_row(run: &Run) -> bool {
+    matches!(&run.series[..], [only] if only.rows.len() == 1)
 }
 
 /// The benchmark and where it stands in its sweep.
@@ -132,10 +135,11 @@ impl Page<'_> {
                 .iter()
                 .flat_map(|series| shown_metrics(series).map(move |(at, _)| (series, at)))
                 .collect();
+            let shows_all = all.len() <= MAX_COLUMNS || has_one_row(run);
             let columns: Vec<_> = all
                 .iter()
                 .copied()
-                .filter(|(series, at)| all.len() <= MAX_COLUMNS || series.metrics[*at].is_tested())
+                .filter(|(series, at)| shows_all || series.metrics[*at].is_tested())
                 .collect();
             for columns in columns.chunks(MAX_COLUMNS) {
                 side_by_side(columns, distinct_labels).try_for_each(|sheet| self.sheet(sheet))?;

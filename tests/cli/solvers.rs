@@ -75,6 +75,21 @@ fn a_rayleigh_benard_sweep_shows_its_steps_and_its_convection() {
     sandbox.run("report run").exits(0);
 }
 
+/// The roll has carried the warm fluid to the top, and its momentum now takes that down again.
+#[test]
+fn a_negative_nusselt_number_is_reported() {
+    let options = "size: 32x24, start: roll, rayleigh: 3e5, width: 2, end: 6.5, adaptivity: dt, tolerance: 1e-3";
+    let sandbox = run_locally(&format!("run: rayleigh-benard/cpu, args: {{{options}}}"));
+    let records = sandbox.run("run s.yaml -o run --format csv").exits(0).csv();
+    let nusselt: f64 = column(&records, "nusselt", "value")[0].parse().unwrap();
+    assert!((nusselt + 4.8).abs() < 0.05, "{nusselt}");
+    sandbox.write("alone.log", sandbox.read(&records[0]["source"]));
+    for path in ["run", "alone.log"] {
+        sandbox.run(&format!("parse {path}")).exits(0).prints(&[&format!("{nusselt:.3}")]);
+    }
+    sandbox.run("report run").exits(0);
+}
+
 #[test]
 fn a_solution_that_blows_up_fails_and_gives_no_time() {
     let cases = [

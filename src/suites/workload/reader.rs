@@ -123,7 +123,7 @@ fn parse_result(text: &str) -> Option<Series> {
     let size = fields.next()?.strip_prefix("size ")?.strip_suffix(" B")?.parse().ok()?;
     let cell = |(at, field): (usize, &str)| {
         let mut words = field.split(' ');
-        let (name, value) = (shorten(words.next()?, 40), Value::parse(words.next()?));
+        let (name, printed) = (shorten(words.next()?, 40), words.next()?);
         let printed_unit = words.next().unwrap_or_default();
         let unit = match printed_unit {
             "x" => Unit::None,
@@ -137,6 +137,9 @@ fn parse_result(text: &str) -> Option<Series> {
             _ if at == 0 => MetricRole::Tested,
             _ => MetricRole::Derived,
         };
+        // Heat can flow downwards for a while, which makes a Nusselt number negative.
+        let is_signed = name.ends_with("nusselt");
+        let value = if is_signed { Value::parse_signed(printed) } else { Value::parse(printed) };
         let metric = Metric::named(name, unit, role);
         // Our workloads work a collective's bandwidths out from its time.
         let is_time = metric.is_tested() && unit == Unit::Microseconds;

@@ -21,7 +21,7 @@ const MAX_X_THREADS: usize = 512;
 /// How far the second pass over a plane trails the first: far enough not to wait, and near enough
 /// for the L2 cache to hold what lies between.
 const LAG_BYTES: usize = 8 << 20;
-/// In complex points. A smaller grid stays in the L2 cache, so there is no trip to memory to save.
+/// In complex points. On smaller grids, cuFFT was about as fast or faster.
 const MIN_GRID: usize = 128 * 128 * 128;
 /// A larger plane leaves the L2 cache between its two passes.
 const MAX_PLANE: usize = 1024 * 1024;
@@ -64,8 +64,8 @@ fn fits(Layout { slabs, .. }: &Layout) -> bool {
 /// On Hopper. Before an exchange, cuFFT needs one more pass, to pack the blocks.
 fn beats_cufft(layout: &Layout, has_exchange: bool) -> bool {
     let slabs = &layout.slabs;
-    let saves_a_pass = slabs.nx * slabs.plane() >= MIN_GRID && slabs.plane() <= MAX_PLANE;
-    fits(layout) && (has_exchange || saves_a_pass)
+    let wins_alone = slabs.nx * slabs.plane() >= MIN_GRID && slabs.plane() <= MAX_PLANE;
+    fits(layout) && (has_exchange || wins_alone)
 }
 
 impl Tiling {

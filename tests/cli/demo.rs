@@ -44,7 +44,7 @@ fn what_init_writes_renders_and_plans() {
 fn every_built_in_sweep_plans() {
     let sandbox = Sandbox::new();
     let sweeps = sandbox.run("list sweeps --format csv").exits(0).csv();
-    assert_eq!(sweeps.len(), 9);
+    assert_eq!(sweeps.len(), 10);
     for name in sweeps.iter().map(|sweep| &sweep["name"]) {
         sandbox
             .run(&format!("plan {name} --image old=efa-2025-08 --image new=efa-2026-05"))

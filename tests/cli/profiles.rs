@@ -231,7 +231,7 @@ fn paths_are_relative_to_the_file_that_holds_them() {
     sandbox.run("render mine/p.yaml -o context").exits(0);
     assert!(sandbox.read("context/Dockerfile").contains("\nCOPY files/tool.sh /{{ kept }}\n"));
     assert_eq!(sandbox.read("context/files/tool.sh"), "true");
-    assert!(sandbox.read("context/src/workload/fft/cpu.rs").contains("all_to_all"));
+    assert!(sandbox.read("context/src/workload/fft/transpose.rs").contains("all_to_all"));
 }
 
 #[test]
